@@ -1,0 +1,1 @@
+"""From defects to graded pieces and the cuts that a saw can make."""

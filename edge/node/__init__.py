@@ -1,0 +1,1 @@
+"""The program on a node: frames and commands in, cuts out."""

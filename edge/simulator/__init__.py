@@ -1,0 +1,1 @@
+"""A virtual line to run a node on: boards, conveyor, controller and trimmer."""

@@ -1,0 +1,1 @@
+"""Making cubes, networks and recipes from labelled pictures."""

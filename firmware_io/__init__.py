@@ -1,0 +1,1 @@
+"""Devices and wire formats. Nothing here knows about wood."""

@@ -1,0 +1,47 @@
+"""What goes into a scanner, and what comes out."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.board import Inspection, Status
+from firmware_io.frame import Frame
+
+
+class Sensed(NamedTuple):
+    """All that the devices have said since they were last asked, oldest first."""
+
+    frames: Sequence[Frame] = ()
+    positions: Sequence[tuple[int, float]] = ()  # the encoder: time_ns, mm
+    photocell: Sequence[tuple[int, bool]] = ()  # time_ns, blocked
+    camera_fault: str = ""  # why the camera is out of use now
+    belt_fault: str = ""  # why the encoder or photocell is
+
+
+class Unseen(StrEnum):
+    """Why a board was not wholly seen."""
+
+    FRAMES_LOST = "frames_lost"
+    CAMERA_FAULT = "camera_fault"
+    BELT_TOO_FAST = "belt_too_fast"
+    BELT_UNKNOWN = "belt_unknown"
+    BOARD_MOVED = "board_moved"
+    TOO_LONG = "too_long"
+    FLUSHED = "flushed"
+
+
+class Began(NamedTuple):
+    """A leading end has come into view. One `Ended` follows, before the next `Began`."""
+
+    lead_mm: float
+
+
+class Ended(NamedTuple):
+    lead_mm: float  # with an inspection, the board's 0 mm; it may differ a little from that of `Began`
+    tail_mm: float
+    status: Status | Unseen  # Only `Status.OK` may be cut.
+    inspection: Inspection | None = None
+    picture: np.ndarray | None = None  # small, BGR, leading end up; cropped to the board if one was found
+    top_mm: float = 0.0  # where row 0 of the inspection's `box_px` is

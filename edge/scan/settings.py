@@ -1,0 +1,30 @@
+"""The `[camera]` and `[belt]` tables of a node's settings."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from edge.board import MAX_LENGTH_MM, Travel
+from firmware_io.frame import Shooting
+
+PixelMm = Annotated[float, Meta(ge=0.01, le=10)]
+MAX_SPEED_MM_S = 15_000
+MAX_THICKNESS_MM = 200
+
+
+class CameraSettings(Shooting, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    mode: Literal["stitch", "trigger"] = "stitch"  # "trigger": one frame holds a whole piece
+    travel: Travel = "down"  # as for a picture: "down" has the leading end at the top of a frame
+    calibration: str = ""  # the file that `sawline calibrate` writes
+    mm_per_px: PixelMm | tuple[PixelMm, PixelMm] | None = None  # across, along; when there is no calibration
+
+
+class BeltSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    source: Literal["encoder", "controller", "speed"] = "encoder"
+    encoder: str = ""  # a Linux input device
+    mm_per_count: Annotated[float, Meta(ge=-50, le=50)] = 0.0  # negative if it counts down going forward
+    speed_mm_s: Annotated[float, Meta(ge=0, le=MAX_SPEED_MM_S)] = 0.0  # the set speed; else the line's fastest
+    photocell: str = ""  # a Linux input device
+    photocell_mm: Annotated[float, Meta(ge=0, le=MAX_LENGTH_MM)] = 300.0  # before the middle of the view
+    thickness_mm: Annotated[float, Meta(ge=0, le=MAX_THICKNESS_MM)] = 25.0  # unless the controller gives one
+    longest_board_mm: Annotated[float, Meta(ge=100, le=MAX_LENGTH_MM)] = 6500.0

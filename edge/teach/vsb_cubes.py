@@ -1,0 +1,64 @@
+"""Teach the four shipped colour cubes: `python -m edge.teach.vsb_cubes VSB_TRAIN_FOLDER tables`.
+
+The cell network takes these cubes as inputs, so it must be trained again whenever they change. For that reason
+the samples are drawn here without the inspector, whose idea of a board's face may be improved at any time.
+"""
+
+import argparse
+from pathlib import Path
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from edge.teach.cubes import SAMPLES_A_CLASS, teach_cube
+from edge.vision.cube import save_cube
+from edge.vision.evidence import CELL_PX
+
+MASK_VALUES = {"blue_stain": (9,), "knot": (1, 2, 3, 8), "pith": (6,), "resin": (5,)}
+RATIOS = {"blue_stain": 8.0, "knot": 2.0, "pith": 2.0, "resin": 2.0}  # Shaded clear wood has the colour of stain.
+BELT_RED = 64  # The belt is darker than this and clear wood is brighter.
+CLEAR_CELLS_A_FRAME = 16
+
+
+def read_cells(folder: Path, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Mean colours and mask values of every labelled cell, and of some clear ones from each frame."""
+    colours, values = [], []
+    for path in tqdm(sorted((folder / "images").glob("*.jpg")), desc="reading", unit="frame"):
+        bgr = cv2.imread(str(path))
+        mask = cv2.imread(str(folder / "masks" / f"{path.stem}.png"), cv2.IMREAD_GRAYSCALE)
+        rows, columns = (size // CELL_PX for size in mask.shape)
+        colour = cv2.resize(bgr[: rows * CELL_PX, : columns * CELL_PX], (columns, rows), interpolation=cv2.INTER_AREA)
+        value = mask[CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX][:rows, :columns]
+        clear = cv2.erode(((value == 0) & (colour[..., 2] > BELT_RED)).astype(np.uint8), np.ones((5, 5), np.uint8))
+        chosen = np.append(np.flatnonzero(value), rng.permutation(np.flatnonzero(clear))[:CLEAR_CELLS_A_FRAME])
+        colours.append(colour.reshape(-1, 3)[chosen])
+        values.append(value.ravel()[chosen])
+    return np.concatenate(colours), np.concatenate(values)
+
+
+def classes(
+    kind: str, colours: np.ndarray, values: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The kind's colours and the others. A quarter of those are other defects, or all four cubes would learn "dark"."""
+    own = np.isin(values, MASK_VALUES[kind])
+    clear = rng.permutation(colours[values == 0])[: SAMPLES_A_CLASS * 3 // 4]
+    rivals = rng.permutation(colours[(values > 0) & ~own])[: SAMPLES_A_CLASS // 4]
+    return colours[own], np.concatenate([clear, rivals])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds images/ and masks/")
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    rng = np.random.default_rng(args.seed)
+    colours, values = read_cells(args.folder, rng)
+    for kind in MASK_VALUES:
+        cube = teach_cube(*classes(kind, colours, values, rng), ratio=RATIOS[kind], seed=args.seed, label=kind)
+        save_cube(args.out / f"{kind}.cube", cube)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""Colour cubes (Jabo 3.5): uint8 votes indexed by red, green and blue, with 2 to 256 levels a side.
+
+A file is `MAGIC`, a byte of format version, a byte of bits a channel, and the votes as one zlib stream,
+which carries its own checksum.
+"""
+
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from edge.compiled import kernel
+from edge.errors import InputError
+
+MAGIC = b"sawline cube"
+VERSION = 1
+MAX_FILE_BYTES = 17 << 20  # 256 levels a side, even if they do not compress
+
+
+def save_cube(path: Path, cube: np.ndarray) -> None:
+    path.write_bytes(MAGIC + bytes([VERSION, _bits(cube)]) + zlib.compress(cube.tobytes(), 9))
+
+
+def load_cube(path: Path) -> np.ndarray:
+    try:
+        with path.open("rb") as file:
+            magic, header, packed = file.read(len(MAGIC)), file.read(2), file.read(MAX_FILE_BYTES)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if magic != MAGIC or len(header) < 2:
+        raise InputError(f"{path}: not a cube file")
+    version, bits = header
+    if version != VERSION:
+        raise InputError(f"{path}: cube format {version}, but this sawline reads format {VERSION}")
+    damaged = InputError(f"{path}: the cube is damaged or cut off; copy or teach it again")
+    if not 1 <= bits <= 8:
+        raise damaged
+    stream = zlib.decompressobj()
+    try:
+        votes = stream.decompress(packed, 8**bits + 1)
+    except zlib.error as error:
+        raise damaged from error
+    if len(votes) != 8**bits or not stream.eof or stream.unused_data:
+        raise damaged
+    return np.frombuffer(bytearray(votes), np.uint8).reshape((2**bits,) * 3)
+
+
+def look_up(bgr: np.ndarray, cube: np.ndarray, out: np.ndarray) -> None:
+    """Write each pixel's vote to `out`, which is contiguous. All three are uint8."""
+    if bgr.shape != (*out.shape, 3) or bgr.dtype != np.uint8 or not out.flags.c_contiguous:
+        raise ValueError(f"cannot look up {bgr.dtype} pixels of shape {bgr.shape} into {out.shape}")
+    _look_up(bgr.ravel(), cube.ravel(), _bits(cube), out.ravel())
+
+
+def _bits(cube: np.ndarray) -> int:
+    bits = len(cube).bit_length() - 1
+    if not 1 <= bits <= 8 or cube.shape != (2**bits,) * 3 or cube.dtype != np.uint8:
+        raise ValueError(f"{cube.dtype} of shape {cube.shape} is no cube")
+    return bits
+
+
+@kernel
+def _look_up(bgr: np.ndarray, cube: np.ndarray, bits: int, out: np.ndarray) -> None:
+    drop = 8 - bits
+    for i in range(len(out)):
+        blue, green, red = bgr[3 * i] >> drop, bgr[3 * i + 1] >> drop, bgr[3 * i + 2] >> drop
+        out[i] = cube[np.uint32((red << bits | green) << bits | blue)]

@@ -1,0 +1,62 @@
+"""The integral image, and the scan for windows that are dense with votes (Jabo 3.3).
+
+Sums are uint32 and may wrap on a large picture. A window's sum is a difference of them, and stays exact.
+"""
+
+import numpy as np
+from numpy import uint32
+
+from edge.compiled import kernel
+
+
+def integral(values: np.ndarray, step: int = 1, out: np.ndarray | None = None) -> np.ndarray:
+    """The sum of the uint8 `values` above and left of every `step`th corner. Row 0 and column 0 are zero."""
+    shape = (len(values) // step + 1, values.shape[1] // step + 1)
+    out = np.empty(shape, uint32) if out is None else out
+    if values.dtype != np.uint8 or out.dtype != uint32 or out.shape != shape:
+        raise ValueError(f"an integral image takes uint8 values and gives uint32 sums of shape {shape}")
+    _integral(np.ascontiguousarray(values), step, out)
+    return out
+
+
+def scan(sums: np.ndarray, rows: int, columns: int, least: int, out: np.ndarray) -> int:
+    """Set `out` to 1 at the top left of each window whose sum is at least `least`, else 0, and count them."""
+    if out.shape != (len(sums) - 1, sums.shape[1] - 1) or min(rows, columns) < 1:
+        raise ValueError(f"cannot scan {rows}x{columns} windows on sums of shape {sums.shape} into {out.shape}")
+    return _scan(sums, rows, columns, least, out)
+
+
+@kernel
+def _integral(values: np.ndarray, step: int, out: np.ndarray) -> None:
+    """Sums down the columns vectorise, so they come first; the serial sum across is taken once a step."""
+    down = np.zeros(values.shape[1], uint32)
+    out[0] = 0
+    for y in range(len(out) - 1):
+        for y_px in range(y * step, (y + 1) * step):
+            row = values[y_px]
+            for x in range(len(row)):
+                down[x] += row[x]
+        sums, running = out[y + 1], uint32(0)
+        sums[0] = 0
+        if step == 1:
+            for x in range(len(down)):
+                running = uint32(running + down[x])
+                sums[x + 1] = running
+        else:
+            for x in range(len(sums) - 1):
+                for part in range(step):
+                    running = uint32(running + down[uint32(x * step + part)])
+                sums[x + 1] = running
+
+
+@kernel
+def _scan(sums: np.ndarray, rows: int, columns: int, least: int, out: np.ndarray) -> int:
+    out[:] = 0
+    count, limit = uint32(0), uint32(least)
+    for y in range(len(sums) - rows):
+        a, b, c, d, hits = sums[y], sums[y, columns:], sums[y + rows], sums[y + rows, columns:], out[y]
+        for x in range(len(b)):
+            dense = uint32(d[x] + a[x] - b[x] - c[x]) >= limit  # eq. 20
+            hits[x] = dense
+            count = uint32(count + uint32(dense))
+    return count

@@ -1,0 +1,76 @@
+"""The options that several subcommands share."""
+
+import argparse
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+from edge.board import Scale, Travel
+from edge.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+def number(text: str) -> float:
+    """A positive number."""
+    if "," in text:
+        raise argparse.ArgumentTypeError(f"write {text} with a decimal point, not a comma: {text.replace(',', '.')}")
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number above zero")
+    return value
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above zero")
+    return int(text)
+
+
+def scale(text: str) -> Scale:
+    """`A` for square pixels, or `ACROSSxALONG`."""
+    across, cross, along = text.lower().replace("\N{MULTIPLICATION SIGN}", "x").partition("x")
+    return number(across), number(along if cross else across)
+
+
+def add_picture_options(parser: argparse.ArgumentParser) -> None:
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("--mm-per-px", type=scale, metavar="A|ACROSSxALONG", help="the size of a pixel on the board")
+    size.add_argument(
+        "--board-width-mm", type=number, metavar="MM", help="find the size of a square pixel from the board's width"
+    )
+    parser.add_argument(
+        "--travel",
+        choices=get_args(Travel),
+        default="down",
+        help="the way the board runs from its leading end (default: down, with the leading end at the top)",
+    )
+    parser.add_argument("--recipe", default="softwood", metavar="NAME_OR_FILE", help="(default: %(default)s)")
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="write a page that shows every board")
+    parser.add_argument("--json", action="store_true", help="print one JSON object a line, and nothing else")
+
+
+def require_scale(args: argparse.Namespace) -> None:
+    if not args.mm_per_px and not args.board_width_mm:
+        raise InputError("give the pictures' scale, with --mm-per-px or --board-width-mm")
+
+
+def scale_of(args: argparse.Namespace, bgr: "np.ndarray", path: Path) -> Scale:
+    """The scale that the options give this picture."""
+    require_scale(args)
+    if args.mm_per_px:
+        return args.mm_per_px
+    from edge.vision.outline import board_width_px  # These load numba, which --help need not wait for.
+    from edge.vision.resample import upright
+
+    width_px = board_width_px(upright(bgr, args.travel))
+    if not width_px:
+        raise InputError(f"{path}: no board to measure for --board-width-mm; give --mm-per-px")
+    return args.board_width_mm / width_px, args.board_width_mm / width_px

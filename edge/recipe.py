@@ -1,0 +1,121 @@
+"""A recipe: one TOML file that says what to look for, how to grade it and how to cut."""
+
+import hashlib
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from edge.cutting.rules import Limit, Rules, SawKind
+from edge.errors import InputError
+from edge.shipped import TABLES, find_table
+from edge.toml import Table, check, parse_toml
+from edge.vision.detectors import AnyDetector
+
+SHIPPED = TABLES / "recipes"
+MAX_EXTENDS = 8
+
+_Millimetres = Annotated[float, msgspec.Meta(gt=0, le=100)]
+
+
+class _Ancestry(Table, frozen=True):
+    extends: str = ""
+    without: tuple[str, ...] = ()
+
+
+class _RecipeFile(Rules, frozen=True, kw_only=True):
+    detect: dict[str, AnyDetector] = {}  # noqa: RUF012 - msgspec copies it
+    unchecked: tuple[str, ...] = ()  # kinds with a limit, which the author knows that this node does not look for
+    coarsest_mm_per_px: tuple[_Millimetres, _Millimetres] = (0.7, 1.5)
+
+
+class Recipe(_RecipeFile, frozen=True, kw_only=True):
+    name: str
+    version: str  # a digest of every setting and table, but not of comments or layout
+    folder: Path
+
+    def with_saw(self, kind: SawKind) -> "Recipe":
+        if kind == self.saw.kind:
+            return self
+        changed = {"saw": replace(self.saw, kind=kind), "version": _digest(self.version.encode(), kind.encode())}
+        try:
+            return Recipe(**asdict(self) | changed)
+        except ValueError as error:
+            raise InputError(f"recipe {self.name}: {error}") from None
+
+
+def load_recipe(recipe: str | Path | Recipe, folder: Path = Path()) -> Recipe:
+    """Load a shipped recipe by its name, or a file by its path from `folder`."""
+    if isinstance(recipe, Recipe):
+        return recipe
+    path = _find(recipe, folder)
+    tables = _inherit(path, MAX_EXTENDS)
+    # msgspec does not say under which key of a dict it met an error, so those are checked one by one first.
+    for section, kind in (("limits", Limit), ("detect", AnyDetector), ("grades", float)):
+        for key, table in check(tables.get(section, {}), dict, path, section).items():
+            check(table, kind, path, f"{section}.{key}")  # type: ignore[arg-type]
+    file = check(tables, _RecipeFile, path)
+    _check_names(file, path)
+    file = replace(file, unchecked=tuple(kind for kind in file.unchecked if kind not in file.detect))
+    names = sorted({name for detector in file.detect.values() for name in detector.tables()})
+    try:
+        contents = [find_table(name, path.parent).read_bytes() for name in names]
+    except OSError as error:
+        raise InputError(f"{path}: table {error.filename}: {error.strerror}") from None
+    version = _digest(msgspec.json.encode(file), *contents)
+    return Recipe(**asdict(file), name=path.stem, version=version, folder=path.parent)
+
+
+def _find(recipe: str | Path, folder: Path) -> Path:
+    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
+    if isinstance(recipe, str) and recipe in shipped:
+        return shipped[recipe]
+    if not (folder / recipe).exists():
+        raise InputError(f"{folder / recipe}: no such recipe file; the shipped recipes are {', '.join(shipped)}")
+    return folder / recipe
+
+
+def _inherit(path: Path, depth: int) -> dict[str, Any]:
+    """The file's tables laid over those of the recipe that it extends."""
+    tables = parse_toml(path)
+    ancestry = check({key: tables.pop(key) for key in _Ancestry.__struct_fields__ if key in tables}, _Ancestry, path)
+    inherited = {}
+    if ancestry.extends:
+        parent = _find(ancestry.extends, path.parent)
+        if parent.parent not in (SHIPPED, path.parent):  # Its tables would be looked for in the wrong folder.
+            raise InputError(f"{path}: extends: name a shipped recipe, or a file in the same folder")
+        if not depth:
+            raise InputError(f"{path}: extends: recipes extend one another in a circle, or over {MAX_EXTENDS} deep")
+        inherited = _inherit(parent, depth - 1)
+    for dotted in ancestry.without:
+        section, _, key = dotted.rpartition(".")
+        table = inherited.get(section) if section else inherited
+        if not isinstance(table, dict) or table.pop(key, None) is None:
+            raise InputError(f"{path}: without: nothing named {dotted!r} is inherited")
+    return _merge(inherited, tables)
+
+
+def _merge(old: Any, new: Any) -> Any:
+    # One detector's settings mean nothing to another, so naming a detector starts its table afresh.
+    if not isinstance(old, dict) or not isinstance(new, dict) or "detector" in new:
+        return new
+    return old | {key: _merge(old.get(key), value) for key, value in new.items()}
+
+
+def _check_names(file: _RecipeFile, path: Path) -> None:
+    for grade in file.grades:
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,12}", grade):  # It travels in the line protocol.
+            raise InputError(f"{path}: grades: {grade!r} must be 1 to 12 of A-Z, a-z, 0-9, _ and -")
+    for name in file.limits:
+        for kind in file.kinds_of(name):
+            if kind not in file.detect and kind not in file.unchecked:
+                raise InputError(
+                    f"{path}: limits.{name}: nothing looks for {kind!r}, so every board would pass; "
+                    f"add [detect.{kind}], or list it in `unchecked`"
+                )
+
+
+def _digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:8]

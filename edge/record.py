@@ -1,0 +1,52 @@
+"""All that is known of one board: a line of `--json`, an entry in the journal, a card on a page."""
+
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import asdict
+
+from edge.board import BoxPx, Defect, Inspection, Scale, Travel
+from edge.cutting.plan import Plan
+
+if TYPE_CHECKING:
+    from edge.recipe import Recipe
+
+NO_CUTS = Plan()
+
+
+class Record(Plan, frozen=True, kw_only=True):
+    source: str = ""  # a file, or the node's name
+    status: str  # "ok", or the reason
+    cut_status: str = ""  # `inspect` only: why a picture that is trusted still gives no cuts
+    length_mm: float = 0.0
+    width_mm: float = 0.0
+    defects: tuple[Defect, ...] = ()  # exactly those that the plan was made from, handed-over ones included
+    rejected: tuple[Defect, ...] = ()
+    looked_for: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()  # kinds that the recipe limits and does not look for
+    recipe: str = ""
+    recipe_version: str = ""
+
+    # The inspected picture, which every `box_px` refers to.
+    size_px: tuple[int, int] = (0, 0)  # width, height
+    mm_per_px: Scale = (1.0, 1.0)
+    travel: Travel = "down"
+    board_px: BoxPx = (0, 0, 0, 0)
+    pith_px: tuple[float, float] | None = None  # end faces only
+
+    # On the line.
+    board_id: int | None = None
+    boot: int = 0
+    time_s: float = 0.0  # wall clock, which can step: for people, never for ordering
+    thickness_mm: float = 0.0
+    shadow: bool = False
+    fence_at_trailing_end: bool = False
+    sent: str = ""
+    delivery: str = ""  # "acknowledged", "unconfirmed" or "dropped"
+    trimmer_cuts_mm: tuple[int, ...] | None = None  # the simulator only
+
+    @staticmethod
+    def of(inspection: Inspection, recipe: "Recipe", plan: Plan = NO_CUTS, **fields: Any) -> "Record":
+        """`fields` add to what the inspection says, or overrule it."""
+        shared = {key: value for key, value in asdict(inspection).items() if key in Record.__struct_fields__}
+        named = {"recipe": recipe.name, "recipe_version": recipe.version, "unchecked": recipe.unchecked}
+        return Record(**shared | named | asdict(plan) | fields)

@@ -1,0 +1,30 @@
+"""Which protocol answers on which port."""
+
+from collections.abc import Callable
+
+from edge.node.settings import NodeSettings
+from firmware_io.ascii_link import AsciiCaller, AsciiServer
+from firmware_io.commands import Execute
+from firmware_io.link import Link, Port, PortSettings
+from firmware_io.wire import Caller, Server
+
+OpenPort = Callable[[PortSettings], Port]
+
+CALLERS: dict[str, Callable[[Link, float], Caller]] = {"ascii": AsciiCaller}  # given a timeout in seconds
+
+
+def open_servers(
+    settings: NodeSettings, open_port: OpenPort, *, controller: Execute, trimmer: Execute, unasked: Execute
+) -> list[Server]:
+    """Results go out unasked on the trimmer's port, or on the controller's if there is no other."""
+    servers = []
+    if settings.controller:
+        link = Link(settings.controller, open_port)
+        servers.append(_serve(link, controller, None if settings.trimmer else unasked))
+    if settings.trimmer:
+        servers.append(_serve(Link(settings.trimmer, open_port), trimmer, unasked))
+    return servers
+
+
+def _serve(link: Link, execute: Execute, unasked: Execute | None) -> Server:
+    return AsciiServer(link, execute, None if link.settings.shared_bus else unasked)

@@ -1,0 +1,79 @@
+"""The one file that makes a node a sorting stage. See docs/settings.md."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from edge.errors import InputError
+from edge.scan.settings import BeltSettings, CameraSettings
+from edge.toml import Table, read_toml
+from firmware_io.link import PortSettings
+
+if TYPE_CHECKING:
+    from edge.recipe import Recipe
+
+DEFAULT_SETTINGS = Path("/boot/firmware/sawline.toml")
+
+HandOver = Literal["none", "opposite_face", "end_face"]
+
+
+class JournalSettings(Table, frozen=True):
+    limit_mb: Annotated[int, Meta(ge=1, le=10_000_000)] = 2000
+
+
+class PageSettings(Table, frozen=True):
+    host: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] = 8080  # 0 serves no page
+
+
+class NodeSettings(Table, frozen=True, kw_only=True):
+    stage: Annotated[str, Meta(min_length=1, max_length=32)]
+    recipes: Annotated[tuple[str, ...], Meta(min_length=1, max_length=32)] = ("softwood",)
+    view: Literal["face", "end"] = "face"
+    hand_over: HandOver = "none"  # what another node must have seen of each board
+    deadline_mm: Annotated[float, Meta(ge=300, le=200_000)] = 1500.0  # of belt, after the trailing end
+    match_mm: Annotated[float, Meta(ge=10, le=1000)] = 100.0  # between an announced and a seen leading end
+    zero: Literal["leading", "trailing"] = "leading"
+    silence_s: Annotated[float, Meta(ge=0.1, le=3600)] = 2.0
+    threads: Annotated[int, Meta(ge=1, le=64)] = 1
+    state: str = ""  # a folder
+    camera: CameraSettings
+    belt: BeltSettings
+    controller: PortSettings | None = None
+    trimmer: PortSettings | None = None
+    journal: JournalSettings = JournalSettings()
+    page: PageSettings = PageSettings()
+
+    def __post_init__(self) -> None:
+        if not self.controller:
+            raise ValueError("needs a [controller] table that names its port")
+        if self.controller and self.trimmer and self.controller.port == self.trimmer.port:
+            raise ValueError("[trimmer] names the controller's port; leave the table out if they share it")
+        if self.view == "end" and (self.camera.mode != "trigger" or self.hand_over != "none"):
+            raise ValueError('view = "end" needs mode = "trigger" in [camera], and takes no hand_over')
+
+
+def load_settings(path: Path) -> NodeSettings:
+    """Paths in the file count from its own folder, and come back whole."""
+    settings = read_toml(path, NodeSettings)
+    folder, camera = path.absolute().parent, settings.camera
+    if camera.calibration:
+        camera = replace(camera, calibration=str(folder / camera.calibration))
+    if not camera.source.startswith("csi"):
+        camera = replace(camera, source=str(folder / camera.source))
+    state = folder / (settings.state or os.environ.get("STATE_DIRECTORY") or f"{path.stem}-state")
+    recipes = tuple(str(folder / name) if name.lower().endswith(".toml") else name for name in settings.recipes)
+    return replace(settings, camera=camera, state=str(state), recipes=recipes)
+
+
+def load_recipes(settings: NodeSettings) -> list["Recipe"]:
+    from edge.recipe import load_recipe  # It loads numba, which reading the settings need not wait for.
+
+    recipes = [load_recipe(name) for name in settings.recipes]
+    names = [recipe.name for recipe in recipes]
+    if len(set(names)) < len(names):  # A node remembers its recipe by name, and the journal records it so.
+        raise InputError(f"recipes: two have the same name: {', '.join(names)}")
+    return recipes

@@ -1,7 +1,8 @@
 """All that is known of one board: a line of `--json`, an entry in the journal, a card on a page."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
+import msgspec
 from msgspec.structs import asdict
 
 from edge.board import BoxPx, Defect, Inspection, Scale, Travel
@@ -31,6 +32,7 @@ class Record(Plan, frozen=True, kw_only=True):
     mm_per_px: Scale = (1.0, 1.0)
     travel: Travel = "down"
     board_px: BoxPx = (0, 0, 0, 0)
+    view: Literal["face", "end"] = "face"
     pith_px: tuple[float, float] | None = None  # end faces only
 
     # On the line.
@@ -50,3 +52,14 @@ class Record(Plan, frozen=True, kw_only=True):
         shared = {key: value for key, value in asdict(inspection).items() if key in Record.__struct_fields__}
         named = {"recipe": recipe.name, "recipe_version": recipe.version, "unchecked": recipe.unchecked}
         return Record(**shared | named | asdict(plan) | fields)
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values. Fields that do not apply to this board are left out."""
+        fields = msgspec.to_builtins(self, enc_hook=lambda number: number.item())  # numpy's scalars
+        kept = _ALWAYS | {"pith_px"} if self.view == "end" else _ALWAYS
+        return {key: fields[key] for key in _ORDER if key in kept or fields[key] != _DEFAULTS[key]}
+
+
+_DEFAULTS = msgspec.to_builtins(Record(status=""))
+_ALWAYS = {"source", "status", "length_mm", "width_mm", "defects", "looked_for", "pieces", "cuts_mm", "value"}
+_ORDER = sorted(_DEFAULTS, key=lambda key: key in Plan.__struct_fields__)

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -55,6 +56,13 @@ def add_picture_options(parser: argparse.ArgumentParser) -> None:
 def add_output_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--report", type=Path, metavar="FILE.html", help="write a page that shows every board")
     parser.add_argument("--json", action="store_true", help="print one JSON object a line, and nothing else")
+
+
+def add_threads_option(parser: argparse.ArgumentParser) -> None:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    parser.add_argument(
+        "--threads", type=count, default=cores, metavar="N", help="pictures at once (default: one a core)"
+    )
 
 
 def require_scale(args: argparse.Namespace) -> None:

@@ -1,0 +1,178 @@
+"""The journal's file: an SQLite database of boards, their pictures and the rules that they were cut by.
+
+A board's number gives its order. No clock is trusted with that, since a Pi's steps at boot.
+"""
+
+import contextlib
+import itertools
+import sqlite3
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from edge.cutting.rules import Rules
+from edge.errors import InputError
+from edge.record import Record
+
+FILE_NAME = "journal.sqlite"
+FORMAT = 1
+
+_PAGE_BYTES = 4096
+_SCHEMA = f"""
+    PRAGMA page_size = {_PAGE_BYTES};
+    PRAGMA auto_vacuum = INCREMENTAL;
+    BEGIN;
+    CREATE TABLE IF NOT EXISTS boards (number INTEGER PRIMARY KEY AUTOINCREMENT, record TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS pictures (number INTEGER PRIMARY KEY, jpeg BLOB NOT NULL);
+    CREATE TABLE IF NOT EXISTS recipes (version TEXT PRIMARY KEY, rules TEXT NOT NULL);
+    PRAGMA user_version = {FORMAT};
+    COMMIT;
+"""
+
+
+class Row(NamedTuple):
+    number: int | None  # None for a new board
+    record: Record
+    rules: Rules
+    jpeg: bytes | None
+
+
+class Entry(NamedTuple):
+    number: int
+    record: Record
+    rules: Rules
+
+
+class Store:
+    """For one thread. Every method can raise OSError or sqlite3.Error."""
+
+    def __init__(self, folder: Path, limit_mb: float) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        limit_pages = int(limit_mb * 1e6 / _PAGE_BYTES)
+        log_pages = min(limit_pages // 20, 1000)
+        self._most_pages = limit_pages - min(limit_pages // 4, 10_000)  # The rest is for the write-ahead log.
+        self.batch_bytes = log_pages * _PAGE_BYTES
+        self._db = sqlite3.connect(folder / FILE_NAME)
+        try:
+            if not self._ask("PRAGMA user_version"):
+                self._db.executescript(_SCHEMA)
+            if problem := _wrong_format(self._db):
+                raise OSError(problem)
+            self._db.executescript(f"""
+                PRAGMA journal_mode = WAL;
+                PRAGMA synchronous = FULL;
+                PRAGMA wal_autocheckpoint = {log_pages};
+                PRAGMA journal_size_limit = {self.batch_bytes};
+            """)
+        except BaseException:
+            self._db.close()
+            raise
+
+    def write(self, rows: Sequence[Row]) -> list[int]:
+        """Store all of the rows or none, and give their numbers. Once this returns, a power cut cannot lose them."""
+        with self._db:
+            numbers = [self._put(row) for row in rows]
+            while self._used_pages() > self._most_pages and self._forget_oldest():
+                pass
+        if self._ask("PRAGMA page_count") > self._most_pages * 1.05:  # The limit has been lowered.
+            with contextlib.suppress(sqlite3.OperationalError):  # The rows are stored, and must not be offered again.
+                self._db.executescript("PRAGMA incremental_vacuum(1000)")
+        return numbers
+
+    def make_room(self) -> None:
+        """On a full disk, free some of the file's own pages for records, at the cost of the oldest pictures."""
+        self._db.execute("PRAGMA wal_checkpoint")
+        with self._db:
+            while self._ask("PRAGMA freelist_count") < 100 and self._delete_first("pictures"):
+                pass
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _put(self, row: Row) -> int:
+        rules = {field: getattr(row.rules, field) for field in Rules.__struct_fields__}
+        self._db.execute("INSERT OR IGNORE INTO recipes VALUES (?, ?)", (row.record.recipe_version, _text(rules)))
+        record = _text(row.record.to_json())
+        if row.number is not None:
+            self._db.execute("UPDATE boards SET record = ? WHERE number = ?", (record, row.number))
+            return row.number
+        number = self._db.execute("INSERT INTO boards (record) VALUES (?)", (record,)).lastrowid or 0
+        if row.jpeg:
+            self._db.execute("INSERT INTO pictures VALUES (?, ?)", (number, row.jpeg))
+        return number
+
+    def _forget_oldest(self) -> bool:
+        """Pictures have about half of the space, so a record outlives its picture."""
+        oldest, newest = (self._ask(f"SELECT {end}(number) FROM pictures") for end in ("min", "max"))
+        usual_bytes = self._ask(
+            "SELECT avg(length(jpeg)) FROM (SELECT jpeg FROM pictures ORDER BY number DESC LIMIT 20)"
+        )
+        over_half = (newest - oldest) * usual_bytes > self._most_pages * _PAGE_BYTES / 2
+        if over_half or oldest == self._ask("SELECT min(number) FROM boards"):
+            return self._delete_first("pictures")
+        return self._delete_first("boards")
+
+    def _delete_first(self, table: str) -> bool:
+        return self._db.execute(f"DELETE FROM {table} WHERE number = (SELECT min(number) FROM {table})").rowcount > 0
+
+    def _used_pages(self) -> int:
+        return self._ask("PRAGMA page_count") - self._ask("PRAGMA freelist_count")
+
+    def _ask(self, query: str) -> int:
+        return self._db.execute(query).fetchone()[0] or 0
+
+
+def set_aside(folder: Path) -> Path:
+    """Move a damaged journal out of the way, under a name that is not taken."""
+    names = (folder / f"damaged-{n}-{FILE_NAME}" for n in itertools.count(1))
+    kept = next(name for name in names if not name.exists())
+    for suffix in ("-wal", "-shm", ""):
+        with contextlib.suppress(FileNotFoundError):
+            (folder / (FILE_NAME + suffix)).rename(f"{kept}{suffix}")
+    return kept
+
+
+def read_journal(path: Path) -> Iterator[Entry]:
+    """Every board, oldest first, from a journal or its folder. A node may be writing to it meanwhile."""
+    with _reading(path) as db:
+        newest, number = db.execute("SELECT max(number) FROM boards").fetchone()[0], 0
+        rules = {
+            version: msgspec.json.decode(text, type=Rules) for version, text in db.execute("SELECT * FROM recipes")
+        }
+        # In short reads: a long one would keep the node from emptying its write-ahead log.
+        query = "SELECT number, record FROM boards WHERE number > ? AND number <= ? ORDER BY number LIMIT 500"
+        while rows := db.execute(query, (number, newest)).fetchall():
+            for number, text in rows:
+                record = msgspec.json.decode(text, type=Record)
+                yield Entry(number, record, rules[record.recipe_version])
+
+
+def read_picture(path: Path, number: int) -> bytes | None:
+    with _reading(path) as db:
+        row = db.execute("SELECT jpeg FROM pictures WHERE number = ?", (number,)).fetchone()
+    return row[0] if row else None
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[sqlite3.Connection]:
+    file = path / FILE_NAME if path.is_dir() else path
+    if not file.is_file():
+        raise InputError(f"{file}: no such journal")
+    try:
+        with contextlib.closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)) as db:
+            if problem := _wrong_format(db):
+                raise InputError(f"{file}: {problem}")
+            yield db
+    except (sqlite3.Error, msgspec.DecodeError) as error:
+        raise InputError(f"{file}: cannot be read as a journal ({error})") from None
+
+
+def _wrong_format(db: sqlite3.Connection) -> str:
+    (found,) = db.execute("PRAGMA user_version").fetchone()
+    return "" if found == FORMAT else f"the journal has format {found}, and this sawline reads format {FORMAT}"
+
+
+def _text(value: object) -> str:
+    return msgspec.json.encode(value).decode()

@@ -1,0 +1,80 @@
+"""What `inspect` and `simulate` give out: a table or JSON as the boards come, and a page at the end."""
+
+import json
+import logging
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import Self
+
+from edge.record import Record
+from edge.reports.totals import Totals
+from edge.reports.words import printable, spaced
+
+_ROW = "{:<15} {:>9} {:>8} {:>7}  {:<18} {}"
+
+log = logging.getLogger(__name__)
+
+
+class Output:
+    def __init__(self, title: str, as_json: bool = False, report: Path | None = None) -> None:
+        self.totals = Totals()
+        self._title, self._as_json, self._report = title, as_json, report
+        if report:
+            from edge.reports import pages  # Only a page needs Jinja, which is slow to import.
+
+            pages.check_target(report, ".html", ".htm")
+            self._pages = pages
+            # The sums head the page, so the boards wait on disk until those are known.
+            self._cards = tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace", dir=report.parent)  # noqa: SIM115
+
+    def __enter__(self) -> Self:
+        return self
+
+    def add(self, record: Record, picture: bytes | None = None, **extra: object) -> None:
+        """`picture` is from `thumbnail`, and `extra` adds fields to the JSON."""
+        if not self.totals.boards and not self._as_json:
+            print(_ROW.format("status", "length mm", "width mm", "value", "pieces", "source: defects"))
+        self.totals.add(record)
+        print(json.dumps(record.to_json() | extra) if self._as_json else _row(record), flush=True)
+        if self._report:
+            card = self._pages.template("card.html")
+            self._cards.write(card.render(record=record, picture=picture, key=self.totals.boards))
+
+    def __exit__(self, *_: object) -> None:
+        """Even after Ctrl-C, the boards that were done get their page."""
+        if self._report:
+            with self._cards:
+                self._cards.seek(0)
+                if self.totals.boards:
+                    values = {"title": self._title, "totals": self.totals, "cards": self._cards}
+                    self._pages.write_page(self._report, "boards.html", **values)
+                    log.info("wrote %s", self._report)
+        if self.totals.unchecked:
+            log.warning(
+                "the recipe has limits on kinds that it does not look for: %s", ", ".join(self.totals.unchecked)
+            )
+        if self.totals.boards > 1 and not self._as_json:
+            print(_summary(self.totals))
+
+
+def _row(record: Record) -> str:
+    kinds = Counter(defect.kind for defect in record.defects)
+    found = ", ".join(f"{count} {spaced(kind)}" for kind, count in kinds.most_common()) or "none found"
+    if record.view == "end":
+        found = "pith at {:.0f}, {:.0f} px".format(*record.pith_px) if record.pith_px else "no pith found"
+    pieces = " ".join(f"{piece.grade}:{piece.end_mm - piece.start_mm}" for piece in record.pieces)
+    if not pieces and record.status == "ok" and record.cut_status not in ("", "ok"):
+        pieces = f"({record.cut_status})"
+    if record.pieces and record.delivery not in ("", "acknowledged"):
+        pieces += f" ({record.delivery})"
+    sizes = f"{record.length_mm:.0f}", f"{record.width_mm:.0f}", f"{record.value:.0f}" if record.pieces else "-"
+    return _ROW.format(record.status, *sizes, pieces or "-", printable(f"{record.source}: {found}"))
+
+
+def _summary(totals: Totals) -> str:
+    parts = [f"{totals.boards} in all", f"{totals.refused.total()} refused", f"{totals.defects.total()} defects"]
+    if totals.all.pieces:
+        parts += [f"{total.metres:.1f} m of {grade}" for grade, total in sorted(totals.by_grade.items())]
+        parts.append(f"value {totals.all.value:.0f}")
+    return "\n" + ", ".join(parts)

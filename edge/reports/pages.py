@@ -1,0 +1,86 @@
+"""The HTML templates, and how a page is saved. Every value is escaped, and no page needs another file."""
+
+import base64
+import contextlib
+import functools
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+import jinja2
+
+from edge.errors import InputError
+from edge.reports.picture import View
+from edge.reports.words import explain, spaced
+
+_KIND_COLOURS = {
+    "sound_knot": "#22e06b",
+    "dead_knot": "#ff9d1c",
+    "knot_hole": "#ff4fd8",
+    "crack": "#ff3b3b",
+    "pith": "#b388ff",
+    "resin": "#ffe83b",
+    "blue_stain": "#35b6ff",
+    "rot": "#ff8fa3",
+    "insect_hole": "#5ffbf1",
+    "wane": "#c6ff5e",
+}
+_GRADE_COLOURS = {"A": "#1a7f4b", "B": "#1f6fb5", "C": "#a8650a", "D": "#7a5c99"}
+
+
+def _colour(known: dict[str, str], lightness: int, name: str) -> str:
+    return known.get(name) or f"hsl({zlib.crc32(name.encode()) % 360} 75% {lightness}%)"
+
+
+@functools.cache
+def template(name: str) -> jinja2.Template:
+    return _environment().get_template(name)
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals["View"] = View
+    environment.filters.update(
+        spaced=spaced,
+        explain=explain,
+        kind_colour=functools.partial(_colour, _KIND_COLOURS, 65),
+        grade_colour=functools.partial(_colour, _GRADE_COLOURS, 28),
+        data_url=lambda jpeg: "data:image/jpeg;base64," + base64.b64encode(jpeg).decode(),
+        figure=lambda number, places=0: f"{number:,.{places}f}".replace(",", "\N{NARROW NO-BREAK SPACE}"),
+        short=lambda number: f"{round(number, 2):g}",
+    )
+    return environment
+
+
+def check_target(path: Path, *suffixes: str) -> None:
+    """Refuse before any work is done. The suffix guards against `--report *.jpg`, which would overwrite a picture."""
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the name must end in {suffixes[0]}")
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: there is no folder {path.parent}")
+
+
+@contextlib.contextmanager
+def replacing(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
+    """A file that takes the place of `path` only once it is complete."""
+    partial = path.with_name(path.name + ".partial")
+    try:
+        with partial.open("w", encoding=encoding, errors="replace", newline="") as file:
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_page(path: Path, name: str, **values: Any) -> None:
+    with replacing(path) as file:
+        file.writelines(template(name).generate(**values))

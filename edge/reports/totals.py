@@ -1,0 +1,56 @@
+"""Sums over many boards, in memory that does not grow with their number."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from edge.record import Record
+
+
+@dataclass(slots=True)
+class Yield:
+    pieces: int = 0
+    metres: float = 0.0
+    value: float = 0.0
+
+    def add(self, length_mm: int, value: float) -> None:
+        self.pieces += 1
+        self.metres += length_mm / 1000
+        self.value += value
+
+
+class Totals:
+    def __init__(self) -> None:
+        self.boards = 0
+        self.all = Yield()
+        self.by_grade: defaultdict[str, Yield] = defaultdict(Yield)
+        self.by_length: defaultdict[tuple[str, int], Yield] = defaultdict(Yield)  # grade, and mm rounded down to 100
+        self.waste_mm: Counter[str] = Counter()
+        self.refused: Counter[str] = Counter()
+        self.deliveries: Counter[str] = Counter()
+        self.defects: Counter[str] = Counter()
+        self.recipes: Counter[str] = Counter()
+        self.looked_for: dict[str, None] = {}
+        self.unchecked: dict[str, None] = {}
+
+    def add(self, record: Record) -> None:
+        self.boards += 1
+        if record.recipe:
+            self.recipes[f"{record.recipe} ({record.recipe_version})"] += 1
+        self.looked_for |= dict.fromkeys(record.looked_for)
+        self.unchecked |= dict.fromkeys(record.unchecked)
+        self.defects.update(defect.kind for defect in record.defects)
+        if record.status != "ok":
+            self.refused[str(record.status)] += 1
+            return
+        if record.shadow or record.delivery:
+            self.deliveries["shadow" if record.shadow else record.delivery] += 1
+        self.waste_mm.update(record.waste_mm)
+        for piece in record.pieces:
+            length_mm = piece.end_mm - piece.start_mm
+            for total in self.all, self.by_grade[piece.grade], self.by_length[piece.grade, length_mm // 100 * 100]:
+                total.add(length_mm, piece.value)
+
+    @property
+    def yield_percent(self) -> float:
+        """The share of the graded boards' length that went into pieces."""
+        return 100 * self.all.metres / (self.all.metres + self.waste_mm.total() / 1000 or 1)

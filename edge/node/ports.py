@@ -6,11 +6,16 @@ from edge.node.settings import NodeSettings
 from firmware_io.ascii_link import AsciiCaller, AsciiServer
 from firmware_io.commands import Execute
 from firmware_io.link import Link, Port, PortSettings
+from firmware_io.modbus_caller import ModbusCaller
+from firmware_io.modbus_rtu import RtuServer
+from firmware_io.modbus_tcp import TcpServer
+from firmware_io.registers import NodeRegisters
 from firmware_io.wire import Caller, Server
 
 OpenPort = Callable[[PortSettings], Port]
 
-CALLERS: dict[str, Callable[[Link, float], Caller]] = {"ascii": AsciiCaller}  # given a timeout in seconds
+# Each is given a timeout in seconds.
+CALLERS: dict[str, Callable[[Link, float], Caller]] = {"ascii": AsciiCaller, "modbus": ModbusCaller}
 
 
 def open_servers(
@@ -23,8 +28,12 @@ def open_servers(
         servers.append(_serve(link, controller, None if settings.trimmer else unasked))
     if settings.trimmer:
         servers.append(_serve(Link(settings.trimmer, open_port), trimmer, unasked))
+    if settings.modbus_tcp:
+        servers.append(TcpServer(settings.modbus_tcp, lambda: NodeRegisters(controller)))
     return servers
 
 
 def _serve(link: Link, execute: Execute, unasked: Execute | None) -> Server:
+    if link.settings.protocol == "modbus":
+        return RtuServer(link, NodeRegisters(execute))
     return AsciiServer(link, execute, None if link.settings.shared_bus else unasked)

@@ -11,6 +11,7 @@ from edge.errors import InputError
 from edge.scan.settings import BeltSettings, CameraSettings
 from edge.toml import Table, read_toml
 from firmware_io.link import PortSettings
+from firmware_io.modbus_tcp import TcpSettings
 
 if TYPE_CHECKING:
     from edge.recipe import Recipe
@@ -44,12 +45,13 @@ class NodeSettings(Table, frozen=True, kw_only=True):
     belt: BeltSettings
     controller: PortSettings | None = None
     trimmer: PortSettings | None = None
+    modbus_tcp: TcpSettings | None = None
     journal: JournalSettings = JournalSettings()
     page: PageSettings = PageSettings()
 
     def __post_init__(self) -> None:
-        if not self.controller:
-            raise ValueError("needs a [controller] table that names its port")
+        if not (self.controller or self.modbus_tcp):
+            raise ValueError("needs a [controller] table that names its port, or [modbus_tcp]")
         if self.controller and self.trimmer and self.controller.port == self.trimmer.port:
             raise ValueError("[trimmer] names the controller's port; leave the table out if they share it")
         if self.view == "end" and (self.camera.mode != "trigger" or self.hand_over != "none"):

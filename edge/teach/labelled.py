@@ -11,6 +11,7 @@ import numpy as np
 from edge.board import KNOTS, Scale, Travel
 from edge.errors import InputError
 from edge.images import read_image
+from edge.vision.resample import to_working, upright
 
 CLEAR = 0
 UNKNOWN = 255  # Nobody said what is there, so it is neither taught nor scored.
@@ -50,8 +51,6 @@ class Labelled:
         return {name: self.where(name) for name in self.legend.values()} | {"ignore": self.mask == UNKNOWN}
 
     def at_working_scale(self, mm_per_px: Scale, travel: Travel = "down") -> "Labelled":
-        from edge.vision.resample import to_working, upright
-
         bgr = to_working(upright(self.bgr, travel), mm_per_px)
         return replace(self, bgr=bgr, mask=resized(upright(self.mask, travel), bgr.shape))
 

@@ -15,7 +15,7 @@ from edge.cutting.search import METRE_MM, ROUNDING, Fit, bar_dense_metres
 
 
 class Gauge:
-    """One limit, and the defects that count towards it."""
+    """One limit, and the defects on one face that count towards it."""
 
     def __init__(
         self, name: str, rules: Rules, defects: Sequence[Defect], ids: list[int], length_mm: int, width_mm: float
@@ -92,8 +92,9 @@ class Face:
         for name, limit in rules.limits.items():
             kinds, small_mm = rules.kinds_of(name), limit.ignore_up_to_mm or -math.inf
             ids = [i for i, d in enumerate(defects) if d.kind in kinds and d.box_mm[2] - d.box_mm[0] > small_mm]
-            if ids:
-                self.gauges.append(Gauge(name, rules, defects, ids, length_mm, width_mm))
+            for face in sorted({defects[i].face for i in ids}):  # Each face is judged alone, and the worse governs.
+                on_face = [i for i in ids if defects[i].face == face]
+                self.gauges.append(Gauge(name, rules, defects, on_face, length_mm, width_mm))
 
     def fit(self) -> Fit:
         earliest = np.zeros((len(self.grades), self.length_mm + 1), np.int64)

@@ -34,15 +34,20 @@ class View:
         return min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
 
     def defect(self, defect: Defect) -> Box:
-        if any(defect.box_px) and all(self._size_px):
+        if not defect.face and any(defect.box_px) and all(self._size_px):
             return self.box(defect.box_px)
         (left, _, _, bottom), (x0, y0, x1, y1) = self.board, defect.box_mm
         return left + y0, bottom - x1, left + y1, bottom - x0
 
 
 def thumbnail(bgr: np.ndarray, record: Record, longest_px: int = 5000) -> bytes:
-    """A JPEG of the inspected picture, from that picture or from a reduced copy of it."""
+    """A JPEG of the inspected picture, from that picture or from a reduced copy of it.
+
+    For a record with no `size_px`, the picture is of the board alone, with its leading end at the top.
+    """
     view = View(record)
+    if not view.width or not view.height:  # No board was measured, so nothing is drawn on the picture.
+        view = View(Record(status=record.status, size_px=(bgr.shape[1], bgr.shape[0])))
     mm_per_px = max(FINEST_MM_PER_PX, max(view.width, view.height) / longest_px, min(view.width, view.height) / 500)
     size = max(round(view.width / mm_per_px), 1), max(round(view.height / mm_per_px), 1)
     small = reduce(bgr, size[::-1] if view.travel in ("down", "up") else size)

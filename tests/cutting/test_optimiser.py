@@ -202,6 +202,15 @@ def test_a_piece_names_the_rule_and_defect_that_held_it_back(softwood):
     assert (piece.grade, reason.defects, str(reason)) == ("B", (1,), "dead knot 22 mm across (A allows 15)")
 
 
+def test_each_face_is_judged_alone_and_the_worse_governs(softwood):
+    def grade(near, far):
+        knots = [defect("sound_knot", 700 + 50 * i, 720 + 50 * i) for i in range(near + far)]
+        knots[near:] = [msgspec.structs.replace(knot, face=1) for knot in knots[near:]]
+        return plan(knots, 1820, 150, softwood).pieces[0].grade
+
+    assert (grade(8, 0), grade(4, 4), grade(4, 5)) == ("C", "A", "B")
+
+
 def test_spare_length_keeps_the_cut_away_from_a_defect(softwood):
     made = plan([defect("knot_hole", 2000, 2030)], 2050, 150, softwood)
     assert made.cuts_mm == (103, 1907)

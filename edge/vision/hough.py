@@ -14,6 +14,7 @@ from edge.compiled import kernel
 
 SLOPES = 31
 _BIN_PX = 2
+_BLOCK = 64
 _BEND_PX = 1.0  # Two segments are one if their joint lies this close to the line between their far ends.
 
 
@@ -34,18 +35,27 @@ def hough_segments(marks: np.ndarray, search: Search) -> np.ndarray:
 
 
 @kernel
+def _any(marks: np.ndarray) -> bool:
+    seen = np.uint8(0)
+    for x in range(len(marks)):
+        seen = np.uint8(seen | marks[x])
+    return seen != 0
+
+
+@kernel
 def _collect(band: np.ndarray, points: np.ndarray) -> int:
-    """List a band's marks as y << 16 | x, in order. Few pixels are marked, so they are tested eight at a time."""
-    flat, width = band.reshape(-1), band.shape[1]
-    words = flat[: len(flat) & ~7].view(np.uint64)
-    count = y = 0
-    for word in range(len(words) + 1):
-        if word == len(words) or words[word]:
-            for i in range(8 * word, min(8 * word + 8, len(flat))):
-                while i >= (y + 1) * width:
-                    y += 1
-                points[uint32(count)] = y << 16 | (i - y * width)
-                count += flat[uint32(i)] != 0
+    """List a band's marks as y << 16 | x, in order. Few pixels are marked, so whole blocks are tested first."""
+    count = 0
+    for y in range(len(band)):
+        row = band[y]
+        if not _any(row):
+            continue
+        for start in range(0, len(row), _BLOCK):
+            block = row[start : start + _BLOCK]
+            if _any(block):
+                for x in range(len(block)):
+                    points[uint32(count)] = y << 16 | (start + x)
+                    count += block[x] != 0
     return count
 
 
@@ -102,8 +112,8 @@ def _segments(
     marks: np.ndarray, band_rows: int, max_slope: float, min_votes: int, max_gap_rows: int, lines_a_band: int
 ) -> np.ndarray:
     height, width = marks.shape
-    bands = (height + band_rows - 1) // band_rows
-    rows = (height + bands - 1) // max(bands, 1)  # even bands, so that the last is no stub
+    bands = max((height + band_rows - 1) // band_rows, 1)
+    rows = max((height + bands - 1) // bands, 1)  # even bands, so that the last is no stub
     margin = int(max_slope * rows / 2) + 1
     bins = (width + 2 * margin) // _BIN_PX + 1
     # What to add to a mark's x to reach its place in the flat table of votes. Slopes nearest the grain come first.
@@ -116,7 +126,7 @@ def _segments(
     points, line = np.empty(rows * width + 1, int32), np.empty(rows * 4 * _BIN_PX, int32)
     segments = np.empty((bands * lines_a_band * (rows // (max_gap_rows + 1) + 1), 4))
     found = oldest = 0
-    for top in range(0, height, max(rows, 1)):
+    for top in range(0, height, rows):
         count = _collect(marks[top : top + rows], points)
         if count < min_votes:
             continue

@@ -4,7 +4,7 @@ Sums are uint32 and may wrap on a large picture. A window's sum is a difference 
 """
 
 import numpy as np
-from numpy import uint32
+from numpy import uint16, uint32
 
 from edge.compiled import kernel
 
@@ -32,9 +32,13 @@ def _integral(values: np.ndarray, step: int, out: np.ndarray) -> None:
     down = np.zeros(values.shape[1], uint32)
     out[0] = 0
     for y in range(len(out) - 1):
-        for y_px in range(y * step, (y + 1) * step):
+        for y_px in range(y * step, (y + 1) * step - 3, 4):
+            a, b, c, d = values[y_px], values[y_px + 1], values[y_px + 2], values[y_px + 3]
+            for x in range(len(down)):
+                down[x] += uint16(a[x] + b[x] + c[x] + d[x])
+        for y_px in range((y + 1) * step - step % 4, (y + 1) * step):
             row = values[y_px]
-            for x in range(len(row)):
+            for x in range(len(down)):
                 down[x] += row[x]
         sums, running = out[y + 1], uint32(0)
         sums[0] = 0
@@ -44,8 +48,8 @@ def _integral(values: np.ndarray, step: int, out: np.ndarray) -> None:
                 sums[x + 1] = running
         else:
             for x in range(len(sums) - 1):
-                for part in range(step):
-                    running = uint32(running + down[uint32(x * step + part)])
+                for x_px in range(uint32(x * step), uint32((x + 1) * step)):
+                    running = uint32(running + down[x_px])
                 sums[x + 1] = running
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy import uint8, uint16
 
-from edge.board import Box, BoxPx
+from edge.board import Box
 from edge.compiled import kernel
 from edge.vision.evidence import Evidence
 from edge.vision.hough import Search, hough_segments
@@ -21,23 +21,27 @@ def trace_crack(evidence: Evidence, box: Box) -> tuple[Box, ...]:
     height, width = evidence.grey.shape
     x0, y0 = min(max(int(box[0]), 0), width), min(max(int(box[1]), 0), height)
     x1, y1 = min(max(math.ceil(box[2]), x0), width), min(max(math.ceil(box[3]), y0), height)
-    marks = dark_edges(evidence.grey, evidence.edges, (x0, y0, x1, y1), _DARKNESS, _REACH_PX)
+    marks = np.empty((y1 - y0, x1 - x0), uint8)
+    dark_edges(evidence.grey, evidence.edges, _DARKNESS, _REACH_PX, x0, y0, marks)
     return tuple((a + x0, b + y0, c + x0, d + y0) for a, b, c, d in hough_segments(marks, _SEARCH).tolist())
 
 
 @kernel
-def dark_edges(grey: np.ndarray, edges: np.ndarray, box: BoxPx, darkness: float, reach_px: int) -> np.ndarray:
-    """The `edges` in `box` that are at most `darkness` times as bright as the wood on both sides of them.
+def dark_edges(
+    grey: np.ndarray, edges: np.ndarray, darkness: float, reach_px: int, x0: int, y0: int, marks: np.ndarray
+) -> None:
+    """Fill `marks`, which lies at (x0, y0), with the `edges` under `darkness` times as bright as the wood each side.
 
     The thesis gates on a fixed grey level. A share holds under any lamp, and shuts out the board's own edges.
     Each side is the brighter of the pixels `reach_px` and a third of that away, so one growth ring does not darken it.
     """
-    x0, y0, x1, y1 = box
-    marks = np.zeros((y1 - y0, x1 - x0), uint8)
+    x1, y1 = x0 + marks.shape[1], y0 + len(marks)
     near, share = max(reach_px // 3, 1), uint16(darkness * 256)
     start, stop = max(x0, reach_px), min(x1, grey.shape[1] - reach_px)
     if start >= stop:
-        return marks
+        marks[:] = 0
+        return
+    marks[:, : start - x0] = marks[:, stop - x0 :] = 0
     for y in range(y0, y1):
         row, out, on_edge = grey[y], marks[y - y0, start - x0 : stop - x0], edges[y, start:]
         far_left, left, here = row[start - reach_px :], row[start - near :], row[start:]
@@ -45,4 +49,3 @@ def dark_edges(grey: np.ndarray, edges: np.ndarray, box: BoxPx, darkness: float,
         for x in range(len(out)):
             wood = min(max(far_left[x], left[x]), max(right[x], far_right[x]))
             out[x] = on_edge[x] & uint8(here[x] < uint8(uint16(uint16(wood) * share) >> uint16(8)))
-    return marks

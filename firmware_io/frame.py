@@ -1,5 +1,6 @@
 """What every camera gives, and is asked for."""
 
+import re
 from typing import Annotated, NamedTuple, Protocol
 
 import numpy as np
@@ -32,6 +33,14 @@ class Shooting(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     focus_mm: Annotated[float, Meta(ge=10, le=100_000)] = 500.0  # CSI, with a motorised lens
     white_balance_k: Annotated[int, Meta(ge=1000, le=12_000)] = 5000  # USB
     external_trigger: bool = False  # Pulses on a wire start each frame, so silence may be normal.
+
+    @property
+    def is_csi(self) -> bool:
+        return re.fullmatch(r"csi(:[0-9])?", self.source) is not None
+
+    @property
+    def is_recording(self) -> bool:
+        return not self.is_csi and not self.source.startswith("/dev/")
 
     @property
     def period_ns(self) -> int:

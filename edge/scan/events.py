@@ -45,3 +45,4 @@ class Ended(NamedTuple):
     inspection: Inspection | None = None
     picture: np.ndarray | None = None  # small, BGR, leading end up; cropped to the board if one was found
     top_mm: float = 0.0  # where row 0 of the inspection's `box_px` is
+    thickness_mm: float | None = None  # that the scale was worked out for; None without a calibration

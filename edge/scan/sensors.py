@@ -1,0 +1,87 @@
+"""A node's real camera, encoder and photocell."""
+
+import functools
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from edge.errors import InputError
+from edge.images import list_images, read_image
+from edge.scan.events import Sensed
+from edge.scan.settings import BeltSettings, CameraSettings
+from firmware_io.capture import Capture
+from firmware_io.csi import CsiCamera
+from firmware_io.frame import Camera, CameraError
+from firmware_io.pins import Beam, Encoder
+from firmware_io.recording import Recording, video_frames
+from firmware_io.usb import UsbCamera
+
+_PULSE_MM = 500  # A triggered camera has had a pulse when the belt has run this far.
+
+
+def check_belt(camera: CameraSettings, belt: BeltSettings) -> None:
+    if belt.source == "encoder" and not (belt.encoder and belt.mm_per_count):
+        raise InputError('[belt] source = "encoder" needs encoder and mm_per_count (see `sawline calibrate belt`)')
+    if belt.source == "speed" and camera.mode == "stitch" and not belt.speed_mm_s:
+        raise InputError('[belt] source = "speed" needs speed_mm_s')
+
+
+class Sensors:
+    """`wake` is called, on another thread, when a frame has come."""
+
+    def __init__(self, camera: CameraSettings, belt: BeltSettings, wake: Callable[[], None] = lambda: None) -> None:
+        check_belt(camera, belt)
+        self._mm_per_count = belt.mm_per_count
+        self._encoder = Encoder(belt.encoder) if belt.source == "encoder" else None
+        self._beam = Beam(belt.photocell) if belt.photocell else None
+        open_camera, start_ns = _opener(camera)
+        self._origin = [] if belt.source == "controller" else [(start_ns, 0.0)]
+        self._last_frame_mm = self._position_mm = 0.0
+        self.capture = Capture(open_camera, camera, wake)
+
+    def poll(self, now_ns: int) -> Sensed:
+        # The fault first and the encoder last: no frame may be newer than its position, or older than an ending.
+        camera_fault, frames = self.capture.fault, self.capture.take()
+        positions, self._origin = self._origin, []
+        if self._encoder:
+            positions += [(time_ns, count * self._mm_per_count) for time_ns, count in self._encoder.read(now_ns)]
+        self._position_mm = positions[-1][1] if positions else self._position_mm
+        if frames:
+            self._last_frame_mm = self._position_mm
+        elif abs(self._position_mm - self._last_frame_mm) > _PULSE_MM:
+            self._last_frame_mm = self._position_mm
+            self.capture.expect_frames()
+        photocell = self._beam.read(now_ns) if self._beam else []
+        belt_fault = "; ".join(pin.fault for pin in (self._encoder, self._beam) if pin and pin.fault)
+        return Sensed(frames, positions, photocell, camera_fault, belt_fault)
+
+    def close(self) -> None:
+        self.capture.close()
+        for pin in filter(None, (self._encoder, self._beam)):
+            pin.close()
+
+
+def _opener(camera: CameraSettings) -> tuple[Callable[[], Camera], int]:
+    """How to open the camera, and the time from which its frames count."""
+    if not camera.is_recording:
+        return functools.partial(CsiCamera if camera.is_csi else UsbCamera, camera), time.monotonic_ns()
+    path = Path(camera.source)
+    if not path.exists():
+        raise InputError(f'{path}: no such video or folder; a camera is "csi", or a device under /dev')
+    try:
+        pictures = _readable(list_images([path])) if path.is_dir() else video_frames(camera.source)
+    except CameraError as error:
+        raise InputError(error) from None
+    start_ns = time.monotonic_ns()
+    recording = Recording(camera, pictures, start_ns)
+    return lambda: recording, start_ns
+
+
+def _readable(paths: list[Path]) -> Iterator[np.ndarray | None]:
+    for path in paths:
+        try:
+            yield read_image(path)
+        except InputError:
+            yield None

@@ -13,6 +13,7 @@ from edge.errors import InputError
 from edge.shipped import TABLES, find_table
 from edge.toml import Table, check, parse_toml
 from edge.vision.detectors import AnyDetector
+from edge.vision.surface import Surface
 
 SHIPPED = TABLES / "recipes"
 MAX_EXTENDS = 8
@@ -29,6 +30,7 @@ class _RecipeFile(Rules, frozen=True, kw_only=True):
     detect: dict[str, AnyDetector] = {}  # noqa: RUF012 - msgspec copies it
     unchecked: tuple[str, ...] = ()  # kinds with a limit, which the author knows that this node does not look for
     coarsest_mm_per_px: tuple[_Millimetres, _Millimetres] = (0.7, 1.5)
+    surface: Surface = msgspec.field(default_factory=Surface)
 
 
 class Recipe(_RecipeFile, frozen=True, kw_only=True):

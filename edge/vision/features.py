@@ -6,12 +6,12 @@ Four such bytes then read as one little-endian word a cell, and the results are 
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 from numpy import int32, uint8, uint16, uint32
 
 from edge.compiled import kernel
 from edge.vision.evidence import CELL_PX
+from edge.vision.grey import to_grey
 from edge.vision.susan import susan
 
 FEATURES = (
@@ -32,10 +32,6 @@ def pack_cubes(cubes: Sequence[np.ndarray]) -> np.ndarray:
     if len(cubes) != CUBE_COUNT or any(len(cube) != 1 << CUBE_BITS for cube in cubes):
         raise ValueError(f"the cell network takes {CUBE_COUNT} cubes of {CUBE_BITS} bits")
     return (np.stack(cubes, axis=-1) >> 1).view(uint32).ravel()
-
-
-def to_grey(pixels: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY, dst=out)
 
 
 def scratch_for(width_px: int) -> np.ndarray:

@@ -1,5 +1,7 @@
 """The detectors that a recipe can name."""
 
-from edge.vision.detectors.base import Detector
+from edge.vision.detectors.cells import Cells
+from edge.vision.detectors.line import Line
+from edge.vision.detectors.window import Window
 
-AnyDetector = Detector
+AnyDetector = Cells | Line | Window

@@ -1,0 +1,55 @@
+"""Teaches the `cells` detector: a new network, or a taught one carried over to another mill's wood."""
+
+import importlib.util
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from edge.board import KNOTS
+from edge.errors import InputError
+from edge.shipped import TABLES
+from edge.teach.cells_samples import PAINTED_KINDS, Samples
+from edge.teach.labelled import Labelled
+from edge.vision.canvas import Canvas
+from edge.vision.cube import load_cube
+from edge.vision.doubt import stretches
+from edge.vision.evidence import PIXEL_MM
+from edge.vision.features import pack_cubes
+from edge.vision.surface import Surface
+from edge.vision.weights import ANY_KNOT, load_weights, save_weights
+
+CUBES = ("blue_stain.cube", "knot.cube", "pith.cube", "resin.cube")
+CARRY_OVER_STEPS = 1500
+
+
+def can_teach_cells() -> bool:
+    return importlib.util.find_spec("torch") is not None
+
+
+def teach_cells(
+    examples: Sequence[Labelled], kinds: Collection[str], out: Path, *, start: Path | None, steps: int, seed: int = 0
+) -> None:
+    """Write to `out` a network that knows `kinds` as `examples`, at the working scale, show them.
+
+    It keeps what `start` knew of other kinds. With no `start` it also learns painted stain, rot, insect holes and wane.
+    """
+    if not can_teach_cells():
+        raise InputError("teaching the cell network needs PyTorch: install sawline with its `teach` extra")
+    from edge.teach.cells_training import train
+
+    before = load_weights(start) if start else None
+    taught = {*kinds, *((ANY_KNOT, *KNOTS) if set(kinds) & set(KNOTS) else ())}
+    known = before.outputs if before else (*KNOTS, ANY_KNOT, *PAINTED_KINDS)
+    outputs = (*known, *sorted(taught - set(known)))
+    cubes = before.cubes if before else pack_cubes([load_cube(TABLES / name) for name in CUBES])
+    save_weights(train(Samples(examples, outputs, cubes, paint=before is None), steps, seed, before, taught), out)
+
+
+def teach_surface(examples: Sequence[Labelled], start: Surface) -> Surface:
+    """`start`, widened so that wood like `examples` is not refused."""
+    seen = []
+    for example in examples:
+        canvas = Canvas(PIXEL_MM, example.bgr.shape[1], {}, threads=1)
+        canvas.add(example.bgr, ended=True)
+        if outline := canvas.outline():
+            seen += [each for each in stretches(canvas.colour, canvas.features, outline) if each.brightness]
+    return start.widened_to(seen)

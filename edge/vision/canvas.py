@@ -1,0 +1,112 @@
+"""A board's working picture and its evidence, filled in strip by strip. The arrays are kept from board to board."""
+
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+from numpy import uint8
+
+from edge.board import Scale
+from edge.vision.convolve import MAX_ROWS
+from edge.vision.evidence import CELL_PX, Evidence
+from edge.vision.features import CUBE_BITS, FEATURES, describe_cells, scratch_for
+from edge.vision.grey import to_grey
+from edge.vision.network import MIN_CELLS, Network
+from edge.vision.outline import Outline, find_outline
+from edge.vision.resample import Resampler
+from edge.vision.susan import susan
+from edge.vision.weights import Weights
+
+# Working rows in one round of all the passes: few enough to stay in the cache between them.
+_ROUND_PX = (MAX_ROWS - 4) * CELL_PX
+
+
+class Canvas:
+    def __init__(self, mm_per_px: Scale, source_width_px: int, weights: Mapping[str, Weights], threads: int) -> None:
+        """With more than one thread, the networks run on one round while the next is described."""
+        self._beside = ThreadPoolExecutor(1, "network") if threads > 1 else None
+        self._running: list[Future[None]] = []
+        self.resampler = Resampler(mm_per_px, source_width_px)
+        self._networks = {name: Network(each) for name, each in weights.items()}
+        self._cubes = next((each.cubes for each in weights.values()), np.zeros(1 << 3 * CUBE_BITS, np.uint32))
+        cells = max(-(-self.resampler.width_px // (2 * CELL_PX)) * 2, MIN_CELLS)
+        self._scratch = scratch_for(cells * CELL_PX)
+        self.pixels = np.empty((0, cells * CELL_PX, 3), uint8)
+        self.grey, self.edges = np.empty((2, 0, cells * CELL_PX), uint8)
+        self.colour, self.face = np.empty((0, cells, 3), uint8), np.empty((0, cells), uint8)
+        self.features = np.empty((0, cells, len(FEATURES)), uint8)
+        self._source_round = max(int(_ROUND_PX * self.resampler.step[1]), 1)
+        self._grey_rows = self.cell_rows = 0
+
+    def restart(self) -> None:
+        self._wait()
+        self.resampler.restart()
+        self._grey_rows = self.cell_rows = 0
+        for network in self._networks.values():
+            network.restart()
+
+    def add(self, bgr: np.ndarray, ended: bool) -> None:
+        """Take the picture's next rows. Ending it with its last rows saves a round, and changes nothing else."""
+        self._reserve(self.resampler.rows_from(self.resampler.source_rows + len(bgr)) // CELL_PX + 1)
+        for start in range(0, len(bgr), self._source_round):
+            if start:
+                self._describe(self.resampler.rows, ended=False)
+            self.resampler.feed(bgr[start : start + self._source_round], self.pixels)
+        if ended:
+            self.resampler.finish(self.pixels)
+        self._describe(self.resampler.rows, ended)
+
+    def outline(self) -> Outline | None:
+        rows = self.cell_rows
+        return find_outline(self.pixels[: self.resampler.rows], self.colour[:rows], self.face[:rows]) if rows else None
+
+    def evidence(self) -> Evidence:
+        """Of a picture that has ended, once its outline is found."""
+        rows_px, face = self.cell_rows * CELL_PX, self.face[: self.cell_rows]
+        logits = {name: network.logits(face) for name, network in self._networks.items()}
+        colour = self.colour[: self.cell_rows]
+        return Evidence(self.pixels[:rows_px], self.grey[:rows_px], self.edges[:rows_px], colour, face, logits)
+
+    def _reserve(self, cell_rows: int) -> None:
+        if cell_rows <= len(self.colour):
+            return
+        self._wait()
+        rows = max(cell_rows, 2 * len(self.colour))
+        self.pixels, self.grey, self.edges = (_grown(a, rows * CELL_PX) for a in (self.pixels, self.grey, self.edges))
+        self.colour, self.face, self.features = (_grown(a, rows) for a in (self.colour, self.face, self.features))
+        for network in self._networks.values():
+            network.attach(self.features)
+
+    def _describe(self, rows_px: int, ended: bool) -> None:
+        width_px, fresh = self.resampler.width_px, self._grey_rows
+        if ended and rows_px % CELL_PX:  # The last row and column fill out the last cells.
+            self.pixels[rows_px : rows_px + CELL_PX - rows_px % CELL_PX] = self.pixels[rows_px - 1]
+            rows_px += CELL_PX - rows_px % CELL_PX
+        if rows_px > fresh:
+            self.pixels[fresh:rows_px, width_px:] = self.pixels[fresh:rows_px, width_px - 1 : width_px]
+            to_grey(self.pixels[fresh:rows_px], self.grey[fresh:rows_px])
+        self._grey_rows = rows_px
+        # SUSAN needs the row below, so the last whole cell waits for one more.
+        start, stop = self.cell_rows, max(rows_px - (not ended), 0) // CELL_PX
+        if stop > start:
+            span = slice(start * CELL_PX, stop * CELL_PX)
+            susan(self.grey[:rows_px], self.edges[:rows_px], rows=span)
+            planes = self.pixels[span], self.grey[span], self.edges[span]
+            describe_cells(*planes, self._cubes, self._scratch, self.colour[start:stop], self.features[start:stop])
+            self.cell_rows = stop
+        if self._beside and not ended:
+            self._running += [self._beside.submit(each.advance, stop, ended) for each in self._networks.values()]
+        else:
+            self._wait()
+            for network in self._networks.values():
+                network.advance(stop, ended)
+
+    def _wait(self) -> None:
+        while self._running:
+            self._running.pop().result()
+
+
+def _grown(array: np.ndarray, rows: int) -> np.ndarray:
+    larger = np.empty((rows, *array.shape[1:]), uint8)
+    larger[: len(array)] = array
+    return larger

@@ -1,0 +1,168 @@
+"""From a board's pixels to its defects, for a whole picture or strip by strip."""
+
+import math
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from edge.board import MAX_LENGTH_MM, MAX_VIEW_MM, Box, Defect, Inspection, Scale, Status, Travel
+from edge.errors import InputError
+from edge.recipe import Recipe, load_recipe
+from edge.shipped import find_table
+from edge.vision.canvas import Canvas
+from edge.vision.doubt import doubt, stretches
+from edge.vision.evidence import CELL_PX, Mark
+from edge.vision.outline import Outline, wood_rows
+from edge.vision.resample import box_in_picture, upright
+from edge.vision.specimen import SPECIMEN_WIDTH_PX, specimen, suspecting_everything
+from edge.vision.weights import load_weights
+
+_SCALES_MM = (0.01, 10.0)
+_MAX_BELT_MM = 2000  # before and after the longest board
+
+
+class Inspector:
+    """Keeps its working arrays between boards, so give each thread one of its own."""
+
+    def __init__(
+        self,
+        mm_per_px: Scale | float,
+        threads: int = 1,
+        recipe: str | Path | Recipe = "softwood",
+        travel: Travel = "down",
+    ) -> None:
+        across, along = (mm_per_px, mm_per_px) if isinstance(mm_per_px, int | float) else mm_per_px
+        if not all(_SCALES_MM[0] <= scale <= _SCALES_MM[1] for scale in (across, along)):
+            raise InputError(
+                f"a scale of {across:g}x{along:g} mm a pixel is not from {_SCALES_MM[0]} to {_SCALES_MM[1]:g}"
+            )
+        if travel not in get_args(Travel):
+            raise InputError(f"travel is one of {', '.join(get_args(Travel))}, not {travel!r}")
+        self.mm_per_px, self.travel, self.threads = (float(across), float(along)), travel, threads
+        self.recipe = load_recipe(recipe)
+        detectors, folder = self.recipe.detect, self.recipe.folder
+        self.finders = {kind: detector.load(kind, folder) for kind, detector in detectors.items()}
+        names = {name for detector in detectors.values() for name in detector.tables() if name.endswith(".net")}
+        self._weights = {name: load_weights(find_table(name, folder)) for name in sorted(names)}
+        if len({weights.cubes.tobytes() for weights in self._weights.values()}) > 1:
+            raise InputError(f"recipe {self.recipe.name}: its networks were trained with different cubes")
+        self._too_coarse = across > self.recipe.coarsest_mm_per_px[0] or along > self.recipe.coarsest_mm_per_px[1]
+        self.canvas = Canvas(self.mm_per_px, 1, self._weights, threads)  # until a picture gives its width
+
+    def inspect(self, bgr: np.ndarray) -> Inspection:
+        """Inspect a picture: uint8, rows by columns by blue, green and red."""
+        bgr = upright(_checked(bgr), self.travel)
+        self.begin(bgr.shape[1])
+        self._add(bgr, ended=True)
+        return self._conclude()
+
+    def begin(self, width_px: int) -> None:
+        """Start a board that will come as strips of rows, leading end first. Any open board is dropped."""
+        if width_px * self.mm_per_px[0] > MAX_VIEW_MM:
+            raise InputError(
+                f"{width_px * self.mm_per_px[0]:.0f} mm across at this scale, and the limit is {MAX_VIEW_MM} mm; "
+                "check the scale and the direction of travel"
+            )
+        if width_px != self.canvas.resampler.source_width_px:
+            self.canvas = Canvas(self.mm_per_px, width_px, self._weights, self.threads)
+        self.canvas.restart()
+
+    def feed(self, bgr: np.ndarray) -> None:
+        self._add(_checked(bgr), ended=False)
+
+    def finish(self) -> Inspection:
+        self.canvas.add(self.canvas.pixels[:0], ended=True)
+        return self._conclude()
+
+    def warm_up(self) -> None:
+        """Compile and load every kernel that a board can need, so that the first one does not wait."""
+        canvas = Canvas((0.5, 0.5), SPECIMEN_WIDTH_PX, self._weights, threads=1)
+        canvas.add(specimen(), ended=True)
+        wood_rows(canvas.pixels)
+        outline = canvas.outline()
+        assert outline is not None
+        list(stretches(canvas.colour, canvas.features, outline))
+        evidence = suspecting_everything(canvas.evidence())
+        for find in self.finders.values():
+            find(evidence)
+
+    def _add(self, bgr: np.ndarray, ended: bool) -> None:
+        resampler = self.canvas.resampler
+        if bgr.shape[1] != resampler.source_width_px:
+            raise InputError(f"a strip {bgr.shape[1]} pixels wide, for a board begun at {resampler.source_width_px}")
+        length_mm = (resampler.source_rows + len(bgr)) * self.mm_per_px[1]
+        if length_mm > MAX_LENGTH_MM + _MAX_BELT_MM:
+            raise InputError(f"{length_mm:.0f} mm long at this scale, and a board's limit is {MAX_LENGTH_MM} mm")
+        self.canvas.add(bgr, ended)
+
+    def _conclude(self) -> Inspection:
+        canvas, looked_for = self.canvas, tuple(self.finders)
+        outline = canvas.outline()
+        if outline is None:
+            return Inspection(Status.NO_BOARD, outline=Status.NO_BOARD, looked_for=looked_for)
+        doubts = (doubt(each, self.recipe.surface) for each in stretches(canvas.colour, canvas.features, outline))
+        status = Status.TOO_COARSE if self._too_coarse else next((d for d in doubts if d is not Status.OK), Status.OK)
+        evidence = canvas.evidence()
+        marks = [mark for find in self.finders.values() for mark in find(evidence)]
+        ruler = _Ruler(self, outline)
+        defects = [ruler.defect(mark) for mark in sorted(marks, key=lambda mark: (mark.box[1], mark.box[0]))]
+        return Inspection(
+            status,
+            tuple(defect for defect in defects if not defect.why_rejected),
+            length_mm=round((outline.box[3] - outline.box[1]) * ruler.along_mm, 1),
+            width_mm=round(outline.width_px * ruler.across_mm, 1),
+            board_px=ruler.box_px(outline.box),
+            outline=outline.status,
+            looked_for=looked_for,
+            rejected=tuple(defect for defect in defects if defect.why_rejected),
+        )
+
+
+def _checked(bgr: np.ndarray) -> np.ndarray:
+    if not isinstance(bgr, np.ndarray) or bgr.dtype != np.uint8 or bgr.shape[2:] != (3,) or not bgr.shape[1]:
+        raise InputError("a picture is a uint8 array of rows, columns and three channels: blue, green, red")
+    return bgr
+
+
+class _Ruler:
+    """Turns working pixels into millimetres on the board, and into the picture's own pixels."""
+
+    def __init__(self, inspector: Inspector, outline: Outline) -> None:
+        resampler = inspector.canvas.resampler
+        self.step, self.size_px = resampler.step, (resampler.source_width_px, resampler.source_rows)
+        self.across_mm, self.along_mm = self.step[0] * inspector.mm_per_px[0], self.step[1] * inspector.mm_per_px[1]
+        self.outline, self.travel = outline, inspector.travel
+
+    def box_px(self, box: Box) -> tuple[int, int, int, int]:
+        across, along = self.step
+        return box_in_picture(
+            (box[0] * across, box[1] * along, box[2] * across, box[3] * along), self.size_px, self.travel
+        )
+
+    def defect(self, mark: Mark) -> Defect:
+        _, top, _, bottom = self.outline.box
+        x0, y0, x1, y1 = mark.box
+        y0, y1 = max(min(y0, bottom - 1), top), min(max(y1, top + 1), bottom)
+        # From the edge beside the defect, since a board may lie askew.
+        left = min(int(self.outline.edges[int(y0 + y1) // (2 * CELL_PX), 0]) * CELL_PX, x0)
+
+        def in_mm(box: Box) -> Box:
+            return (
+                round((box[0] - left) * self.across_mm, 1),
+                round((box[1] - top) * self.along_mm, 1),
+                round((box[2] - left) * self.across_mm, 1),
+                round((box[3] - top) * self.along_mm, 1),
+            )
+
+        trace = tuple(map(in_mm, mark.trace))
+        return Defect(
+            mark.kind,
+            in_mm((x0, y0, x1, y1)),
+            round(mark.area * self.across_mm * self.along_mm, 1),
+            round(mark.confidence, 3),
+            self.box_px((x0, y0, x1, y1)),
+            trace_mm=trace,
+            traced_length_mm=round(sum(math.dist(ends[:2], ends[2:]) for ends in trace), 1),
+            why_rejected=mark.why_rejected,
+        )

@@ -1,0 +1,33 @@
+"""A made-up piece of board that takes every detector down its longest path, so that all its kernels get compiled."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from edge.vision.evidence import Evidence
+
+SPECIMEN_WIDTH_PX = 200
+
+
+def specimen() -> np.ndarray:
+    """At 0.5 mm a pixel."""
+    bgr = np.full((700, SPECIMEN_WIDTH_PX, 3), 25, np.uint8)
+    bgr[20:-20, 10:-10] = (115, 170, 200)
+    bgr[60:640, 20:110] = (55, 95, 140)  # rot's brown
+    bgr[60:640, 60:70] = (80, 88, 95)  # and its grey
+    bgr[100:600:40, 20:110] = 60  # borders across the grain
+    bgr[60:640, 150] = 40  # a crack
+    return bgr
+
+
+def suspecting_everything(evidence: Evidence) -> Evidence:
+    """As if every network were sure of every defect on all the face."""
+    logits = {
+        name: each._replace(
+            values=np.full_like(each.values, 255),
+            lively=np.flatnonzero(evidence.face).astype(each.lively.dtype),
+            peaks=[255] * len(each.peaks),
+        )
+        for name, each in evidence.logits.items()
+    }
+    return replace(evidence, logits=logits)

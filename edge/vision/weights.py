@@ -1,0 +1,76 @@
+"""The cell network's file: 8-bit layers, the names of its outputs, and the cubes that it was trained with.
+
+Tensor 0 is the features, two cells to a position; tensor n is the output of layer n - 1. Hidden values run from
+0 to 127, which suits both ARM's signed dot product and x86's unsigned one. The last layer gives each cell a logit
+per output, as `128 + LOGIT_STEPS * logit`.
+"""
+
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from edge.errors import InputError
+
+VERSION = 1
+LOGIT_STEPS = 12
+ANY_KNOT = "knot"  # The kinds of knot are rivals under this output, and mean nothing where it is low.
+_ARRAYS = ("weights", "scale", "bias", "skip_scale")
+
+
+class Shape(msgspec.Struct, frozen=True):
+    """A convolution of the tensor before it, with ReLU."""
+
+    channels: int
+    size: tuple[int, int] = (3, 3)  # along, across
+    stride: int = 1
+    up: bool = False  # doubles both sides: a 1x1 convolution to four times the channels, dealt out 2x2
+    skip: int = -1  # a tensor to add before the ReLU
+
+
+@dataclass(frozen=True)
+class Layer:
+    shape: Shape
+    weights: np.ndarray  # int8: out, along, across, in
+    scale: np.ndarray  # float32 per output channel, as are the rest
+    bias: np.ndarray
+    skip_scale: np.ndarray
+
+
+@dataclass(frozen=True)
+class Weights:
+    outputs: tuple[str, ...]
+    layers: tuple[Layer, ...]
+    cubes: np.ndarray  # see `pack_cubes`
+
+
+class _Header(msgspec.Struct):
+    version: int
+    outputs: tuple[str, ...] = ()
+    shapes: tuple[Shape, ...] = ()
+
+
+def save_weights(weights: Weights, path: Path) -> None:
+    header = _Header(VERSION, weights.outputs, tuple(layer.shape for layer in weights.layers))
+    arrays = {f"{name}_{n}": getattr(layer, name) for n, layer in enumerate(weights.layers) for name in _ARRAYS}
+    with path.open("wb") as file:
+        np.savez_compressed(
+            file, header=np.frombuffer(msgspec.json.encode(header), "u1"), cubes=weights.cubes, **arrays
+        )
+
+
+def load_weights(path: Path) -> Weights:
+    try:
+        with path.open("rb") as file, np.load(file) as stored:
+            header = msgspec.json.decode(stored["header"].tobytes(), type=_Header)
+            if header.version == VERSION:
+                layers = (Layer(s, *(stored[f"{name}_{n}"] for name in _ARRAYS)) for n, s in enumerate(header.shapes))
+                return Weights(header.outputs, tuple(layers), stored["cubes"])
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or 'damaged network file'}") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, msgspec.DecodeError) as error:
+        raise InputError(f"{path}: damaged, or not a network file") from error
+    raise InputError(f"{path}: network format {header.version}, and this sawline reads format {VERSION}")

@@ -1,0 +1,58 @@
+import time
+
+import cv2
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from edge.errors import InputError
+from edge.scan.optics import load_optics
+from edge.scan.scanner import Scanner
+from edge.scan.sensors import Sensors
+from edge.scan.settings import BeltSettings, CameraSettings
+from edge.simulator.conveyor import film
+from firmware_io.recording import video_frames
+from tests.scan.rig import SCALE, Keeper, plank, wood_of
+
+STEADY = BeltSettings(source="speed", speed_mm_s=1000)
+
+
+def scan(camera, belt):
+    """Play a recording at five times its pace, to its end."""
+    camera, belt = replace(camera, frames_per_s=100), replace(belt, speed_mm_s=10_000)
+    keeper, events = Keeper(), []
+    scanner, sensors = Scanner(camera, belt, load_optics(camera), keeper), Sensors(camera, belt)
+    while not scanner.faults:
+        time.sleep(0.01)
+        events += scanner.advance(sensors.poll(time.monotonic_ns()), time.monotonic_ns())
+    sensors.close()
+    assert "has ended" in scanner.faults["camera"]
+    assert [ended.status for ended in events[1::2]] == ["ok"]
+    assert np.array_equal(wood_of(keeper.pictures[0]), wood_of(plank()))
+    return scanner
+
+
+def test_a_video_file_as_the_camera(tmp_path):
+    scan(*film(plank(), SCALE, tmp_path / "bräda 1.avi"))
+
+
+def test_a_folder_as_the_camera_with_one_damaged_frame(tmp_path):
+    camera, belt = film(plank(), SCALE, tmp_path / "board.avi")
+    for number, pixels in enumerate(video_frames(camera.source)):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), pixels)
+    (tmp_path / "27.png").write_bytes(b"")
+    assert scan(replace(camera, source=str(tmp_path)), belt).counters["frames_lost"] == 1
+
+
+@pytest.mark.parametrize(
+    ("source", "belt", "cause"),
+    [
+        ("nothing.avi", STEADY, "no such video or folder"),
+        (__file__, STEADY, "not a video"),
+        ("csi", BeltSettings(), "needs encoder and mm_per_count"),
+        ("csi", BeltSettings(source="speed"), "needs speed_mm_s"),
+    ],
+)
+def test_incomplete_settings(source, belt, cause):
+    with pytest.raises(InputError, match=cause):
+        Sensors(CameraSettings(source=source), belt)

@@ -8,7 +8,8 @@ from edge.vision.evidence import CELL_PX, PIXEL_MM, Evidence
 
 def evidence_of(bgr: np.ndarray, all_wood: bool = False) -> Evidence:
     """Of a picture at the working scale. Its last rows and columns may be padding."""
-    canvas = Canvas(PIXEL_MM, bgr.shape[1], {}, threads=1)
+    canvas = Canvas(PIXEL_MM, {})
+    canvas.begin(bgr.shape[1])
     canvas.add(bgr, ended=True)
     if all_wood or canvas.outline() is None:
         canvas.face[:] = 0

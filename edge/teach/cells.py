@@ -46,9 +46,9 @@ def teach_cells(
 
 def teach_surface(examples: Sequence[Labelled], start: Surface) -> Surface:
     """`start`, widened so that wood like `examples` is not refused."""
-    seen = []
+    seen, canvas = [], Canvas(PIXEL_MM, {})
     for example in examples:
-        canvas = Canvas(PIXEL_MM, example.bgr.shape[1], {}, threads=1)
+        canvas.begin(example.bgr.shape[1])
         canvas.add(example.bgr, ended=True)
         if outline := canvas.outline():
             seen += [each for each in stretches(canvas.colour, canvas.features, outline) if each.brightness]

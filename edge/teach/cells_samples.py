@@ -157,7 +157,9 @@ def _warped(
 ) -> tuple[np.ndarray, np.ndarray]:
     """A crop that holds the point `aim`, mirrored at random, and half the time stretched and turned a little."""
     turn = np.diag(rng.choice((-1.0, 1.0), 2))
+    between = cv2.INTER_NEAREST
     if rng.random() < 0.55:
+        between = cv2.INTER_LINEAR
         angle = rng.normal(0, 0.035)
         turn = np.array([[1, -angle * _ASPECT], [angle / _ASPECT, 1]]) @ turn * np.exp(rng.normal(0, (0.13, 0.16)))
     half, full = np.array(size_px) / 2, np.array(mask.shape[::-1])
@@ -166,7 +168,7 @@ def _warped(
     warp = np.column_stack([turn, np.rint(middle - turn @ half)])
     bgr, mask = (
         cv2.warpAffine(plane, warp, size_px, flags=how | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REFLECT)
-        for plane, how in ((bgr, cv2.INTER_LINEAR), (mask, cv2.INTER_NEAREST))
+        for plane, how in ((bgr, between), (mask, cv2.INTER_NEAREST))
     )
     return bgr, mask
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy import uint8
 
 from edge.board import Scale
+from edge.compiled import kernel
 from edge.vision.convolve import MAX_ROWS
 from edge.vision.evidence import CELL_PX, Evidence
 from edge.vision.features import CUBE_BITS, FEATURES, describe_cells, scratch_for
@@ -22,28 +23,36 @@ _ROUND_PX = (MAX_ROWS - 4) * CELL_PX
 
 
 class Canvas:
-    def __init__(self, mm_per_px: Scale, source_width_px: int, weights: Mapping[str, Weights], threads: int) -> None:
+    def __init__(self, mm_per_px: Scale, weights: Mapping[str, Weights], threads: int = 1) -> None:
         """With more than one thread, the networks run on one round while the next is described."""
+        self._mm_per_px = mm_per_px
         self._beside = ThreadPoolExecutor(1, "network") if threads > 1 else None
         self._running: list[Future[None]] = []
-        self.resampler = Resampler(mm_per_px, source_width_px)
         self._networks = {name: Network(each) for name, each in weights.items()}
         self._cubes = next((each.cubes for each in weights.values()), np.zeros(1 << 3 * CUBE_BITS, np.uint32))
-        cells = max(-(-self.resampler.width_px // (2 * CELL_PX)) * 2, MIN_CELLS)
+        self.resampler = Resampler(mm_per_px, 1)
+        self._lay_out(MIN_CELLS)
+        self._source_round = max(int(_ROUND_PX * self.resampler.step[1]), 1)
+        self._grey_rows = self.cell_rows = 0
+
+    def begin(self, source_width_px: int) -> None:
+        self._wait()
+        if source_width_px != self.resampler.source_width_px:
+            self.resampler = Resampler(self._mm_per_px, source_width_px)
+            cells = max(-(-self.resampler.width_px // (2 * CELL_PX)) * 2, MIN_CELLS)
+            if cells != self.colour.shape[1]:
+                self._lay_out(cells)
+        self.resampler.restart()
+        self._grey_rows = self.cell_rows = 0
+        for network in self._networks.values():
+            network.restart()
+
+    def _lay_out(self, cells: int) -> None:
         self._scratch = scratch_for(cells * CELL_PX)
         self.pixels = np.empty((0, cells * CELL_PX, 3), uint8)
         self.grey, self.edges = np.empty((2, 0, cells * CELL_PX), uint8)
         self.colour, self.face = np.empty((0, cells, 3), uint8), np.empty((0, cells), uint8)
         self.features = np.empty((0, cells, len(FEATURES)), uint8)
-        self._source_round = max(int(_ROUND_PX * self.resampler.step[1]), 1)
-        self._grey_rows = self.cell_rows = 0
-
-    def restart(self) -> None:
-        self._wait()
-        self.resampler.restart()
-        self._grey_rows = self.cell_rows = 0
-        for network in self._networks.values():
-            network.restart()
 
     def add(self, bgr: np.ndarray, ended: bool) -> None:
         """Take the picture's next rows. Ending it with its last rows saves a round, and changes nothing else."""
@@ -83,7 +92,7 @@ class Canvas:
             self.pixels[rows_px : rows_px + CELL_PX - rows_px % CELL_PX] = self.pixels[rows_px - 1]
             rows_px += CELL_PX - rows_px % CELL_PX
         if rows_px > fresh:
-            self.pixels[fresh:rows_px, width_px:] = self.pixels[fresh:rows_px, width_px - 1 : width_px]
+            _fill_out_rows(self.pixels[fresh:rows_px], width_px)
             to_grey(self.pixels[fresh:rows_px], self.grey[fresh:rows_px])
         self._grey_rows = rows_px
         # SUSAN needs the row below, so the last whole cell waits for one more.
@@ -110,3 +119,11 @@ def _grown(array: np.ndarray, rows: int) -> np.ndarray:
     larger = np.empty((rows, *array.shape[1:]), uint8)
     larger[: len(array)] = array
     return larger
+
+
+@kernel
+def _fill_out_rows(pixels: np.ndarray, width_px: int) -> None:
+    for y in range(len(pixels)):
+        for x in range(width_px, pixels.shape[1]):
+            for channel in range(3):
+                pixels[y, x, channel] = pixels[y, width_px - 1, channel]

@@ -48,7 +48,7 @@ class Inspector:
         if len({weights.cubes.tobytes() for weights in self._weights.values()}) > 1:
             raise InputError(f"recipe {self.recipe.name}: its networks were trained with different cubes")
         self._too_coarse = across > self.recipe.coarsest_mm_per_px[0] or along > self.recipe.coarsest_mm_per_px[1]
-        self.canvas = Canvas(self.mm_per_px, 1, self._weights, threads)  # until a picture gives its width
+        self.canvas = Canvas(self.mm_per_px, self._weights, threads)
 
     def inspect(self, bgr: np.ndarray) -> Inspection:
         """Inspect a picture: uint8, rows by columns by blue, green and red."""
@@ -64,9 +64,7 @@ class Inspector:
                 f"{width_px * self.mm_per_px[0]:.0f} mm across at this scale, and the limit is {MAX_VIEW_MM} mm; "
                 "check the scale and the direction of travel"
             )
-        if width_px != self.canvas.resampler.source_width_px:
-            self.canvas = Canvas(self.mm_per_px, width_px, self._weights, self.threads)
-        self.canvas.restart()
+        self.canvas.begin(width_px)
 
     def feed(self, bgr: np.ndarray) -> None:
         self._add(_checked(bgr), ended=False)
@@ -77,7 +75,8 @@ class Inspector:
 
     def warm_up(self) -> None:
         """Compile and load every kernel that a board can need, so that the first one does not wait."""
-        canvas = Canvas((0.5, 0.5), SPECIMEN_WIDTH_PX, self._weights, threads=1)
+        canvas = Canvas((0.5, 0.5), self._weights)
+        canvas.begin(SPECIMEN_WIDTH_PX)
         canvas.add(specimen(), ended=True)
         wood_rows(canvas.pixels)
         outline = canvas.outline()

@@ -205,7 +205,7 @@ def _trace(colour: np.ndarray, face: np.ndarray) -> tuple[np.ndarray, tuple[floa
             misshapen += abs(right - left - usual) > 0.3 * usual
             hollow += filled[y] < right - left - 2
         face[y] = 0
-        face[y, left + (left > 0) : right - (right < width)] = 1
+        face[y, left + (left > 0) : max(right - (right < width), 0)] = 1
     at_side = counts[0, 0] > middle or counts[1, width] > middle
     # Belt down most of the middle is the gap between two boards.
     odd = pieces > 1 or misshapen > _END_ROWS or hollow > 1.4 * middle

@@ -1,22 +1,32 @@
-"""A made-up piece of board that takes every detector down its longest path, so that all its kernels get compiled."""
+"""Made-up boards for a node that has seen none yet: to compile every kernel on, and to time."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from edge.board import Scale
 from edge.vision.evidence import Evidence
 
 SPECIMEN_WIDTH_PX = 200
 
 
 def specimen() -> np.ndarray:
-    """At 0.5 mm a pixel."""
+    """At 0.5 mm a pixel, with what it takes to send every detector down its longest path."""
     bgr = np.full((700, SPECIMEN_WIDTH_PX, 3), 25, np.uint8)
     bgr[20:-20, 10:-10] = (115, 170, 200)
     bgr[60:640, 20:110] = (55, 95, 140)  # rot's brown
     bgr[60:640, 60:70] = (80, 88, 95)  # and its grey
     bgr[100:600:40, 20:110] = 60  # borders across the grain
     bgr[60:640, 150] = 40  # a crack
+    return bgr
+
+
+def plain_board(mm_per_px: Scale, width_px: int, length_mm: float) -> np.ndarray:
+    """Clear straight grain, with belt all round."""
+    bgr = np.full((round(length_mm / mm_per_px[1]), width_px, 3), 25, np.uint8)
+    side, end = width_px // 20 + 1, len(bgr) // 40 + 1
+    grain = 0.95 + 0.05 * np.sin(np.arange(side, width_px - side) * mm_per_px[0] * 2)
+    bgr[end:-end, side:-side] = (grain[:, None] * (120, 178, 210)).astype(np.uint8)
     return bgr
 
 

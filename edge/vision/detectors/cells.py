@@ -16,7 +16,7 @@ from edge.vision.regions import knot_in_pixels, regions
 from edge.vision.trace import trace_crack
 from edge.vision.weights import ANY_KNOT, LOGIT_STEPS, load_weights
 
-_Chance = Annotated[float, msgspec.Meta(ge=0.15, le=0.99)]
+_Chance = Annotated[float, msgspec.Meta(ge=0.15, le=0.9999)]
 _Millimetres = Annotated[float, msgspec.Meta(ge=0, le=100)]
 
 

@@ -1,0 +1,73 @@
+"""How fast this machine inspects, step by step."""
+
+import cProfile
+import time
+from collections.abc import Callable
+from functools import partial
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from edge.vision.canvas import Canvas
+from edge.vision.doubt import stretches
+from edge.vision.features import describe_cells
+from edge.vision.grey import to_grey
+from edge.vision.inspector import Inspector
+from edge.vision.network import Network
+from edge.vision.resample import Resampler
+from edge.vision.specimen import plain_board
+from edge.vision.susan import susan
+
+PASSING, ENDED = "while the board passes", "after its end"
+_STRIP_MM = 150  # about what one camera frame adds to a board
+_PIECE_MM = 1500
+_PARTS: dict[str, tuple[Any, ...]] = {
+    "resampling": (Resampler.feed,),
+    "grey and SUSAN": (to_grey, susan),
+    "cell sums and cubes": (describe_cells,),
+    "cell network": (Network.advance, Network.logits),
+    "outline and doubts": (Canvas.outline, stretches),
+}
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def step_seconds(inspector: Inspector, board: np.ndarray, repeats: int = 5) -> dict[str, float]:
+    """The median time of each step on a board that runs down its picture, fed in strips as a node feeds it."""
+    runs = [_run(inspector, board) for _ in range(repeats + 1)][1:]  # The first grows the working arrays.
+    return {step: median(run[step] for run in runs) for step in runs[0]}
+
+
+def _run(inspector: Inspector, board: np.ndarray) -> dict[str, float]:
+    rows = max(round(_STRIP_MM / inspector.mm_per_px[1]), 1)
+    strips = [partial(inspector.feed, board[y : y + rows]) for y in range(0, len(board), rows)]
+    inspector.begin(board.shape[1])
+    return {PASSING: sum(map(_seconds, strips)), ENDED: _seconds(inspector.finish)}
+
+
+def part_seconds(inspector: Inspector, board: np.ndarray, repeats: int = 5) -> dict[str, float]:
+    """The time in each part of the work, by the profiler, so that a real inspection need read no clock."""
+    with cProfile.Profile() as profile:
+        for _ in range(repeats):
+            _run(inspector, board)
+    spent = {entry.code: entry.totaltime / repeats for entry in profile.getstats()}
+    parts = {name: sum(spent.get(_code(step), 0.0) for step in steps) for name, steps in _PARTS.items()}
+    for detector, find in zip(inspector.recipe.detect.values(), inspector.finders.values(), strict=True):
+        # Kinds with the same detector share its code, and so its entry.
+        parts[f"{detector.__struct_config__.tag} detector"] = spent.get(_code(find), 0.0)
+    return parts
+
+
+def _code(function: Any) -> Any:
+    return getattr(function, "py_func", function).__code__
+
+
+def rows_per_second(inspector: Inspector, width_px: int) -> float:
+    """Rows of a camera's picture that `inspector` takes in a second."""
+    board = plain_board(inspector.mm_per_px, width_px, _PIECE_MM)
+    return len(board) / sum(step_seconds(inspector, board).values())

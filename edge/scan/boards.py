@@ -67,7 +67,7 @@ class BoardFinder:
     """Takes every row of the belt in order, seen or not. `events` gathers what it finds."""
 
     def __init__(self, inspector: Inspector, mm_per_px: Scale, longest_mm: float) -> None:
-        self.inspector = self.board_inspector = inspector
+        self.inspector = inspector
         self.events: list[Began | Ended] = []
         self.thickness_mm: float | None = None  # that the rows now coming are scaled for
         self._mm_per_px = mm_per_px
@@ -167,8 +167,8 @@ class BoardFinder:
             end = int(ends[clear[0] if len(clear) else -1])
             board.end_row, count = row + end, min(count, end + self._clear_rows)
         if not board.announced and board.end_row - board.first_row >= self._chip_rows:
-            board.announced, self.board_inspector = True, board.inspector
-            self.events.append(Began(board.first_row * self._mm_per_px[1]))
+            board.announced = True
+            self.events.append(Began(board.first_row * self._mm_per_px[1], board.inspector))
         return count
 
     def _feed(self, board: _Board, pixels: np.ndarray) -> None:

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from edge.board import Inspection, Status
 from firmware_io.frame import Frame
+
+if TYPE_CHECKING:
+    from edge.vision.inspector import Inspector
 
 
 class Sensed(NamedTuple):
@@ -36,6 +39,7 @@ class Began(NamedTuple):
     """A leading end has come into view. One `Ended` follows, before the next `Began`."""
 
     lead_mm: float
+    inspector: "Inspector"  # and so the recipe, which the board keeps
 
 
 class Ended(NamedTuple):

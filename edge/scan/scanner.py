@@ -67,11 +67,6 @@ class Scanner:
         self._finder.inspector = inspector
 
     @property
-    def board_inspector(self) -> Inspector:
-        """The one that the latest board began under."""
-        return self._finder.board_inspector
-
-    @property
     def warnings(self) -> dict[str, str]:
         return self._drift.warnings
 
@@ -239,7 +234,10 @@ class Scanner:
         self._frames.clear()
         while self._triggers and now_ns - self._triggers[0] > self._patience_ns:
             position_mm = self._belt.guess(self._triggers.popleft())
-            self._finder.events += [Began(position_mm), Ended(position_mm, position_mm, Unseen.CAMERA_FAULT)]
+            self._finder.events += [
+                Began(position_mm, self.inspector),
+                Ended(position_mm, position_mm, Unseen.CAMERA_FAULT),
+            ]
 
     def _inspect_frame(self, frame: Frame) -> None:
         position_mm = self._belt.guess(frame.time_ns)
@@ -247,7 +245,7 @@ class Scanner:
         placed = Placed(frame.pixels, 0, self._optics.height(frame.pixels, self._thickness_mm))
         pixels, thumbnail = self._rows(placed, placed.top_row, placed.end_row), Thumbnail(self._optics.mm_per_px)
         thumbnail.add(pixels)
-        inspector = self._finder.board_inspector = self.inspector
+        inspector = self.inspector
         top_mm = position_mm + placed.top_row * self._along_mm
         ended = ended_by(inspector.inspect(pixels), top_mm, self._along_mm, thumbnail)
-        self._finder.events += [Began(ended.lead_mm), ended._replace(thickness_mm=self._finder.thickness_mm)]
+        self._finder.events += [Began(ended.lead_mm, inspector), ended._replace(thickness_mm=self._finder.thickness_mm)]

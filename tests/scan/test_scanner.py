@@ -227,10 +227,9 @@ def test_a_board_keeps_the_inspector_that_it_began_under():
     rig, _ = midway()
     rig.conveyor.lay(plank(700))
     rig.scanner.inspector = other = Keeper()
-    assert rig.scanner.board_inspector is rig.inspector
     rig.finish()
     assert [len(wood_of(p)) for p in rig.inspector.pictures + other.pictures] == [3000, 700]
-    assert rig.scanner.board_inspector is other
+    assert [began.inspector for began in rig.events[::2]] == [rig.inspector, other]
 
 
 def test_the_journals_picture_is_the_board_alone():

@@ -48,8 +48,12 @@ def read_image(path: Path) -> np.ndarray:
     """The picture as a viewer shows it, in 8-bit BGR. What is transparent comes out black, like a belt."""
     with _opened(path) as (image, data):
         if image.format in ("JPEG", "MPO"):
+            if image.info.get("progressive") and _final_coefficients(data) < 64 * len(image.getbands()):
+                raise EOFError("its last scans are missing")
             # Strict, libjpeg also refuses data that stops early at an end marker; Pillow lets that pass.
             return _upright(simplejpeg.decode_jpeg(data, "BGR", strict=True), image)
+        if image.mode == "F":
+            raise InputError(f"{path}: its pixels are floating-point numbers; save it with 8 or 16 bits")
         image.load()
         if image.mode.startswith("I"):
             return _upright(cv2.cvtColor((np.asarray(image) >> 8).astype(np.uint8), cv2.COLOR_GRAY2BGR), image)
@@ -85,6 +89,18 @@ def _opened(path: Path) -> Iterator[tuple[Image.Image, bytes]]:
         raise InputError(f"{path}: empty, damaged, or not one of {', '.join(FORMATS)}") from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:
         raise InputError(f"{path}: the picture is cut off or damaged ({error})") from None
+
+
+def _final_coefficients(jpeg: bytes) -> int:
+    """How many a progressive JPEG gives in full. Cut between two scans, it is a valid but blurred picture."""
+    scans = re.findall(
+        rb"\xff\xda\x00(?:\x08(\x01)..|\x0a(\x02)....|\x0c(\x03).{6}|\x0e(\x04).{8})(...)", jpeg, re.DOTALL
+    )
+    headers = (b"".join(scan) for scan in scans)
+    # All of 0 to 63 in one scan is a baseline JPEG: the thumbnail.
+    return sum(
+        bands * (last - first + 1) for bands, first, last, bits in headers if not bits & 15 and last - first < 63
+    )
 
 
 def _upright(bgr: np.ndarray, image: Image.Image) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from edge.cutting.rules import Limit, Rules, SawKind
+from edge.cutting.rules import Amount, Limit, Rules, SawKind
 from edge.errors import InputError
 from edge.shipped import TABLES, find_table
 from edge.toml import Table, check, parse_toml
@@ -41,7 +41,10 @@ class Recipe(_RecipeFile, frozen=True, kw_only=True):
     def with_saw(self, kind: SawKind) -> "Recipe":
         if kind == self.saw.kind:
             return self
-        changed = {"saw": replace(self.saw, kind=kind), "version": _digest(self.version.encode(), kind.encode())}
+        changed: dict[str, Any] = {
+            "saw": replace(self.saw, kind=kind),
+            "version": _digest(self.version.encode(), kind.encode()),
+        }
         try:
             return Recipe(**asdict(self) | changed)
         except ValueError as error:
@@ -55,7 +58,7 @@ def load_recipe(recipe: str | Path | Recipe, folder: Path = Path()) -> Recipe:
     path = _find(recipe, folder)
     tables = _inherit(path, MAX_EXTENDS)
     # msgspec does not say under which key of a dict it met an error, so those are checked one by one first.
-    for section, kind in (("limits", Limit), ("detect", AnyDetector), ("grades", float)):
+    for section, kind in (("limits", Limit), ("detect", AnyDetector), ("grades", Amount)):
         for key, table in check(tables.get(section, {}), dict, path, section).items():
             check(table, kind, path, f"{section}.{key}")  # type: ignore[arg-type]
     file = check(tables, _RecipeFile, path)
@@ -70,12 +73,12 @@ def load_recipe(recipe: str | Path | Recipe, folder: Path = Path()) -> Recipe:
     return Recipe(**asdict(file), name=path.stem, version=version, folder=path.parent)
 
 
-def _find(recipe: str | Path, folder: Path) -> Path:
+def _find(recipe: str | Path, folder: Path, where: str = "") -> Path:
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
     if isinstance(recipe, str) and recipe in shipped:
         return shipped[recipe]
-    if not (folder / recipe).exists():
-        raise InputError(f"{folder / recipe}: no such recipe file; the shipped recipes are {', '.join(shipped)}")
+    if not (folder / recipe).is_file():
+        raise InputError(f"{where}{folder / recipe}: no such recipe file; the shipped recipes are {', '.join(shipped)}")
     return folder / recipe
 
 
@@ -85,7 +88,7 @@ def _inherit(path: Path, depth: int) -> dict[str, Any]:
     ancestry = check({key: tables.pop(key) for key in _Ancestry.__struct_fields__ if key in tables}, _Ancestry, path)
     inherited = {}
     if ancestry.extends:
-        parent = _find(ancestry.extends, path.parent)
+        parent = _find(ancestry.extends, path.parent, f"{path}: extends: ")
         if parent.parent not in (SHIPPED, path.parent):  # Its tables would be looked for in the wrong folder.
             raise InputError(f"{path}: extends: name a shipped recipe, or a file in the same folder")
         if not depth:
@@ -110,6 +113,9 @@ def _check_names(file: _RecipeFile, path: Path) -> None:
     for grade in file.grades:
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,12}", grade):  # It travels in the line protocol.
             raise InputError(f"{path}: grades: {grade!r} must be 1 to 12 of A-Z, a-z, 0-9, _ and -")
+    for kind in file.detect:
+        if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", kind):
+            raise InputError(f"{path}: detect: {kind!r} must be up to 32 of a-z, 0-9 and _, starting with a letter")
     for name in file.limits:
         for kind in file.kinds_of(name):
             if kind not in file.detect and kind not in file.unchecked:

@@ -50,8 +50,18 @@ class Record(Plan, frozen=True, kw_only=True):
     def of(inspection: Inspection, recipe: "Recipe", plan: Plan = NO_CUTS, **fields: Any) -> "Record":
         """`fields` add to what the inspection says, or overrule it."""
         shared = {key: value for key, value in asdict(inspection).items() if key in Record.__struct_fields__}
-        named = {"recipe": recipe.name, "recipe_version": recipe.version, "unchecked": recipe.unchecked}
+        named: dict[str, Any] = {"recipe": recipe.name, "recipe_version": recipe.version, "unchecked": recipe.unchecked}
         return Record(**shared | named | asdict(plan) | fields)
+
+    @property
+    def graded(self) -> bool:
+        """Whether the board was wholly seen and planned, even if no piece came of it."""
+        return self.status == "ok" and self.cut_status in ("", "ok") and self.view == "face"
+
+    @property
+    def outcome(self) -> str:
+        """What became of the cuts."""
+        return "shadow" if self.shadow else self.delivery
 
     def to_json(self) -> dict[str, Any]:
         """Plain values. Fields that do not apply to this board are left out."""

@@ -34,7 +34,7 @@ _ROWS = {
     "pith": _Row(("pith",), ("pith",), ("quartzity",)),
 }
 _ROWS_OF_KIND = {"sound_knot": ("knot",), "cracked_knot": ("knot",), "overgrown": (), "quartzity": (), "ignore": ()}
-_ROWS_OF_KIND |= dict.fromkeys(_DEAD, ("knot", "dead_knot"))  # type: ignore[arg-type]
+_ROWS_OF_KIND |= dict.fromkeys(_DEAD, ("knot", "dead_knot"))
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,12 @@ MAX_TITLE_ROWS = 20
 def read_table(path: Path, columns: Sequence[str]) -> list[tuple[str, list[str]]]:
     """Each row's place in the file, and its cells in the order of `columns`. Rows above the header are titles."""
     text = read_text(path, MAX_TABLE_BYTES)
+    columns = list(map(_heading, columns))
     try:
         for delimiter in ",;\t":
             rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
             for titles in itertools.islice(rows, MAX_TITLE_ROWS):
-                header = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in titles]
+                header = list(map(_heading, titles))
                 if set(columns) <= set(header):
                     if twice := [column for column in columns if header.count(column) > 1]:
                         raise InputError(f"{path}: two columns are headed {twice[0]}")
@@ -35,6 +36,10 @@ def read_table(path: Path, columns: Sequence[str]) -> list[tuple[str, list[str]]
     except csv.Error as error:
         raise InputError(f"{path}: {error}") from None
     raise InputError(f"{path}: it needs a header row with {', '.join(columns)}")
+
+
+def _heading(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", cell.strip().lower())
 
 
 class TableWriter:

@@ -1,5 +1,6 @@
 """Reading the TOML files that people edit into checked structs."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,6 +10,13 @@ import msgspec
 from edge.errors import InputError
 
 MAX_TOML_BYTES = 1_000_000
+MAX_TOML_LINE = 1000  # The parser takes quadratic time over one long dotted key.
+
+_HINTS = {
+    r"=\s*\d+,\d": "write numbers with a decimal point, not a comma",
+    r'"[^"]*\\': "write a path with / or between single quotes",
+    "[\u201c-\u201e]": 'use plain " quotes',
+}
 
 Checked = TypeVar("Checked")
 
@@ -33,10 +41,16 @@ def read_text(path: Path, max_bytes: int = MAX_TOML_BYTES) -> str:
 def parse_toml(path: Path, version: int = 1) -> dict[str, Any]:
     """The file's tables, without the `format` key that gives its version."""
     text = read_text(path)
+    lines = text.split("\n")
+    if long := [number for number, line in enumerate(lines, 1) if len(line) > MAX_TOML_LINE]:
+        raise InputError(f"{path}: line {long[0]} is over {MAX_TOML_LINE} characters long")
     try:
         tables = tomllib.loads(text)
     except ValueError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        place = re.search(r"line (\d+)", str(error))
+        line = lines[int(place[1]) - 1] if place else lines[-1]
+        hint = next((f"; {hint}" for pattern, hint in _HINTS.items() if re.search(pattern, line)), "")
+        raise InputError(f"{path}: not valid TOML: {error}{hint}") from None
     except RecursionError:
         raise InputError(f"{path}: nested too deeply") from None
     found = tables.pop("format", None)

@@ -77,7 +77,10 @@ class Gauge:
             found /= scale
         if not blamed.any():
             return None
-        return Reason(grade, self.name, self.measure, round(float(found), 3), allowed, tuple(self.ids[blamed].tolist()))
+        ids = self.ids[blamed]
+        if self.measure in SIZES:
+            ids = ids[np.argsort(-self.sizes[blamed], kind="stable")]
+        return Reason(grade, self.name, self.measure, round(float(found), 3), allowed, tuple(ids.tolist()))
 
 
 def _touching(spans: tuple[np.ndarray, np.ndarray], start: int, end: int) -> np.ndarray:

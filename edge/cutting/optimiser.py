@@ -90,7 +90,8 @@ def _multisaw(
     best = np.flatnonzero(worth == worth.max())
     widest = max(np.split(best, np.flatnonzero(np.diff(best) > 1) + 1), key=len)
     chosen = widest[len(widest) // 2]
-    _, rows = best_pieces(fit, offers, step_mm, over_mm, *reaches[chosen].tolist(), saw.pitch_mm, 0)
+    first_mm, last_mm = reaches[chosen].tolist()
+    _, rows = best_pieces(fit, offers, step_mm, over_mm, first_mm, last_mm, saw.pitch_mm, 0)
     return rows, int(fences[chosen]) if len(rows) else None
 
 
@@ -102,7 +103,7 @@ def _piece(face: Face, start_mm: int, end_mm: int, offer: np.ndarray, rules: Rul
 
 
 def _waste(face: Face, pieces: tuple[Piece, ...], rules: Rules, kerf_mm: int) -> dict[str, int]:
-    """What is in no piece, by cause: the saw's own losses, a limit, or "length" where no further length fits."""
+    """What is in no piece, by cause: the saw's own losses, a limit, or "leftover" where no further length fits."""
     waste: Counter[str] = Counter()
     trim_mm, lengths = min(rules.saw.end_trim_mm, face.length_mm // 2), rules.cut_lengths_mm()
     waste["end_trim"] = 2 * trim_mm
@@ -114,5 +115,5 @@ def _waste(face: Face, pieces: tuple[Piece, ...], rules: Rules, kerf_mm: int) ->
         lost_mm = gap[1] - gap[0] - (kerf_mm if before and after else 0)
         neighbours = [(p.grade, p.start_mm, p.end_mm) for p in (before, after) if p] or [(face.grades[-1], *gap)]
         causes = (face.blame(gap, *neighbour) for neighbour in neighbours if lost_mm and more_would_fit)
-        waste[next(filter(None, causes), "length")] += lost_mm
+        waste[next(filter(None, causes), "leftover")] += lost_mm
     return dict(+waste)

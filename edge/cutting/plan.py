@@ -22,12 +22,12 @@ class Reason(Struct, frozen=True):
     measure: Measure
     found: float
     allowed: float
-    defects: tuple[int, ...]  # indices into the board's defects
+    defects: tuple[int, ...]  # indices into the board's defects; for a size, the largest is first
 
     def __str__(self) -> str:
         found = f"{round(self.found, 2):g}{_UNITS[self.measure]}" if self.found >= 0.01 else "at the piece's end"
         allowed = f"{round(self.allowed, 2):g}" if self.allowed else "none"
-        return f"{self.limit.replace('_', ' ')} {found} ({self.grade} allows {allowed})"
+        return f"{self.limit.replace('_', ' ')}: {found} ({self.grade} allows {allowed})"
 
 
 class Piece(Struct, frozen=True):

@@ -9,10 +9,11 @@ from edge.board import MAX_LENGTH_MM
 from edge.toml import Table
 
 MAX_GRADES = 16
+MAX_AMOUNT = 1_000_000
 
 Distance = Annotated[int, Meta(ge=0, le=MAX_LENGTH_MM)]
 Length = Annotated[int, Meta(ge=1, le=MAX_LENGTH_MM)]
-Amount = Annotated[float, Meta(ge=0, le=1_000_000)]
+Amount = Annotated[float, Meta(ge=0, le=MAX_AMOUNT)]
 SawKind = Literal["crosscut", "multisaw"]
 Measure = Literal["width_mm", "length_mm", "count_per_m", "mm_per_m", "length_percent", "area_percent"]
 

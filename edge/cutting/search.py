@@ -112,7 +112,7 @@ def worth_by_fence(
     """What a multisaw can earn at each fence setting, given as a row of (first saw, last saw) on the board."""
     worth = np.zeros(len(reaches), np.int64)
     for i in range(len(reaches)):
-        worth[i] = best_pieces(fit, offers, step_mm, over_mm, reaches[i, 0], reaches[i, 1], pitch_mm, np.int64(0))[0]
+        worth[i] = best_pieces(fit, offers, step_mm, over_mm, reaches[i, 0], reaches[i, 1], pitch_mm, 0)[0]
     return worth
 
 

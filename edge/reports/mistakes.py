@@ -53,5 +53,6 @@ def _close_up(bgr: np.ndarray, box: BoxPx, mm_xy: Scale, colour: tuple[int, int,
     width, height = np.clip(np.rint(wood.shape[1::-1] * zoom), 1, _CLOSE_UP_PX).astype(int).tolist()
     square = np.zeros((_CLOSE_UP_PX, _CLOSE_UP_PX, 3), np.uint8)
     square[:height, :width] = reduce(wood, (width, height))
-    cv2.rectangle(square, *((corners - origin) * zoom + [[-3], [3]]).astype(int).tolist(), colour, 2)
+    top_left, bottom_right = ((corners - origin) * zoom + [[-3], [3]]).astype(int).tolist()
+    cv2.rectangle(square, top_left, bottom_right, colour, 2)
     return jpeg(square)

@@ -12,21 +12,21 @@ import jinja2
 
 from edge.errors import InputError
 from edge.reports.picture import View
-from edge.reports.words import explain, spaced
+from edge.reports.words import clock_time, explain, spaced
 
 _KIND_COLOURS = {
-    "sound_knot": "#22e06b",
-    "dead_knot": "#ff9d1c",
+    "sound_knot": "#00d659",
+    "dead_knot": "#ff4d00",
     "knot_hole": "#ff4fd8",
-    "crack": "#ff3b3b",
-    "pith": "#b388ff",
+    "crack": "#d4003c",
+    "pith": "#8a4dff",
     "resin": "#ffe83b",
     "blue_stain": "#35b6ff",
     "rot": "#ff8fa3",
     "insect_hole": "#5ffbf1",
     "wane": "#c6ff5e",
 }
-_GRADE_COLOURS = {"A": "#1a7f4b", "B": "#1f6fb5", "C": "#a8650a", "D": "#7a5c99"}
+_GRADE_COLOURS = {"A": "#1a7f4b", "B": "#1f6fb5", "C": "#a8650a", "D": "#7a5c99", "reject": "#686358"}
 
 
 def _colour(known: dict[str, str], lightness: int, name: str) -> str:
@@ -51,6 +51,7 @@ def _environment() -> jinja2.Environment:
     environment.globals["View"] = View
     environment.filters.update(
         spaced=spaced,
+        clock_time=clock_time,
         explain=explain,
         kind_colour=functools.partial(_colour, _KIND_COLOURS, 65),
         grade_colour=functools.partial(_colour, _GRADE_COLOURS, 28),

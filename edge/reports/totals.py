@@ -21,6 +21,7 @@ class Yield:
 class Totals:
     def __init__(self) -> None:
         self.boards = 0
+        self.first_s = self.last_s = 0.0
         self.all = Yield()
         self.by_grade: defaultdict[str, Yield] = defaultdict(Yield)
         self.by_length: defaultdict[tuple[str, int], Yield] = defaultdict(Yield)  # grade, and mm rounded down to 100
@@ -34,6 +35,7 @@ class Totals:
 
     def add(self, record: Record) -> None:
         self.boards += 1
+        self.first_s, self.last_s = self.first_s or record.time_s, record.time_s
         if record.recipe:
             self.recipes[f"{record.recipe} ({record.recipe_version})"] += 1
         self.looked_for |= dict.fromkeys(record.looked_for)
@@ -41,14 +43,21 @@ class Totals:
         self.defects.update(defect.kind for defect in record.defects)
         if record.status != "ok":
             self.refused[str(record.status)] += 1
+        elif record.outcome:
+            self.deliveries[record.outcome] += 1
+        if not record.graded or record.outcome == "dropped":  # It was not cut.
             return
-        if record.shadow or record.delivery:
-            self.deliveries["shadow" if record.shadow else record.delivery] += 1
         self.waste_mm.update(record.waste_mm)
         for piece in record.pieces:
             length_mm = piece.end_mm - piece.start_mm
             for total in self.all, self.by_grade[piece.grade], self.by_length[piece.grade, length_mm // 100 * 100]:
                 total.add(length_mm, piece.value)
+
+    def metres_by_length(self) -> dict[int, float]:
+        metres = dict.fromkeys(sorted(length_mm for _, length_mm in self.by_length), 0.0)
+        for (_, length_mm), made in self.by_length.items():
+            metres[length_mm] += made.metres
+        return metres
 
     @property
     def yield_percent(self) -> float:

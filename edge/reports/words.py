@@ -1,5 +1,7 @@
 """Codes put into words for people."""
 
+from datetime import datetime
+
 _REASONS = {
     "no_board": "No board was found against the belt.",
     "too_dark": "The picture is too dark to trust. Check the lamps and the exposure.",
@@ -11,6 +13,24 @@ _REASONS = {
     "end_not_seen": "The picture does not show both ends of the board.",
     "edge_not_seen": "An edge of the board is out of view.",
     "not_one_board": "This is not one single board.",
+    "frames_lost": "Frames were lost, so part of the board was not seen.",
+    "camera_fault": "The camera failed while the board passed.",
+    "belt_too_fast": "The belt ran too fast for the camera's frame rate.",
+    "belt_unknown": "The belt's position was not known while the board passed.",
+    "board_moved": "The board moved on the belt.",
+    "too_long": "The board is longer than the limit. Boards may have been touching.",
+    "flushed": "The controller flushed the line after a jam.",
+    "not_seen": "The controller announced this board, but the camera did not see it.",
+    "ambiguous_id": "More than one id or board fits this place on the belt.",
+    "thickness_late": "The board's thickness came after it had been measured.",
+    "no_hand_over": "The other node's defects did not come in time.",
+    "wrong_hand_over": "The defects handed over are those of another board.",
+    "too_many_cuts": "The plan has more cuts than a result can carry.",
+    "no_id": "The controller gave this board no id.",
+    "offline": "The node was offline.",
+    "late": "The result was not ready by the deadline.",
+    "dropped": "The cuts were not delivered by the deadline, and were dropped.",
+    "unconfirmed": "The cuts were sent but never acknowledged, so the board may or may not have been cut.",
 }
 
 
@@ -20,6 +40,11 @@ def spaced(code: str) -> str:
 
 def explain(status: str) -> str:
     return _REASONS.get(status) or f"{spaced(status).capitalize()}."
+
+
+def clock_time(time_s: float) -> str:
+    """In this computer's time zone; nothing for a board that has no time."""
+    return f"{datetime.fromtimestamp(time_s):%Y-%m-%d %H:%M:%S}" if time_s > 0 else ""
 
 
 def printable(text: str) -> str:

@@ -199,7 +199,7 @@ def test_a_piece_names_the_rule_and_defect_that_held_it_back(softwood):
     defects = [defect("sound_knot", 300, 320), defect("dead_knot", 1000, 1020, across=22)]
     (piece,) = plan(defects, 2130, 150, softwood).pieces
     (reason,) = piece.held_back_by
-    assert (piece.grade, reason.defects, str(reason)) == ("B", (1,), "dead knot 22 mm across (A allows 15)")
+    assert (piece.grade, reason.defects, str(reason)) == ("B", (1,), "dead knot: 22 mm across (A allows 15)")
 
 
 def test_each_face_is_judged_alone_and_the_worse_governs(softwood):
@@ -214,7 +214,7 @@ def test_each_face_is_judged_alone_and_the_worse_governs(softwood):
 def test_spare_length_keeps_the_cut_away_from_a_defect(softwood):
     made = plan([defect("knot_hole", 2000, 2030)], 2050, 150, softwood)
     assert made.cuts_mm == (103, 1907)
-    assert made.waste_mm == {"end_trim": 20, "length": 230}
+    assert made.waste_mm == {"end_trim": 20, "leftover": 230}
 
 
 def test_trim_loss_is_laid_to_the_defect_that_caused_it(softwood):

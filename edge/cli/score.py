@@ -1,0 +1,68 @@
+"""`sawline score`: what a recipe finds, misses and invents on labelled pictures."""
+
+import argparse
+import json
+import logging
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from edge.batch import Inspectors, in_order
+from edge.board import Scale, Status
+from edge.cli import BAD_INPUT, complain, options
+from edge.errors import InputError
+from edge.recipe import load_recipe
+from edge.reports.mistakes import Mistakes, write_score_page
+from edge.reports.pages import check_target
+from edge.scoring import Tally, score_picture, score_table
+from edge.teach.labelled import LabelledPicture
+from edge.teach.labels import NAMES_HELP, read_labelled
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER", help="pictures with their labels")
+    parser.add_argument("--names", default="", help=NAMES_HELP)
+    options.add_picture_options(parser)
+    options.add_threads_option(parser)
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="write a page of the misses and false alarms")
+    parser.add_argument("--json", action="store_true", help="print one JSON object a kind, and nothing else")
+
+
+def run(args: argparse.Namespace) -> int:
+    options.require_scale(args)
+    if args.report:
+        check_target(args.report, ".html", ".htm")
+    recipe = load_recipe(args.recipe)
+    inspectors = Inspectors(recipe, args.travel, args.mm_per_px)
+    pictures = [picture for folder in args.folders for picture in read_labelled(folder, args.names)]
+
+    def work(picture: LabelledPicture) -> tuple[Status, str, np.ndarray, Scale, dict[str, Tally]]:
+        labelled = picture.read()
+        scale, labels = options.scale_of(args, labelled.bgr, picture.path), labelled.layers()
+        found = inspectors.inspect(labelled.bgr, scale, picture.path)
+        tallies = score_picture(found.defects, labels, scale, [*recipe.detect, *labels], args.travel)
+        return found.status, picture.path.name, labelled.bgr, scale, tallies
+
+    mistakes, statuses = Mistakes(), Counter[Status]()
+    results = in_order(work, pictures, args.threads)
+    for result in tqdm(results, total=len(pictures), unit=" pictures", leave=False, disable=None):
+        if isinstance(result, InputError):
+            complain(result)
+        else:
+            statuses[result[0]] += 1
+            mistakes.add(*result[1:], args.travel)
+    if doubts := ", ".join(f"{count} {status}" for status, count in statuses.items() if status is not Status.OK):
+        log.warning("scored like the rest, though a node would refuse them: %s", doubts)
+    if args.json:
+        for kind, tally in mistakes.totals.items():
+            counts = {"labelled": tally.labelled, "found": tally.found, "false": tally.false}
+            print(json.dumps({"kind": kind, **counts, "f1": round(tally.f1, 4) if tally.labelled else None}))
+    else:
+        print(score_table(mistakes.totals))
+    if args.report:
+        write_score_page(args.report, {f"{recipe.name} ({recipe.version})": mistakes})
+    return 0 if mistakes.pictures == len(pictures) else BAD_INPUT

@@ -1,0 +1,51 @@
+// Asks the node for its state once a second. The node has escaped all HTML that is put in place here.
+const POLL_MS = 1000;
+const element = (id) => document.getElementById(id);
+let cards = new Map();
+let held = false;
+
+async function get(path) {
+  const response = await fetch(path, { signal: AbortSignal.timeout(4000) });
+  if (!response.ok) throw new Error(response.statusText);
+  return response;
+}
+
+async function showBoards(paths) {
+  const fresh = new Map();
+  for (const path of paths) {
+    const card = cards.get(path) ?? document.createRange().createContextualFragment(await (await get(path)).text()).firstElementChild;
+    if (card) fresh.set(path, card);
+  }
+  // The list is left alone unless it changed, so that an enlarged board keeps its place.
+  if (!held && fresh.size && String([...fresh.keys()]) !== String([...cards.keys()])) {
+    element("boards").replaceChildren(...fresh.values());
+    cards = fresh;
+  }
+}
+
+async function poll() {
+  if (!document.hidden) {
+    try {
+      const state = await (await get("/state")).json();
+      document.title = `${state.name} · sawline`;
+      element("status").innerHTML = state.status;
+      element("picture").textContent = state.camera || "No picture from the camera.";
+      element("camera").hidden = !state.camera;
+      if (state.camera) {
+        element("whole").src = `/camera.jpg?${Date.now()}`;
+        element("focus").src = `/focus.jpg?${Date.now()}`;
+      }
+      if (!held) await showBoards(state.boards);
+      element("silent").hidden = true;
+    } catch {
+      element("silent").hidden = false;
+    }
+  }
+  setTimeout(poll, POLL_MS);
+}
+
+element("hold").onclick = () => {
+  held = !held;
+  element("hold").textContent = held ? "Held: resume" : "Hold";
+};
+poll();

@@ -24,23 +24,23 @@ def knot(bgr: np.ndarray, face: np.ndarray, rng: Generator, at: Knot) -> Drawn:
     window, xs, ys = around(face.shape, at.x_px, at.y_px, 1.6 * at.radius_mm + 2, 1.8 * at.radius_mm + 2)
     canvas = Canvas(bgr, face, window)
     out = np.hypot(xs, (ys + rng.uniform(-0.15, 0.15) * xs) / rng.uniform(0.75, 1.05)) / at.radius_mm
-    out *= 1 + 0.025 * noise(rng, canvas.shape, at.radius_mm, at.radius_mm)
+    out *= 1 + 0.04 * noise(rng, canvas.shape, at.radius_mm, at.radius_mm) + 0.02 * noise(rng, canvas.shape, 1.5, 1.5)
     inside_mm = (1 - out) * at.radius_mm
     rings = np.sin(out * at.radius_mm * rng.uniform(2.5, 4) + 0.6 * noise(rng, canvas.shape, 3, 3))
-    grain = 0.045 * rings + 0.04 * noise(rng, canvas.shape, 0.6, 0.9) + 0.03 * noise(rng, canvas.shape, 3, 2)
+    grain = 0.03 * rings + 0.035 * noise(rng, canvas.shape, 0.9, 0.9) + 0.04 * noise(rng, canvas.shape, 3, 2)
     if at.kind == "sound_knot":
         body = ramp(inside_mm + 0.5, 0.22 * at.radius_mm + 0.8)
         canvas.tint(ramp(1.5 - out, 0.7), (0.85, 0.89, 0.93))
-        canvas.cover(0.92 * body, rng.uniform(0.88, 1.08) * np.array([82, 127, 166]))
-        canvas.tint(body * grain + 0.3 * ramp(0.75 - out, 0.7), (0, 0, 0))
+        canvas.cover(0.92 * body, rng.uniform(0.92, 1.08) * np.array([96, 143, 180]))
+        canvas.tint(body * grain + 0.38 * ramp(0.75 - out, 0.5), (0, 0, 0))
         canvas.tint(ramp(0.8 - out * at.radius_mm, 0.6), (0.55, 0.5, 0.5))
     else:
-        body = ramp(inside_mm + 0.3, 0.6)
+        body = ramp(inside_mm + 0.5, 1.1)
         canvas.tint(ramp(1.35 - out, 0.4), (0.82, 0.86, 0.9))
-        canvas.cover(body, rng.uniform(0.75, 1.15) * np.array([62, 92, 118]))
-        canvas.tint(body * 1.8 * grain, (0, 0, 0))
-        bark_mm = (0.8 + 0.07 * at.radius_mm) * (1 + 0.3 * noise(rng, canvas.shape, 5, 5))
-        canvas.cover(0.92 * body * ramp(bark_mm - inside_mm + 0.4, 0.7), (24, 33, 42))
+        canvas.cover(body, rng.uniform(0.85, 1.15) * np.array([74, 110, 138]))
+        canvas.tint(body * 2 * grain, (0, 0, 0))
+        bark_mm = (0.8 + 0.05 * at.radius_mm) * (1 + 0.35 * noise(rng, canvas.shape, 4, 4))
+        canvas.cover(0.9 * body * ramp(bark_mm - inside_mm + 0.5, 1.1), (26, 48, 62))
     return window, inside_mm > 0
 
 
@@ -49,9 +49,10 @@ def crack(bgr: np.ndarray, face: np.ndarray, rng: Generator, x_px: float, y_px: 
     rows = len(ys)
     path_mm = 0.8 * wander(rng, rows, 110) + 0.07 * wander(rng, rows, 7) + rng.uniform(-6, 6) * ys / max(length_mm, 300)
     taper = ramp(1 - np.abs(ys) / (length_mm / 2), min(0.5, 50 / length_mm))
-    half_mm = rng.uniform(0.25, 0.42) * taper * np.clip(1 + 0.2 * wander(rng, rows, 20), 0.6, 1.4)
+    half_mm = rng.uniform(0.16, 0.3) * taper * np.clip(1 + 0.2 * wander(rng, rows, 20), 0.6, 1.4)
     gap = ramp(half_mm + PIXEL_MM[0] - np.abs(xs - path_mm), 2 * PIXEL_MM[0]) * ramp(taper, 0.3)
-    Canvas(bgr, face, window).tint(gap, (0.33, 0.3, 0.31))
+    gap *= np.clip(0.9 + 0.12 * wander(rng, rows, 3), 0, 1)
+    Canvas(bgr, face, window).tint(gap, (0.3, 0.38, 0.42))
     return window, gap > 0.3
 
 

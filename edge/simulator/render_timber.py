@@ -59,20 +59,21 @@ class Timber:
         self.bulge_mm, self.light, self.rough = self._fields
         np.multiply(noise(rng, self.shape, 22, 60), 0.35, out=self.bulge_mm)
         np.multiply(noise(rng, self.shape, 35, 160), 0.024, out=self.light)
-        np.multiply(noise(rng, self.shape, 25, 130), rng.uniform(0.3, 0.7), out=self.rough)
-        self.light -= rng.uniform(0.02, 0.12) * np.linspace(-1, 1, columns, dtype=np.float32) ** 2
+        np.multiply(noise(rng, self.shape, 25, 130), rng.uniform(0.3, 0.55), out=self.rough)
+        self.light -= rng.uniform(0.01, 0.08) * np.linspace(-1, 1, columns, dtype=np.float32) ** 2
 
     def flow_round(self, x_px: float, y_px: float, radius_mm: float) -> None:
         """Bend the rings round a branch. The fibres tilt there, so one side shines and tears, and the other is dull."""
         rng = self._rng
-        reach_mm = 1.5 * radius_mm + 2
+        reach_mm = 1.1 * radius_mm + 2
         window, xs, ys = around(self.shape, x_px, y_px, 3.5 * reach_mm, 5 * reach_mm)
         xs, ys = xs / reach_mm, ys / reach_mm
         near = np.exp(-0.45 * xs**2 - 0.25 * ys**2)
         self.bulge_mm[window] -= rng.uniform(0.5, 0.8) * radius_mm * np.exp(-0.7 * xs**2 - 0.35 * ys**2)
         facing = ys if rng.random() < 0.5 else -ys
-        self.light[window] += near * (0.07 + rng.uniform(0.08, 0.2) * facing)
-        self.light[window] += near * np.maximum(facing, 0) * 0.06 * noise(rng, near.shape, 0.9, 1.2)
+        self.light[window] += near * (0.1 + rng.uniform(0.1, 0.22) * facing)
+        torn = 0.07 * np.maximum(facing, 0) * noise(rng, near.shape, 1.2, 1.2)
+        self.light[window] += near * (torn + 0.04 * noise(rng, near.shape, 4, 1.5))
 
     def _latewood(self) -> np.ndarray:
         """Darkness by distance from the pith: it rises through each summer, and ends sharply."""
@@ -94,6 +95,7 @@ class Timber:
         tile = _TILE_ROWS, self.shape[1]
         fibres = 0.008 * noise(rng, tile, 0.3, 0.7) + 0.011 * noise(rng, tile, 0.5, 1.4)
         fibres += 0.008 * noise(rng, tile, 0.6, 14) + 0.009 * noise(rng, tile, 2, 2.5)
+        fibres += 0.011 * noise(rng, tile, 4, 0.8) + 0.008 * noise(rng, tile, 0.5, 6)
         # The planer's knives leave bright ridges across the grain.
         ridges = np.sin(self.along_mm[: _TILE_ROWS - 60, None] * rng.uniform(1.1, 1.7) + 0.02 * self.across_mm)
         marks = 0.07 * np.maximum(ridges, 0) ** 4 * (1 + 0.7 * noise(rng, ridges.shape, 3, 1.5))

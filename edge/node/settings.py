@@ -8,6 +8,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from edge.errors import InputError
+from edge.node.watching import JournalSettings, PageSettings
 from edge.scan.settings import BeltSettings, CameraSettings
 from edge.toml import Table, read_toml
 from firmware_io.link import PortSettings
@@ -19,15 +20,6 @@ if TYPE_CHECKING:
 DEFAULT_SETTINGS = Path("/boot/firmware/sawline.toml")
 
 HandOver = Literal["none", "opposite_face", "end_face"]
-
-
-class JournalSettings(Table, frozen=True):
-    limit_mb: Annotated[int, Meta(ge=1, le=10_000_000)] = 2000
-
-
-class PageSettings(Table, frozen=True):
-    host: str = "127.0.0.1"
-    port: Annotated[int, Meta(ge=0, le=65535)] = 8080  # 0 serves no page
 
 
 class NodeSettings(Table, frozen=True, kw_only=True):

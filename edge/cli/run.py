@@ -1,0 +1,50 @@
+"""`sawline run`: be a node on the line."""
+
+import argparse
+import contextlib
+import faulthandler
+import signal
+import threading
+from pathlib import Path
+
+from edge.errors import InputError
+from edge.node.settings import DEFAULT_SETTINGS, load_recipes, load_settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("settings", nargs="?", type=Path, default=DEFAULT_SETTINGS, help="(default: %(default)s)")
+    parser.add_argument("--check", action="store_true", help="check the settings, recipes and tables, and exit")
+
+
+def run(args: argparse.Namespace) -> int:
+    settings = load_settings(args.settings)
+    # These load numba, which --help and a message about the settings need not wait for.
+    from edge.node.journal import Journal
+    from edge.node.service import REAL_CLOCKS, live_page, serve
+    from edge.node.station import Kit, Station
+    from edge.scan.sensors import Sensors
+    from firmware_io.link import open_serial
+
+    try:
+        kit = Kit(settings, load_recipes(settings))
+    except InputError as error:
+        raise InputError(f"{args.settings}: {error}") from None
+    if args.check:
+        print(f"{args.settings}: good; stage {settings.stage}, recipes {', '.join(r.name for r in kit.recipes)}")
+        return 0
+    faulthandler.enable()  # The watchdog ends a hung node with SIGABRT: show where it hung.
+    signals: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda number, _: signals.append(number))
+    kit.warm_up()
+    work = threading.Event()
+    with contextlib.ExitStack() as stack:
+        journal = stack.enter_context(contextlib.closing(Journal(Path(settings.state), settings.journal.limit_mb)))
+        station = stack.enter_context(contextlib.closing(Station(kit, journal, REAL_CLOCKS, open_serial, work.set)))
+        stack.enter_context(live_page(settings.page, journal, lambda: station))
+        sensors = stack.enter_context(contextlib.closing(Sensors(settings.camera, settings.belt, wake=work.set)))
+        try:
+            serve(station, sensors.poll, work, lambda: not signals)
+        except OSError as error:  # It would pass for bad settings, after which systemd does not start a node again.
+            raise RuntimeError("the node has failed") from error
+    return 0

@@ -1,0 +1,175 @@
+"""`sawline simulate`: boards through a virtual camera, a real node, a serial link and a virtual trimmer."""
+
+import argparse
+import contextlib
+import itertools
+import logging
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from edge.cli import BAD_INPUT, complain, options
+from edge.cli.port_options import add_port_options, port_of
+from edge.errors import InputError
+from edge.simulator.faults import FAULTS, Striker
+
+if TYPE_CHECKING:
+    from edge.recipe import Recipe
+    from edge.simulator.line import Load, Outcome
+
+WRONG_CUT = 1
+RENDERED_BOARDS = 8
+DESK_DEADLINE_MM = 120_000  # a minute: time to type the next command
+
+log = logging.getLogger(__name__)
+
+
+def _faults(text: str) -> list[str]:
+    names = list(FAULTS) if text == "all" else [name.strip().replace("-", "_") for name in text.split(",")]
+    if unknown := [name for name in names if name not in FAULTS]:
+        raise argparse.ArgumentTypeError(f"no fault is named {unknown[0]!r}; give all, or some of {', '.join(FAULTS)}")
+    return names
+
+
+def _page_port(text: str) -> int:
+    if options.count(text) > 0xFFFF:
+        raise argparse.ArgumentTypeError(f"{text} is not a TCP port")
+    return int(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="*", type=Path, metavar="PATH", help="one picture a board, or folders; with none, it renders")
+    options.add_picture_options(parser)
+    add("--boards", type=options.count, metavar="N", help=f"how many to render (default: {RENDERED_BOARDS})")
+    add("--seed", type=int, default=1, help="for rendered boards and faults (default: %(default)s)")
+    add("--saw", choices=("crosscut", "multisaw"), help="in place of the recipe's")
+    add("--faults", type=_faults, metavar="all|NAME,...", help=f"strike about one board in three: {', '.join(FAULTS)}")
+    add("--opposite", nargs="*", type=Path, metavar="PATH", help="add a node that sees these: each board's other face")
+    options.add_output_options(parser)
+    add("--journal", type=Path, metavar="FOLDER", help="keep the node's journal, for `sawline report`")
+    add("--page", nargs="?", type=_page_port, const=8080, metavar="PORT", help="run in real time, with the live page")
+    link = parser.add_argument_group("the link")
+    add_port_options(link)
+    link.add_argument("--shared-bus", action="store_true", help="one cable, on which nodes speak only when polled")
+    real = link.add_mutually_exclusive_group()
+    real.add_argument("--port", help="offer the node to a real controller on this serial port")
+    real.add_argument("--settings", type=Path, metavar="FILE", help="the same, with a node's own ports and recipes")
+
+
+def run(args: argparse.Namespace) -> int:
+    from edge.recipe import load_recipe  # These load numba, which --help need not wait for.
+    from edge.reports.output import Output
+    from edge.reports.picture import thumbnail
+
+    at_desk = bool(args.port or args.settings)
+    if at_desk and (args.faults or args.opposite is not None or args.board_width_mm):
+        raise InputError("--port and --settings do not go with --faults, --opposite or --board-width-mm")
+    recipe = load_recipe(args.recipe)
+    recipe = recipe.with_saw(args.saw) if args.saw else recipe
+    counts: Counter[str] = Counter()
+
+    def refuse(error: InputError) -> None:
+        complain(error)
+        counts["bad"] += 1
+
+    def show(outcome: "Outcome") -> None:
+        source = outcome.load.about
+        record = source.own(outcome.records[-1])
+        output.add(record, thumbnail(source.bgr, record) if args.report else None, fault=outcome.fault)
+        counts.update(struck=bool(outcome.fault), wrong=outcome.wrong, doubled=outcome.doubled)
+
+    loads = _loads(args, refuse)
+    with Output("Simulation", args.json, args.report) as output, tempfile.TemporaryDirectory() as scratch:
+        if first := next(loads, None):
+            folder = args.journal or Path(scratch)
+            folder.mkdir(parents=True, exist_ok=True)
+            counts["late"] = (_at_desk if at_desk else _on_line)(args, recipe, folder, first, loads, show)
+    if args.faults or counts["wrong"] or counts["doubled"] or counts["late"]:
+        log.info("%(struck)d boards met a fault: %(wrong)d wrong cuts, %(doubled)d doubled, %(late)d late", counts)
+    return WRONG_CUT if counts["wrong"] or counts["doubled"] or counts["late"] else BAD_INPUT if counts["bad"] else 0
+
+
+def _loads(args: argparse.Namespace, refuse: Callable[[InputError], None]) -> Iterator["Load"]:
+    from edge.images import list_images
+    from edge.simulator import loads
+
+    if not args.paths:
+        if args.mm_per_px or args.board_width_mm or args.opposite:
+            raise InputError("a scale, and pictures after --opposite, need pictures of boards: name them first")
+        return loads.rendered(args.boards or RENDERED_BOARDS, abs(args.seed), args.opposite is not None)
+    if args.boards:
+        raise InputError("--boards is for rendered boards: leave it out, or the pictures")
+    options.require_scale(args)
+    paths = []
+    for given in args.paths:
+        try:
+            paths += list_images([given])
+        except InputError as error:
+            refuse(error)
+    boards = [[path] for path in paths]
+    if args.opposite is not None:
+        others = list_images(args.opposite)
+        if len(others) != len(paths):
+            raise InputError(f"--opposite names {len(others)} pictures for {len(paths)} boards; they pair up in order")
+        boards = [list(pair) for pair in zip(others, paths, strict=True)]
+    return loads.from_files(boards, args.travel, lambda bgr, path: options.scale_of(args, bgr, path), refuse)
+
+
+def _on_line(
+    args: argparse.Namespace,
+    recipe: "Recipe",
+    folder: Path,
+    first: "Load",
+    others: Iterator["Load"],
+    show: Callable[["Outcome"], None],
+) -> int:
+    """Returns how many results came late."""
+    from edge.node.service import live_page
+    from edge.node.watching import PageSettings
+    from edge.simulator.line import Layout, Line
+
+    for noisy in ("firmware_io.link", "edge.node.journal") if args.faults else ():
+        logging.getLogger(noisy).setLevel(logging.CRITICAL)  # Their troubles are the ones asked for.
+    port, two = port_of(args, port="virtual"), args.opposite is not None
+    layout = Layout(1 + two, port.protocol, port.baud, port.parity, args.shared_bus, two, real_time=bool(args.page))
+    with contextlib.closing(Line(layout, recipe, folder, args.seed)) as line:
+        line.start_up(first.mm_per_px)
+        post, page = line.posts[-1], PageSettings(enabled=bool(args.page), port=args.page or 0)
+        with live_page(page, post.journal, lambda: post.station):
+            for outcome in line.run(itertools.chain([first], others), args.faults and Striker(args.faults, args.seed)):
+                show(outcome)
+    return sum(post.trimmer.late for post in line.posts)
+
+
+def _at_desk(
+    args: argparse.Namespace,
+    recipe: "Recipe",
+    folder: Path,
+    first: "Load",
+    others: Iterator["Load"],
+    show: Callable[["Outcome"], None],
+) -> int:
+    from msgspec.structs import replace
+
+    from edge.node.service import REAL_CLOCKS, live_page
+    from edge.node.settings import load_recipes, load_settings
+    from edge.node.watching import PageSettings
+    from edge.simulator.desk import Desk
+    from edge.simulator.line import virtual_settings
+    from edge.simulator.post import Post
+    from firmware_io.link import open_serial
+
+    if args.settings:
+        settings = replace(load_settings(args.settings), state=str(folder), view="face")
+        recipes = [each.with_saw(args.saw) if args.saw else each for each in load_recipes(settings)]
+    else:
+        port = port_of(args, shared_bus=args.shared_bus)
+        settings, recipes = virtual_settings(state=str(folder), controller=port, deadline_mm=DESK_DEADLINE_MM), [recipe]
+    with contextlib.closing(Post(settings, recipes, REAL_CLOCKS, open_serial)) as post:
+        desk, page = Desk(post, first, others), PageSettings(enabled=bool(args.page), port=args.page or 0)
+        with live_page(page, post.journal, lambda: post.station):
+            desk.run(show)
+    return 0

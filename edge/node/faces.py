@@ -1,0 +1,63 @@
+"""What one node found on a board, packed for the controller to carry to another, and read there."""
+
+import zlib
+from typing import Literal
+
+import msgspec
+
+from edge.board import Defect
+from firmware_io.commands import MAX_FACE_BYTES
+
+MAX_UNPACKED_BYTES = 16 * MAX_FACE_BYTES
+# Two nodes' measures of one board agree this well. Boards differ by a length step or a width class.
+LENGTH_SLACK_MM, LENGTH_SLACK = 30, 0.01
+WIDTH_SLACK_MM = 12
+
+
+class Face(msgspec.Struct, frozen=True, array_like=True):
+    format: Literal[1]
+    board_id: int
+    lead_mm: int
+    view: Literal["face", "end"]
+    length_mm: int
+    width_mm: int
+    defects: tuple[tuple[str, int, int, int, int, int], ...]  # kind, box in tenths of a mm, area in mm2
+
+    def fits(self, length_mm: float, width_mm: float) -> bool:
+        long_enough = abs(self.length_mm - length_mm) <= LENGTH_SLACK_MM + LENGTH_SLACK * length_mm
+        return (self.view == "end" or long_enough) and abs(self.width_mm - width_mm) <= WIDTH_SLACK_MM
+
+    @property
+    def pith_mm(self) -> tuple[float, float] | None:
+        """On an end face, where that is all that is looked for."""
+        return next(((x / 10, y / 10) for _, x, y, *_ in self.defects), None)
+
+    def seen_from_behind(self, length_mm: float) -> tuple[Defect, ...]:
+        """The defects as a node on the opposite face places them: its left edge is this one's right."""
+        stretch = length_mm / max(self.length_mm, 1) / 10
+        return tuple(
+            Defect(
+                kind, (self.width_mm - x1 / 10, y0 * stretch, self.width_mm - x0 / 10, y1 * stretch), area, 1, face=1
+            )
+            for kind, x0, y0, x1, y1, area in self.defects
+        )
+
+
+def compact(defect: Defect) -> tuple[str, int, int, int, int, int]:
+    x0, y0, x1, y1 = (round(10 * mm) for mm in defect.box_mm)
+    return defect.kind, x0, y0, x1, y1, round(defect.area_mm2)
+
+
+def pack(face: Face) -> bytes:
+    """zlib also gives the whole a checksum, so pages of two boards cannot be joined."""
+    return zlib.compress(msgspec.msgpack.encode(face))
+
+
+def unpack(data: bytes) -> Face | None:
+    """None if it is damaged."""
+    stream = zlib.decompressobj()
+    try:
+        unpacked = stream.decompress(data, MAX_UNPACKED_BYTES)
+        return msgspec.msgpack.decode(unpacked, type=Face) if stream.eof else None
+    except (zlib.error, msgspec.DecodeError, UnicodeDecodeError):
+        return None

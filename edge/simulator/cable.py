@@ -1,0 +1,83 @@
+"""A serial cable or bus on a simulated clock. Bytes take their real time, and come out of a pyserial port."""
+
+import random
+
+import serial
+
+from firmware_io.link import Port, PortSettings
+
+
+class End:
+    """One device's plug. The faults count how many causes are at work, so that they can overlap."""
+
+    def __init__(self) -> None:
+        self.unplugged = self.mute = 0
+        self.sending = bytearray()
+        self.credit_bytes = 0.0
+        self._port: serial.Serial | None = None
+
+    def open(self, _: PortSettings) -> Port:
+        self._check_plug()
+        self._port = serial.serial_for_url("loop://", timeout=0)  # the one kind that Windows has too
+        return self
+
+    def read(self, size: int) -> bytes:
+        self._check_plug()
+        return self._port.read(size) if self._port and self._port.in_waiting else b""
+
+    def write(self, data: bytes) -> int:
+        self._check_plug()
+        self.sending += data
+        return len(data)
+
+    def close(self) -> None:
+        self.sending.clear()
+        self._port = None
+
+    def hear(self, data: bytes) -> None:
+        if self._port and not self.unplugged:
+            self._port.write(data[: self._port.buffer_size - self._port.in_waiting])  # type: ignore[attr-defined]
+
+    def _check_plug(self) -> None:
+        if self.unplugged:
+            raise serial.SerialException("the adapter is unplugged")
+
+
+class Cable:
+    """On a `shared` one, such as two-wire RS-485, two that talk at once garble each other."""
+
+    def __init__(self, byte_s: float, shared: bool, rng: random.Random) -> None:
+        self.noise = self.echo = 0
+        self.bytes_carried = self.collisions = 0
+        self._byte_s, self._shared, self._rng = byte_s, shared, rng
+        self._ends: list[End] = []
+
+    def plug(self) -> End:
+        self._ends.append(End())
+        return self._ends[-1]
+
+    def carry(self, step_s: float) -> None:
+        talkers = [end for end in self._ends if end.sending]
+        colliding = self._shared and len(talkers) > 1
+        self.collisions += colliding
+        for talker in talkers:
+            count, talker.credit_bytes = divmod(talker.credit_bytes + step_s / self._byte_s, 1)
+            data = bytes(talker.sending[: int(count)])
+            del talker.sending[: int(count)]
+            self.bytes_carried += len(data)
+            if not talker.sending:
+                talker.credit_bytes = 0
+            if colliding or self.noise:
+                data = self._garble(data, 0.5 if colliding else 0.02)
+            for end in self._ends:
+                if not talker.mute and (end is not talker or self.echo):
+                    end.hear(data)
+        if self.noise and self._rng.random() < 20 * step_s:  # as when a motor starts
+            burst = self._rng.randbytes(self._rng.randint(1, 8))
+            for end in self._ends:
+                end.hear(burst)
+
+    def _garble(self, data: bytes, share: float) -> bytes:
+        """Each byte that is struck is lost, changed or made two."""
+        rng = self._rng
+        return b"".join(rng.randbytes(rng.randrange(3)) if rng.random() < share else bytes([byte]) for byte in data)

@@ -1,0 +1,69 @@
+"""A node with a virtual camera on a real port, in real time, for a real controller to talk to.
+
+That controller has no photocell here, so its announcements lay the boards: each picture arrives where it was told.
+"""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from weakref import WeakSet
+
+from edge.node.ledger import Board
+from edge.node.service import serve
+from edge.scan.events import Sensed
+from edge.simulator.line import Load, Outcome
+from edge.simulator.post import Post, Visit
+
+LEAST_AHEAD_MM = 400  # A picture must be laid before its end would be in view.
+LEAST_GAP_MM = 100
+
+log = logging.getLogger(__name__)
+
+
+class Desk:
+    def __init__(self, post: Post, first: Load, others: Iterator[Load]) -> None:
+        self._post, self._others = post, others
+        self._helper = ThreadPoolExecutor(1)  # reads pictures and writes reports, so that the node need not wait
+        self._next = self._helper.submit(lambda: first)
+        self._on_belt: deque[tuple[Load, Visit]] = deque()
+        self._met: WeakSet[Board] = WeakSet()
+        self._work = threading.Event()
+        post.rig(first.mm_per_px, self._work.set)
+        post.kit.warm_up()
+
+    def run(self, done: Callable[[Outcome], None]) -> None:
+        """Until the last board has been announced, and acknowledged or dropped."""
+
+        def going() -> bool:
+            while self._on_belt and self._is_past(self._on_belt[0][1]):
+                load, visit = self._on_belt.popleft()
+                self._post.visits.remove(visit)
+                told.append(self._helper.submit(done, Outcome(load, [visit.record(self._post.kit)], "", False)))
+            while told and told[0].done():
+                told.popleft().result()
+            return not self._next.done() or bool(self._next.result() or self._on_belt or told)
+
+        told: deque = deque()
+        with self._helper:
+            serve(self._post.station, self._sense, self._work, going)
+
+    def _is_past(self, visit: Visit) -> bool:
+        passed = self._post.conveyor.position_mm > visit.laid.tail_mm + 1000
+        return passed and self._post.is_done_with(visit)
+
+    def _sense(self, now_ns: int) -> Sensed:
+        conveyor = self._post.conveyor
+        for board in list(self._post.station.node.boards.ledger.open):
+            if board.name and board not in self._met and self._next.done():
+                self._met.add(board)
+                free_mm = max(conveyor.position_mm + LEAST_AHEAD_MM, conveyor.end_mm + LEAST_GAP_MM)
+                if board.expected_mm < free_mm:
+                    log.warning("board %d is announced too near the camera or the board before it", board.name[0])
+                elif load := self._next.result():
+                    visit = Visit(conveyor.lay(load.faces[0], lead_mm=board.expected_mm), load.faces[0], sawn=True)
+                    self._post.visits.append(visit)
+                    self._on_belt.append((load, visit))
+                    self._next = self._helper.submit(next, self._others, None)
+        return conveyor.poll(now_ns)

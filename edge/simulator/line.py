@@ -1,0 +1,256 @@
+"""A whole line on a simulated clock: conveyor, nodes, cables, controller and trimmers.
+
+The nodes are the very ones that `sawline run` makes. Nothing passes between them and the rest but bytes on a cable.
+"""
+
+import itertools
+import random
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from edge.board import Scale
+from edge.node.ports import CALLERS
+from edge.node.settings import NodeSettings
+from edge.node.station import Clocks
+from edge.recipe import Recipe
+from edge.record import Record
+from edge.scan.settings import BeltSettings, CameraSettings
+from edge.simulator.cable import Cable, End
+from edge.simulator.controller import Namer, Peer, Poller, Track
+from edge.simulator.post import SPEED_MM_S, Post, Visit
+from firmware_io.link import Link, PortSettings
+
+LAY_AHEAD_MM = 3000
+SAW_MARGIN_MM = 500  # from a node's deadline to its saw: time for a message that has just set out
+TIMEOUT_S = 0.04
+START_UP_S = 0.5
+_PORTS = ("controller", "trimmer")
+
+
+class Layout(NamedTuple):
+    nodes: int = 1
+    protocol: Literal["ascii", "modbus"] = "ascii"
+    baud: int = 115_200
+    parity: Literal["none", "even", "odd"] = "none"
+    shared_bus: bool = False  # one cable for all; else each node has one to the controller and one to its trimmer
+    hand_over: bool = False  # Each node after the first answers to the opposite face too.
+    node_spacing_mm: float = 2500
+    photocell_mm: float = 1200  # the controller's own, before the first camera
+    deadline_mm: float = 1500
+    gap_mm: float = 400  # between pictures
+    step_s: float = 0.005
+    real_time: bool = False  # for watching
+
+
+class Load(NamedTuple):
+    """One physical board."""
+
+    faces: Sequence[np.ndarray]  # upright pictures; the nodes see them in turn
+    mm_per_px: Scale
+    about: Any = None  # comes back in its `Outcome`
+
+
+class Outcome(NamedTuple):
+    load: Load
+    records: list[Record]  # one for each node, with what its trimmer did
+    fault: str
+    doubled: bool
+
+    @property
+    def wrong(self) -> bool:
+        """Whether a saw made cuts that were not planned for this wood."""
+        return any(record.trimmer_cuts_mm not in ((), record.cuts_mm) for record in self.records)
+
+
+@dataclass(eq=False)
+class Passage:
+    """A physical board on its way down the line."""
+
+    load: Load
+    visits: list[Visit]
+    fault: str = ""
+    named: bool = False
+    tracks: list[Track] = field(default_factory=list)
+
+
+class Wiring(NamedTuple):
+    cable: Cable
+    settings: PortSettings
+    master: End  # the controller's or the trimmer's
+    nodes: dict[int, End]  # by the node's place on the line
+    controls: bool
+    carries_results: bool
+
+
+class Line:
+    """Faults are scripts that `strike` starts: generators, each resumed once a step."""
+
+    def __init__(self, layout: Layout, recipe: Recipe, folder: Path, seed: int = 0) -> None:
+        """The nodes keep their state and journals in `folder`."""
+        self.layout, self.rng = layout, random.Random(seed)
+        self.now_ns, self.wall_offset_s = 0, time.time()
+        self.stops = self.reversals = 0  # how many faults want the belt so
+        self.passages: deque[Passage] = deque()
+        self.scripts: list[Iterator[None]] = []
+        self.wirings = list(self._wire())
+        clocks = Clocks(lambda: self.now_ns, lambda: self.wall_offset_s + self.now_ns / 1e9)
+        self.posts = [self._post(place, recipe, folder, clocks) for place in range(layout.nodes)]
+        self.peers: list[Peer] = []
+        self._pollers: list[Poller] = []
+        self._links: list[Link] = []
+        self.namer = Namer(0)
+        self._mm_per_px: Scale | None = None
+        self._due_s = 0.0
+
+    @property
+    def position_mm(self) -> float:
+        return self.posts[0].conveyor.position_mm
+
+    def run(self, loads: Iterable[Load], strike: Callable[["Line", Passage], None] | None = None) -> Iterator[Outcome]:
+        """Carry the boards down the line, and give each one's outcome in order."""
+        for mm_per_px, alike in itertools.groupby(loads, lambda load: load.mm_per_px):
+            if mm_per_px != self._mm_per_px:
+                self.start_up(mm_per_px)
+            for load in alike:
+                passage = self._lay(load)
+                if strike:
+                    strike(self, passage)
+                while self.posts[0].conveyor.end_mm - self.position_mm > LAY_AHEAD_MM:
+                    yield from self._step()
+            while self.passages or self.scripts:
+                yield from self._step()
+
+    def start_up(self, mm_per_px: Scale) -> None:
+        """Start everything afresh, with cameras of this scale."""
+        self._mm_per_px = mm_per_px
+        for post in self.posts:
+            post.rig(mm_per_px)
+        self.start_controller()
+        for _ in range(round(START_UP_S * self.layout.nodes / self.layout.step_s)):
+            self._advance()
+
+    def stop_controller(self) -> None:
+        """It forgets the boards that it was following. A trimmer keeps the cuts that it already has."""
+        for link in self._links:
+            link.close()
+        self.peers, self._pollers, self._links = [], [], []
+        for post in self.posts:
+            for slot in post.trimmer.coming:
+                slot.name = slot.name if slot.result else None
+
+    def start_controller(self) -> None:
+        self.stop_controller()
+        self.namer = Namer(-self.position_mm)
+        last = self.layout.nodes - 1
+        self.peers = [
+            Peer(n + 1, post.trimmer, self.layout.hand_over and n < last) for n, post in enumerate(self.posts)
+        ]
+        for wiring in self.wirings:
+            self._links.append(Link(wiring.settings, wiring.master.open))
+            caller = CALLERS[self.layout.protocol](self._links[-1], TIMEOUT_S)
+            polls = wiring.carries_results and (self.layout.shared_bus or self.layout.protocol == "modbus")
+            peers = [self.peers[place] for place in wiring.nodes]
+            self._pollers.append(Poller(caller, peers, lambda: self.position_mm, controls=wiring.controls, polls=polls))
+
+    def close(self) -> None:
+        for post in self.posts:
+            post.close()
+
+    def _wire(self) -> Iterator[Wiring]:
+        layout, places = self.layout, range(self.layout.nodes)
+        plan = [("bus", places, True, True)]
+        if not layout.shared_bus:
+            plan = [(name, range(n, n + 1), name == "controller", name == "trimmer") for n in places for name in _PORTS]
+        for name, served, *roles in plan:
+            settings = PortSettings(
+                port=name,
+                protocol=layout.protocol,
+                baud=layout.baud,
+                parity=layout.parity,
+                shared_bus=layout.shared_bus,
+            )
+            cable = Cable(settings.byte_s, layout.shared_bus, random.Random(self.rng.random()))
+            yield Wiring(cable, settings, cable.plug(), {place: cable.plug() for place in served}, *roles)
+
+    def _post(self, place: int, recipe: Recipe, folder: Path, clocks: Clocks) -> Post:
+        wirings = [wiring for wiring in self.wirings if place in wiring.nodes]
+        ends = {wiring.settings.port: wiring.nodes[place] for wiring in wirings}
+        ports = [replace(wiring.settings, address=place + 1) for wiring in wirings]
+        last = place == self.layout.nodes - 1
+        settings = virtual_settings(
+            state=str(folder if last else folder / f"node-{place + 1}"),
+            hand_over="opposite_face" if self.layout.hand_over and place else "none",
+            deadline_mm=self.layout.deadline_mm,
+            **dict(zip(_PORTS, ports, strict=False)),
+        )
+        return Post(settings, [recipe], clocks, lambda port: ends[port.port].open(port))
+
+    def _lay(self, load: Load) -> Passage:
+        visits: list[Visit] = []
+        behind_mm = self.posts[0].conveyor.end_mm + self.layout.gap_mm
+        first_top_mm = behind_mm if self.passages else self.position_mm + LAY_AHEAD_MM
+        for place, (post, bgr) in enumerate(zip(self.posts, itertools.cycle(load.faces))):
+            top_mm = visits[0].laid.top_mm + place * self.layout.node_spacing_mm if place else first_top_mm
+            laid = post.conveyor.lay(bgr, max(top_mm - post.conveyor.end_mm, self.layout.gap_mm / 2))
+            visits.append(Visit(laid, bgr))
+            post.visits.append(visits[-1])
+            post.trimmer.coming.append(visits[-1].slot)
+        self.passages.append(Passage(load, visits))
+        return self.passages[-1]
+
+    def _advance(self) -> None:
+        self.now_ns += round(self.layout.step_s * 1e9)
+        for wiring in self.wirings:
+            wiring.cable.carry(self.layout.step_s)
+        for post in self.posts:
+            post.conveyor.speed_mm_s = 0 if self.stops else -SPEED_MM_S / 4 if self.reversals else SPEED_MM_S
+            post.turn()
+        for poller in self._pollers:
+            poller.turn(self.now_ns / 1e9)
+
+    def _step(self) -> Iterator[Outcome]:
+        self.scripts = [script for script in self.scripts if next(script, False) is None]
+        self._advance()
+        if self.layout.real_time:
+            self._due_s = max(self._due_s + self.layout.step_s, time.monotonic() - 0.1)
+            time.sleep(max(self._due_s - time.monotonic(), 0))
+        position_mm = self.position_mm
+        for passage in self.passages:
+            if not passage.named and position_mm >= passage.visits[0].laid.lead_mm - self.layout.photocell_mm:
+                self._name(passage)
+            for post, visit in zip(self.posts, passage.visits, strict=True):
+                if not visit.sawn and position_mm >= visit.laid.tail_mm + self.layout.deadline_mm + SAW_MARGIN_MM:
+                    post.trimmer.cut(visit.slot)
+                    visit.sawn = True
+                    for peer in self.peers:
+                        peer.tracks = [track for track in peer.tracks if track.slot is not visit.slot]
+        while self.passages and all(map(Post.is_done_with, self.posts, self.passages[0].visits)):
+            yield self._conclude(self.passages.popleft())
+
+    def _name(self, passage: Passage) -> None:
+        passage.named = True
+        name = self.namer.name(self.position_mm)
+        for peer, visit in zip(self.peers, passage.visits, strict=False):  # No peers while the controller is down.
+            visit.slot.name = name
+            source = passage.tracks[-1] if self.layout.hand_over and passage.tracks else None
+            passage.tracks.append(Track(name, visit.laid.lead_mm, visit.laid.tail_mm, visit.slot, source))
+            peer.tracks.append(passage.tracks[-1])
+
+    def _conclude(self, passage: Passage) -> Outcome:
+        records = []
+        for post, visit in zip(self.posts, passage.visits, strict=True):
+            post.visits.remove(visit)
+            records.append(replace(visit.record(post.kit), trimmer_cuts_mm=visit.slot.cuts_mm))
+        return Outcome(passage.load, records, passage.fault, any(visit.slot.doubled for visit in passage.visits))
+
+
+def virtual_settings(**fields: Any) -> NodeSettings:
+    """`Post.rig` gives it its camera and belt."""
+    return NodeSettings(stage="simulator", camera=CameraSettings(), belt=BeltSettings(), **fields)

@@ -1,0 +1,48 @@
+"""A saw that cuts each board as it was told over the wire. It never sees a picture, or the node's own plan."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from edge.cutting.rules import Saw
+from edge.node.ledger import Name
+from firmware_io.commands import Result
+
+
+@dataclass(eq=False)
+class Slot:
+    """A physical board on its way to the saw."""
+
+    name: Name | None = None  # what the controller calls it
+    result: Result | None = None
+    cuts_mm: tuple[int, ...] = ()  # what the saw did to it
+    doubled: bool = False  # A second result, not a repeat of the first, came with cuts.
+
+
+class Trimmer:
+    """It does not compare lengths, as a real one should: a node's mistake must show here, not be caught."""
+
+    def __init__(self, saw: Saw) -> None:
+        self.coming: list[Slot] = []
+        self.late = 0
+        self._saw = saw
+        self._gone: deque[Name | None] = deque(maxlen=64)
+
+    def take(self, result: Result) -> bool:
+        """Returns whether it will be used, and so is to be acknowledged."""
+        name = result.board_id, result.lead_mm
+        slot = next((slot for slot in self.coming if slot.name == name), None)
+        if not slot:
+            self.late += bool(result.cuts_mm) and name in self._gone
+            return False
+        slot.doubled |= slot.result not in (None, result) and bool(result.cuts_mm)
+        slot.result = slot.result or result
+        return slot.result == result
+
+    def cut(self, slot: Slot) -> None:
+        """With no result, or one that gives a reason, the board passes whole."""
+        result, saw = slot.result, self._saw
+        if result and not result.status:
+            blades = (result.fence_mm + n * saw.pitch_mm for n in range(saw.saws) if result.saw_mask >> n & 1)
+            slot.cuts_mm = tuple(blades) if saw.kind == "multisaw" else result.cuts_mm
+        self.coming.remove(slot)
+        self._gone.append(slot.name)

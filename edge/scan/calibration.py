@@ -37,7 +37,7 @@ class Lens(Struct, frozen=True, forbid_unknown_fields=True):
 
     def project(self, points_mm: np.ndarray) -> np.ndarray:
         """The pixel at which each x, y, z shows."""
-        seen = points_mm @ cv2.Rodrigues(np.array(self.rotation))[0].T + self.translation_mm
+        seen = points_mm @ cv2.Rodrigues(np.array(self.rotation, float))[0].T + self.translation_mm
         flat = seen[..., :2] / seen[..., 2:]
         radius2 = (flat**2).sum(axis=-1, keepdims=True)
         bent = flat * (1 + radius2 * (self.distortion[0] + radius2 * self.distortion[1]))

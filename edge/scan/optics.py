@@ -77,7 +77,8 @@ class CalibratedOptics(Optics):
         turned = upright(np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32), self._travel)
         self._origin, self._axes = turned[0, 0].copy(), np.array([turned[0, 1], turned[1, 0]]) - turned[0, 0]
         self._size = turned.shape[1], turned.shape[0]
-        self._gain_cells = calibration.gain_cells()
+        # Carried on by a cell, since light keeps falling in the outer half of the outermost ones.
+        self._gain_cells = np.pad(calibration.gain_cells(), ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd")
         self._gain_unit = float(self._gain_cells.max()) / 255
         self._plane = functools.lru_cache(maxsize=3)(self._lay_out)
 
@@ -111,7 +112,7 @@ class CalibratedOptics(Optics):
         def spread(knots: np.ndarray) -> np.ndarray:
             return cv2.resize(knots, None, fx=_KNOT_PX, fy=_KNOT_PX)[_KNOT_PX:, _KNOT_PX:][:height, :width]
 
-        cells = ((knots_px + 0.5) * FLAT_CELLS / self._size - 0.5).astype(np.float32)
+        cells = ((knots_px + 0.5) * FLAT_CELLS / self._size + 0.5).astype(np.float32)
         gains = cv2.remap(self._gain_cells, cells, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
         in_frame = spread((knots_px @ self._axes + self._origin).astype(np.float32))
         whole_px, fraction_px = cv2.convertMaps(in_frame, None, cv2.CV_16SC2)  # type: ignore[call-overload]
@@ -134,5 +135,5 @@ def load_optics(camera: CameraSettings) -> Optics:
         return CalibratedOptics(calibration, camera.ignore_px)
     if camera.mm_per_px is None:
         raise InputError("[camera] needs a calibration (see `sawline calibrate`), or mm_per_px")
-    scale = camera.mm_per_px
-    return Optics(scale if isinstance(scale, tuple) else (scale, scale), camera.travel, camera.ignore_px)
+    across, along = camera.mm_per_px if isinstance(camera.mm_per_px, tuple) else (camera.mm_per_px,) * 2
+    return Optics((across, along), camera.travel, camera.ignore_px)

@@ -12,6 +12,7 @@ from edge.scan.checks import FrameClock, Motion, MotionCheck, sample_of
 from edge.scan.drift import DriftWatch
 from edge.scan.events import Began, Ended, Sensed, Unseen
 from edge.scan.optics import Optics
+from edge.scan.pace import PaceCheck
 from edge.scan.settings import BeltSettings, CameraSettings
 from edge.scan.stitch import Placed, Stitcher, Stretch
 from edge.vision.inspector import Inspector
@@ -114,7 +115,7 @@ class Scanner:
 
     def _start_afresh(self) -> None:
         self._stitcher: Stitcher | None = None
-        self._motion = MotionCheck()
+        self._motion, self._pace = MotionCheck(), PaceCheck(self._optics)
         self._placed_ns = 0
         self._blind = self._was_wood = False
 
@@ -170,7 +171,7 @@ class Scanner:
             return
         placed = Placed(frame.pixels, row, self._optics.height(frame.pixels, self._thickness_mm))
         stitcher = self._stitcher_at(row if self._stitcher else placed.top_row)
-        if motion is Motion.SLIPPED:
+        if motion is Motion.SLIPPED or (self._finder.busy and self._pace.is_wrong(placed, self._thickness_mm)):
             self._finder.spoil(stitcher.next_row, Unseen.BOARD_MOVED)
         none_lost = frame.time_ns - self._placed_ns < 1.5 * self._camera.period_ns
         reason = Unseen.CAMERA_FAULT if self._blind else Unseen.BELT_TOO_FAST if none_lost else Unseen.FRAMES_LOST
@@ -199,7 +200,12 @@ class Scanner:
             return
         while row < end_row:
             if not self._finder.busy:
+                self._pace.forget()
                 self._choose_thickness(row * self._along_mm)
+            # A thicker board shows fewer rows than the frame was placed for.
+            shown = frame._replace(height=self._optics.height(frame.pixels, self._thickness_mm))
+            if row < shown.top_row or end_row > shown.end_row:
+                self._finder.spoil(end_row, Unseen.FRAMES_LOST)
             pixels = self._rows(frame, row, end_row)
             wood = wood_rows(pixels)
             if row == stretch.first_row and wood[0] != self._was_wood:

@@ -8,6 +8,8 @@ from edge.board import MAX_LENGTH_MM, Travel
 from firmware_io.frame import Shooting
 
 PixelMm = Annotated[float, Meta(ge=0.01, le=10)]
+# Not `tuple[PixelMm, PixelMm]`: in a union with a bounded number, that makes msgspec 0.23 corrupt memory.
+PixelPair = Annotated[tuple[PixelMm, ...], Meta(min_length=2, max_length=2)]
 Columns = Annotated[int, Meta(ge=0, le=4096)]
 MAX_SPEED_MM_S = 15_000
 MAX_THICKNESS_MM = 200
@@ -17,7 +19,7 @@ class CameraSettings(Shooting, frozen=True, kw_only=True, forbid_unknown_fields=
     mode: Literal["stitch", "trigger"] = "stitch"  # "trigger": one frame holds a whole piece
     travel: Travel = "down"  # as for a picture: "down" has the leading end at the top of a frame
     calibration: str = ""  # the file that `sawline calibrate` writes
-    mm_per_px: PixelMm | tuple[PixelMm, PixelMm] | None = None  # across, along; when there is no calibration
+    mm_per_px: PixelMm | PixelPair | None = None  # across, along; when there is no calibration
     ignore_px: tuple[Columns, Columns] = (0, 0)  # left and right of an upright frame: guides and other fixed things
 
 

@@ -182,6 +182,26 @@ def test_an_encoder_that_stops_counting_while_the_board_runs_on():
     assert rig.statuses() == ["board_moved"]
 
 
+@pytest.mark.parametrize("share", [0.5, 0.85, 1.15, 2.0])
+def test_an_encoder_that_slips_or_is_set_wrong(share):
+    rig = Rig()
+    rig.conveyor.lay(plank(3000))
+    rig.meddle = lambda sensed: sensed._replace(positions=[(t, mm * share) for t, mm in sensed.positions])
+    assert set(rig.statuses()) == {"board_moved"}
+
+
+def test_a_camera_mounted_the_wrong_way_round():
+    rig = Rig(camera={"travel": "up"})
+    rig.conveyor.lay(plank(3000))
+    assert "ok" not in rig.statuses()
+
+
+def test_a_pattern_that_repeats_is_not_taken_for_slip():
+    rig, board = Rig(), plank(3000)
+    board[10:-10] = np.tile(board[10:70], (50, 1, 1))
+    assert_whole(rig, rig.conveyor.lay(board), board)
+
+
 def test_a_lost_encoder():
     rig, _ = midway()
     rig.conveyor.lay(plank())

@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+
+from edge import Inspector
+from edge.images import list_images, read_image
+from tests.scan.line_error import SCALE, scan
+from tests.scan.rig import Rig
+
+
+@pytest.fixture(scope="module")
+def inspector():
+    return Inspector(SCALE)
+
+
+@pytest.fixture(scope="module")
+def boards(shared, inspector):
+    """Each real board, and the inspection of its whole picture."""
+    pictures = map(read_image, list_images([shared / "data/vsb/whole-boards"]))
+    return [(picture, inspector.inspect(picture)) for picture in pictures]
+
+
+@pytest.mark.parametrize("photocell", [False, True])
+def test_the_conveyor_agrees_with_the_whole_picture(boards, inspector, photocell):
+    rig = Rig(inspector, SCALE, photocell)
+    for picture, _ in boards:
+        rig.conveyor.lay(picture)
+    for ended, (_, whole) in zip(rig.finish(), boards, strict=True):
+        found = ended.inspection
+        assert (ended.status, found.length_mm, found.width_mm) == ("ok", whole.length_mm, whole.width_mm)
+        assert [(d.kind, d.box_mm) for d in found.defects] == [(d.kind, d.box_mm) for d in whole.defects]
+
+
+def test_with_an_encoder_ends_and_defects_are_within_5_mm_at_a_varying_speed(boards, inspector):
+    for seed, (picture, whole) in enumerate(boards):
+        status, errors = scan(picture, whole, inspector, "encoder", seed)
+        assert status == "ok"
+        assert max(abs(errors.lead), abs(errors.tail), np.abs(errors.rows).max()) < 5
+        assert (np.abs(errors.boxes) < 5).mean() > 0.7  # The rest have no twin: see `box_errors`.
+
+
+def test_positions_over_the_link_are_within_the_documented_error(boards, inspector):
+    for seed, (picture, whole) in enumerate(boards[:4]):
+        status, errors = scan(picture, whole, inspector, "controller", seed)
+        assert status == "ok"
+        assert max(abs(errors.lead), abs(errors.tail), np.abs(errors.rows).max()) < 35
+
+
+def test_a_set_speed_that_the_belt_does_not_keep_gets_no_cuts(boards, inspector):
+    assert scan(*boards[0], inspector, "speed", seed=0) == ("board_moved", None)
+
+
+@pytest.mark.parametrize("gap_mm", [0, 3, 30])
+def test_touching_boards_get_no_cuts(boards, inspector, gap_mm):
+    """Two halves, short enough together to be one board, with their sawn ends `gap_mm` apart."""
+    (first, one), (second, other) = boards[:2]
+    lead, tail = one.board_px[1], other.board_px[3]
+    belt = np.repeat(first[:1], round(gap_mm / SCALE[1]), axis=0)
+    pair = [first[: lead + 3000], first[one.board_px[3] - 200 : one.board_px[3]], belt]
+    pair += [second[other.board_px[1] : other.board_px[1] + 200], second[tail - 3000 :]]
+    rig = Rig(inspector, SCALE)
+    rig.conveyor.lay(np.concatenate(pair))
+    assert rig.statuses() == ["not_one_board"]
+
+
+def test_a_board_partly_out_of_view_gets_no_cuts(boards, inspector):
+    rig = Rig(inspector, SCALE)
+    rig.conveyor.lay(np.ascontiguousarray(boards[0][0][:, :450]))
+    assert rig.statuses() == ["edge_not_seen"]
+
+
+def test_no_picture_of_an_empty_rig_is_cut(shared, inspector):
+    rig = Rig(inspector, SCALE, photocell=True)
+    for picture in map(read_image, list_images([shared / "data/empty-rig"])):
+        rig.conveyor.lay(picture)
+    rig.conveyor.lay(np.full((700, 600, 3), 255, np.uint8))
+    statuses = rig.statuses()
+    assert len(statuses) >= 3
+    assert "ok" not in statuses
+
+
+def test_trigger_mode_refuses_a_scale_too_coarse_for_the_recipe(boards):
+    rig = Rig(Inspector((2.2, 5.5)), (2.2, 5.5), camera={"mode": "trigger"}, view_mm=6000)
+    laid = rig.conveyor.lay(np.ascontiguousarray(boards[0][0][::8, ::8]))
+    rig.run_to((laid.lead_mm + laid.tail_mm) / 2)
+    rig.scanner.trigger(rig.now_ns)
+    assert rig.statuses() == ["too_coarse"]

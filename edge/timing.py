@@ -14,7 +14,7 @@ from edge.vision.doubt import stretches
 from edge.vision.features import describe_cells
 from edge.vision.grey import to_grey
 from edge.vision.inspector import Inspector
-from edge.vision.network import Network
+from edge.vision.logits import Logits
 from edge.vision.resample import Resampler
 from edge.vision.specimen import plain_board
 from edge.vision.susan import susan
@@ -26,7 +26,7 @@ _PARTS: dict[str, tuple[Any, ...]] = {
     "resampling": (Resampler.feed,),
     "grey and SUSAN": (to_grey, susan),
     "cell sums and cubes": (describe_cells,),
-    "cell network": (Network.advance, Network.logits),
+    "cell network": (Canvas.run_networks, Logits.survey),
     "outline and doubts": (Canvas.outline, stretches),
 }
 

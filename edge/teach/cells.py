@@ -34,14 +34,16 @@ def teach_cells(
     """
     if not can_teach_cells():
         raise InputError("teaching the cell network needs PyTorch: install sawline with its `teach` extra")
-    from edge.teach.cells_training import train
+    from edge.teach.cells_training import train_cells, train_close_up
 
     before = load_weights(start) if start else None
     taught = {*kinds, *((ANY_KNOT, *KNOTS) if set(kinds) & set(KNOTS) else ())}
     known = before.outputs if before else (*KNOTS, ANY_KNOT, *PAINTED_KINDS)
     outputs = (*known, *sorted(taught - set(known)))
     cubes = before.cubes if before else pack_cubes([load_cube(TABLES / name) for name in CUBES])
-    save_weights(train(Samples(examples, outputs, cubes, paint=before is None), steps, seed, before, taught), out)
+    samples = Samples(examples, outputs, cubes, paint=before is None)
+    first = train_cells(samples, steps, seed, before, taught)
+    save_weights(train_close_up(samples, first, max(steps // 2, 1), seed, before, taught), out)
 
 
 def teach_surface(examples: Sequence[Labelled], start: Surface) -> Surface:

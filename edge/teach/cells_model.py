@@ -1,30 +1,37 @@
-"""The cell network in PyTorch, and its passage to and from the 8-bit form that a node runs."""
+"""The cell and close-up networks in PyTorch, and their passage to and from the 8-bit form that a node runs."""
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edge.vision.features import FEATURES
-from edge.vision.weights import LOGIT_STEPS, Layer, Shape, Weights
+from edge.vision.weights import LOGIT_STEPS, Layer, Shape
 
 _POINT = (1, 1)
 # A U-Net on positions of two cells, 2.2 x 2.7 mm. Most weights sit on its coarser grids, where they cost little.
 BODY = (
     Shape(32, _POINT),
-    Shape(32, stride=2),
-    Shape(32, skip=2),
+    Shape(32, (3, 1), skip=1),
     Shape(64, stride=2),
-    Shape(64, skip=4),
+    Shape(32),
+    Shape(64, stride=2),
+    Shape(64, skip=5),
     Shape(96, stride=2),
-    Shape(96, skip=6),
-    Shape(64, _POINT, up=True, skip=5),
-    Shape(64, skip=8),
-    Shape(32, _POINT, up=True, skip=3),
-    Shape(32, skip=10),
-    Shape(32, _POINT, up=True, skip=1),
+    Shape(96, skip=7),
+    Shape(64, _POINT, up=True, skip=6),
+    Shape(64, skip=9),
+    Shape(32, _POINT, up=True, skip=4),
+    Shape(32, skip=11),
+    Shape(32, _POINT, up=True, skip=2),
+)
+CLOSE_UP_BODY = (
+    Shape(32, stride=2),
+    Shape(32, skip=1),
+    Shape(64, stride=2),
+    Shape(64, skip=3),
+    Shape(96, stride=2),
+    Shape(96, skip=5),
 )
 _TOP = 127
 _RARE_LOGIT = -5.0
@@ -66,17 +73,17 @@ class _Step(nn.Module):
         return self.weight * gain[:, None], self.norm.bias - self.norm.running_mean * gain
 
 
-class CellNetwork(nn.Module):
-    """From features (count, rows, cells, feature) to logits (count, rows, cells, output)."""
+class Model(nn.Module):
+    """From bytes (count, rows, cells, feature) to logits (count, rows, cells, output)."""
 
-    def __init__(self, outputs: Sequence[str], sample: Tensor, body: Sequence[Shape] = BODY, normed: bool = True):
+    def __init__(self, outputs: Sequence[str], sample: Tensor, body: Sequence[Shape], normed: bool = True):
         super().__init__()
         self.outputs = tuple(outputs)
         shapes = (*body, head_for(outputs))
-        inputs = (2 * len(FEATURES), *(shape.channels for shape in body))
+        inputs = (2 * sample.shape[-1], *(shape.channels for shape in body))
         self.steps = [_Step(s, count, normed and s is not shapes[-1]) for s, count in zip(shapes, inputs, strict=True)]
         self.registered = nn.ModuleList(self.steps)
-        flat = sample.reshape(-1, len(FEATURES)).float()
+        flat = sample.reshape(-1, sample.shape[-1]).float()
         self.centre, self.spread = flat.mean(0).round().repeat(2), (flat.std(0) + 4).repeat(2)
         nn.init.constant_(self.steps[-1].bias, _RARE_LOGIT)
 
@@ -90,10 +97,10 @@ class CellNetwork(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         logits = self.tensors(features)[-1].permute(0, 2, 3, 1)
-        return logits.reshape(*features.shape[:3], -1)[..., : len(self.outputs)]
+        return logits.reshape(*logits.shape[:2], 2 * logits.shape[2], -1)[..., : len(self.outputs)]
 
     @torch.no_grad()
-    def quantised(self, batches: Sequence[Tensor], cubes: np.ndarray) -> Weights:
+    def quantised(self, batches: Sequence[Tensor]) -> tuple[Layer, ...]:
         """Each channel gets the step that fits nearly all its values on `batches`."""
         self.eval()
         peaks = [[x.amax((2, 3)) for x in self.tensors(batch)[1:-1]] for batch in batches]
@@ -114,22 +121,21 @@ class CellNetwork(nn.Module):
             layers.append(
                 Layer(step.shape, whole.to(torch.int8).numpy(), (size / unit).numpy(), bias.numpy(), skip.numpy())
             )
-        return Weights(self.outputs, tuple(layers), cubes)
+        return tuple(layers)
 
     @classmethod
     @torch.no_grad()
-    def resumed(cls, start: Weights, outputs: Sequence[str], sample: Tensor) -> "CellNetwork":
-        """A network that answers as `start` does. `outputs` begins with those of `start`."""
-        network = cls(outputs, sample, [layer.shape for layer in start.layers[:-1]], normed=False)
+    def resumed(cls, start: Sequence[Layer], known: int, outputs: Sequence[str], sample: Tensor) -> "Model":
+        """A network that answers as `start` does. The first `known` of `outputs` are those of `start`."""
+        network = cls(outputs, sample, [layer.shape for layer in start[:-1]], normed=False)
         units = [1 / network.spread]
-        for step, layer in zip(network.steps, start.layers, strict=True):
+        for step, layer in zip(network.steps, start, strict=True):
             weight = torch.tensor(layer.weights * layer.scale[:, None, None, None])
             bias = torch.tensor(layer.bias)
             if step is network.steps[0]:
                 bias += (weight * network.centre).sum((1, 2, 3))
             weight = (weight / units[-1]).flatten(1)
             if step is network.steps[-1]:
-                known = len(start.outputs)
                 new_weight, new_bias = step.weight.view(2, -1, weight.shape[1]), step.bias.view(2, -1)
                 new_weight *= 0.1
                 new_weight[:, :known] = weight.view(2, -1, weight.shape[1])[:, :known] / LOGIT_STEPS

@@ -9,6 +9,8 @@ from numpy.random import Generator
 
 from edge.board import KNOTS
 from edge.compiled import kernel
+from edge.simulator import render_defects
+from edge.teach.brush import log_uniform
 from edge.teach.labelled import CLEAR, UNKNOWN, Labelled
 from edge.teach.paint import PAINTERS
 from edge.vision.evidence import CELL_PX, PIXEL_MM
@@ -17,7 +19,11 @@ from edge.vision.outline import face_of
 from edge.vision.weights import ANY_KNOT
 
 # How often each painter is used. Water stain and dirt are no outputs, so they teach what to leave alone.
-PAINTED = {"blue_stain": 0.07, "rot": 0.03, "insect_hole": 0.025, "wane": 0.025, "water_stain": 0.025, "dirt": 0.035}
+# A few drawn knots and cracks keep the network from taking whatever looks drawn for dirt.
+_PAINTED = {
+    **{"blue_stain": 0.06, "rot": 0.02, "insect_hole": 0.02, "wane": 0.02, "water_stain": 0.02, "dirt": 0.03},
+    **{"sound_knot": 0.006, "dead_knot": 0.01, "crack": 0.008},
+}
 PAINTED_KINDS = ("blue_stain", "rot", "insect_hole", "wane")
 _SAME_AS = {"cracked_knot": "sound_knot"}
 _LOOK_ALIKES = ("quartzity",)  # No grade limits it, so calling it pith would cost a grade.
@@ -65,15 +71,11 @@ class Samples:
         return _Picture(example.bgr, _tightened(example.bgr, mask, face) if example.boxed else mask, face)
 
     def batch(self, rng: Generator, count: int, size_px: tuple[int, int], parts: int = 1) -> tuple[np.ndarray, ...]:
-        """Features, the share of each cell that each output covers, and the share that is labelled at all.
-
-        A sample is `parts` crops end to end, so that the network also meets long boards.
-        """
+        """Features, the share of each cell that each output covers, and the share that is labelled at all."""
         features, masks = [], []
         for _ in range(count):
-            crops = [self._crop(rng, size_px) for _ in range(parts)]
-            bgr, mask = (np.vstack(planes) for planes in zip(*crops, strict=True))
-            features.append(features_of(_rephotographed(rng, bgr), self.cubes))
+            bgr, mask = self.picture(rng, size_px, parts)
+            features.append(features_of(bgr, self.cubes))
             masks.append(mask)
         shares = np.zeros((count, *features[0].shape[:2], len(self.outputs)), np.float32)
         known = np.ones(shares.shape[:3], np.float32)
@@ -82,6 +84,11 @@ class Samples:
             for kind in KNOTS:
                 shares[..., self.outputs.index(ANY_KNOT)] += shares[..., self.outputs.index(kind)]
         return np.stack(features), shares, known
+
+    def picture(self, rng: Generator, size_px: tuple[int, int], parts: int = 1) -> tuple[np.ndarray, np.ndarray]:
+        """Pixels and mask of `parts` crops end to end, so that the network also meets long boards."""
+        bgr, mask = map(np.vstack, zip(*(self._crop(rng, size_px) for _ in range(parts)), strict=True))
+        return _rephotographed(rng, bgr), mask
 
     def _crop(self, rng: Generator, size_px: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         if self.spots and rng.random() < _ON_DEFECT:
@@ -97,8 +104,8 @@ class Samples:
         if self._pasted and rng.random() < 0.25:
             self._paste(rng, bgr, mask, face, aim + rng.uniform(-0.3, 0.3, 2) * size_px)
         draw = rng.random() if self.paint and face.any() else 1.0
-        for name, share in PAINTED.items():
-            if 0 <= draw < share and (painted := PAINTERS[name](bgr, face, rng)).any():
+        for name, share in _PAINTED.items():
+            if 0 <= draw < share and (painted := _paint(name, bgr, face, rng)).any():
                 if name in self.outputs:
                     covers = (mask == 0) if name in ("blue_stain", "rot") else True
                     mask[painted & covers] = 1 + self.outputs.index(name)
@@ -122,6 +129,20 @@ class Samples:
             tone = np.mean(bgr[place], (0, 1)) / np.maximum(patch[~inside].mean(0), 1)
             bgr[place] = np.clip(bgr[place] * (1 - blend) + patch * tone * blend, 0, 255)
             mask[place][inside] = spot.value
+
+
+def _paint(name: str, bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray:
+    if name in PAINTERS:
+        return PAINTERS[name](bgr, face, rng)
+    y, x = divmod(int(rng.choice(np.flatnonzero(face))), face.shape[1])
+    if name == "crack":
+        window, drawn = render_defects.crack(bgr, face, rng, x, y, log_uniform(rng, 40, 400))
+    else:
+        window, drawn = render_defects.knot(bgr, face, rng, render_defects.Knot(name, x, y, log_uniform(rng, 3, 24)))
+    mask = np.zeros(face.shape, np.uint8)
+    mask[window] = drawn
+    # People outline a crack about a millimetre wide of it.
+    return (cv2.dilate(mask, np.ones((1, 7))) if name == "crack" else mask).view(bool) & face
 
 
 def _tightened(bgr: np.ndarray, mask: np.ndarray, face: np.ndarray) -> np.ndarray:

@@ -1,7 +1,8 @@
-"""Trains the cell network. This and `cells_model` are the only users of PyTorch."""
+"""Trains the cell and close-up networks. This and `cells_model` are the only users of PyTorch."""
 
 import copy
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -10,74 +11,118 @@ from torch.nn import functional
 from tqdm import trange
 
 from edge.board import KNOTS
-from edge.teach.cells_model import CellNetwork
+from edge.teach.cells_model import BODY, CLOSE_UP_BODY, Model
 from edge.teach.cells_samples import Samples
-from edge.vision.weights import ANY_KNOT, Weights
+from edge.teach.close_up_samples import CloseUps
+from edge.vision.close_up import GAIN, SIDES
+from edge.vision.weights import LOGIT_STEPS, Weights
 
 # Count, size in pixels and parts. Small crops see more defects for the time; large ones keep the far context true.
 _BATCHES = ((24, (320, 128), 1), (32, (256, 128), 1), (12, (384, 224), 1), (24, (320, 128), 1), (12, (256, 160), 2))
 _PATCH_CELLS = (8, 16)  # 22 x 18 mm
+_ANY_KNOT = len(KNOTS)  # Its place among the outputs, after the kinds of knot.
 
 
-def train(samples: Samples, steps: int, seed: int, start: Weights | None, taught: Collection[str]) -> Weights:
+def train_cells(samples: Samples, steps: int, seed: int, start: Weights | None, taught: Collection[str]) -> Weights:
     """Outputs of `start` that are not `taught` keep the answers that they gave."""
     torch.manual_seed(seed)
-    rng = np.random.default_rng(seed)
+    rng, outputs = np.random.default_rng(seed), samples.outputs
     gauge = [torch.from_numpy(samples.batch(rng, *shape)[0]) for shape in _BATCHES * 2]
-    outputs = samples.outputs
-    network = CellNetwork.resumed(start, outputs, gauge[0]) if start else CellNetwork(outputs, gauge[0])
-    kept = [n for n, name in enumerate(outputs) if start and name not in taught]
-    before = copy.deepcopy(network)
-    hidden = [step.weight for step in network.steps[:-1]]
-    rest = [value for value in network.parameters() if all(value is not weight for weight in hidden)]
-    rate = 0.001 if start else 0.01
+    model = (
+        Model.resumed(start.layers, len(start.outputs), outputs, gauge[0]) if start else Model(outputs, gauge[0], BODY)
+    )
+    keep = _keeper(model, [n for n, name in enumerate(outputs) if start and name not in taught], _logits)
+
+    def loss(step: int) -> Tensor:
+        features, shares, known = map(torch.from_numpy, samples.batch(rng, *_BATCHES[step % len(_BATCHES)]))
+        return _cell_loss(_logits(model, features), keep(features, shares), known)
+
+    _optimise(model, loss, steps, "cell network", afresh=start is None)
+    return Weights(outputs, model.quantised(gauge), samples.cubes)
+
+
+def train_close_up(
+    samples: Samples, first: Weights, steps: int, seed: int, start: Weights | None, taught: Collection[str]
+) -> Weights:
+    """`first` with a close-up network, which learns from the candidates that `first` really raises."""
+    torch.manual_seed(seed)
+    close_ups = CloseUps(samples, first, np.random.default_rng([seed, 1]))
+    outputs, sample = (*SIDES, *first.outputs), torch.from_numpy(close_ups.batch()[0])
+    if start:
+        model = Model.resumed(start.close_up, len(SIDES) + len(start.outputs), outputs, sample)
+    else:
+        model = Model(outputs, sample, CLOSE_UP_BODY)
+        model.steps[-1].bias.data.zero_()
+    kept = [n for n, name in enumerate(first.outputs) if start and name not in taught]
+    keep = _keeper(model, kept, lambda model, patches: _answer(model, patches)[:, len(SIDES) :])
+
+    def loss(_: int) -> Tensor:
+        patches, truth, weight, sides = map(torch.from_numpy, close_ups.batch())
+        answer = _answer(model, patches)
+        return _close_up_loss(answer[:, len(SIDES) :], keep(patches, truth), weight, answer[:, : len(SIDES)], sides)
+
+    _optimise(model, loss, steps, "close-up network", afresh=start is None)
+    return replace(first, close_up=model.quantised([torch.from_numpy(close_ups.batch()[0]) for _ in range(10)]))
+
+
+def _logits(model: Model, inputs: Tensor) -> Tensor:
+    # Where the processor lacks bfloat16 it is emulated, and slower.
+    with torch.autocast("cpu", torch.bfloat16, enabled=torch.ops.mkldnn._is_mkldnn_bf16_supported()):
+        logits: Tensor = model(inputs)
+    return logits.float()
+
+
+def _answer(model: Model, patches: Tensor) -> Tensor:
+    return GAIN * _logits(model, patches).clamp(-127 / LOGIT_STEPS, 127 / LOGIT_STEPS).mean((1, 2))
+
+
+def _keeper(
+    model: Model, kept: list[int], ask: Callable[[Model, Tensor], Tensor]
+) -> Callable[[Tensor, Tensor], Tensor]:
+    """Puts what `model` says now in the place of the truth for its `kept` outputs."""
+    before = copy.deepcopy(model)
+
+    @torch.no_grad()
+    def keep(inputs: Tensor, truth: Tensor) -> Tensor:
+        if kept:
+            logits = ask(before, inputs)
+            chances = logits.sigmoid()
+            chances[..., :_ANY_KNOT] = logits[..., :_ANY_KNOT].softmax(-1) * chances[..., _ANY_KNOT, None]
+            truth[..., kept] = chances[..., kept]
+        return truth
+
+    return keep
+
+
+def _optimise(model: Model, loss: Callable[[int], Tensor], steps: int, label: str, afresh: bool) -> None:
+    hidden = [step.weight for step in model.steps[:-1]]
+    rest = [value for value in model.parameters() if all(value is not weight for weight in hidden)]
     optimisers = [
-        torch.optim.Muon(hidden, rate, weight_decay=0.0 if start else 0.03),
+        torch.optim.Muon(hidden, 0.006 if afresh else 0.001, weight_decay=0.03 if afresh else 0.0),
         torch.optim.AdamW(rest, 0.004, weight_decay=0.0, fused=True),
     ]
     schedules = [
         torch.optim.lr_scheduler.LambdaLR(each, lambda step: min((step + 1) / 50, 1.0, 1.5 * (1 - step / steps)))
         for each in optimisers
     ]
-    fast = torch.ops.mkldnn._is_mkldnn_bf16_supported()  # Elsewhere bfloat16 is emulated, and slower.
-    for step in trange(steps, desc="cell network", unit="step", mininterval=1):
-        features, shares, known = map(torch.from_numpy, samples.batch(rng, *_BATCHES[step % len(_BATCHES)]))
-        with torch.autocast("cpu", torch.bfloat16, enabled=fast):
-            logits = network(features)
-            if kept:
-                with torch.no_grad():
-                    shares[..., kept] = _as_shares(before(features).float(), outputs)[..., kept]
-        _loss(logits.float(), shares, known, outputs).backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+    for step in trange(steps, desc=label, unit="step", mininterval=1):
+        loss(step).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 2.0)
         for optimiser, schedule in zip(optimisers, schedules, strict=True):
             optimiser.step()
             schedule.step()
-        network.zero_grad()
-    return network.quantised(gauge, samples.cubes)
+        model.zero_grad()
 
 
-def _rivals(outputs: Sequence[str]) -> slice:
-    first = outputs.index(KNOTS[0])
-    return slice(first, first + len(KNOTS))
-
-
-def _as_shares(logits: Tensor, outputs: Sequence[str]) -> Tensor:
-    shares, rivals = logits.sigmoid(), _rivals(outputs)
-    shares[..., rivals] = logits[..., rivals].softmax(-1) * shares[..., outputs.index(ANY_KNOT), None]
-    return shares
-
-
-def _loss(logits: Tensor, shares: Tensor, known: Tensor, outputs: Sequence[str]) -> Tensor:
+def _cell_loss(logits: Tensor, shares: Tensor, known: Tensor) -> Tensor:
     """Cells are scored one by one, by overlap, and patch by patch, since a small defect counts as much as a large."""
-    rivals = _rivals(outputs)
-    in_knot = shares[..., outputs.index(ANY_KNOT)] > 0.3
+    in_knot = shares[..., _ANY_KNOT] > 0.3
     # A cell weighs less the more knot there is around it, so that large knots do not drown the small.
     crowd = functional.avg_pool2d(in_knot[:, None].float(), (5, 9), 1, (2, 4))[:, 0][in_knot]
-    kinds = functional.cross_entropy(logits[in_knot][:, rivals], shares[in_knot][:, rivals], reduction="none")
+    kinds = functional.cross_entropy(logits[in_knot][:, :_ANY_KNOT], shares[in_knot][:, :_ANY_KNOT], reduction="none")
     kinds = (kinds / crowd**2).sum() / ((1 / crowd**2).sum() + 20)
 
-    free = slice(rivals.stop, None)
-    logits, shares = logits[..., free].contiguous(), shares[..., free].contiguous()
+    logits, shares = logits[..., _ANY_KNOT:].contiguous(), shares[..., _ANY_KNOT:].contiguous()
     if known.min() < 1:
         logits = torch.where(known[..., None] > 0.5, logits, -20.0)
     cells = functional.binary_cross_entropy_with_logits(logits, shares) * shares.shape[-1]
@@ -88,3 +133,11 @@ def _loss(logits: Tensor, shares: Tensor, known: Tensor, outputs: Sequence[str])
     peak, cover = (functional.max_pool2d(x.permute(0, 3, 1, 2), _PATCH_CELLS) for x in (logits, shares))
     patches = functional.binary_cross_entropy_with_logits(peak, (1.5 * cover).clamp(max=1)) * shares.shape[-1]
     return 8 * cells + 0.25 * overlap + 3 * patches + 0.6 * kinds
+
+
+def _close_up_loss(logits: Tensor, truth: Tensor, weight: Tensor, moves: Tensor, sides: Tensor) -> Tensor:
+    present = functional.binary_cross_entropy_with_logits(logits, truth, weight, reduction="none")[:, _ANY_KNOT:]
+    kinds = functional.cross_entropy(logits[:, :_ANY_KNOT], truth[:, :_ANY_KNOT], reduction="sum")
+    measured = sides.isfinite()
+    placed = functional.smooth_l1_loss(moves[measured], sides[measured], reduction="sum", beta=0.5)
+    return (present.sum() + kinds + 0.25 * placed) / len(logits)

@@ -12,7 +12,8 @@ from edge.vision.convolve import MAX_ROWS
 from edge.vision.evidence import CELL_PX, Evidence
 from edge.vision.features import CUBE_BITS, FEATURES, describe_cells, scratch_for
 from edge.vision.grey import to_grey
-from edge.vision.network import MIN_CELLS, Network
+from edge.vision.logits import Logits
+from edge.vision.network import MIN_CELLS
 from edge.vision.outline import Outline, find_outline
 from edge.vision.resample import Resampler
 from edge.vision.susan import susan
@@ -28,7 +29,8 @@ class Canvas:
         self._mm_per_px = mm_per_px
         self._beside = ThreadPoolExecutor(1, "network") if threads > 1 else None
         self._running: list[Future[None]] = []
-        self._networks = {name: Network(each) for name, each in weights.items()}
+        self._logits = {name: Logits(each) for name, each in weights.items()}
+        self._networks = [each.network for each in self._logits.values()]
         self._cubes = next((each.cubes for each in weights.values()), np.zeros(1 << 3 * CUBE_BITS, np.uint32))
         self.resampler = Resampler(mm_per_px, 1)
         self._lay_out(MIN_CELLS)
@@ -44,7 +46,7 @@ class Canvas:
                 self._lay_out(cells)
         self.resampler.restart()
         self._grey_rows = self.cell_rows = 0
-        for network in self._networks.values():
+        for network in self._networks:
             network.restart()
 
     def _lay_out(self, cells: int) -> None:
@@ -72,9 +74,10 @@ class Canvas:
     def evidence(self) -> Evidence:
         """Of a picture that has ended, once its outline is found."""
         rows_px, face = self.cell_rows * CELL_PX, self.face[: self.cell_rows]
-        logits = {name: network.logits(face) for name, network in self._networks.items()}
-        colour = self.colour[: self.cell_rows]
-        return Evidence(self.pixels[:rows_px], self.grey[:rows_px], self.edges[:rows_px], colour, face, logits)
+        pixels, colour = self.pixels[:rows_px], self.colour[: self.cell_rows]
+        for logits in self._logits.values():
+            logits.survey(pixels, face)
+        return Evidence(pixels, self.grey[:rows_px], self.edges[:rows_px], colour, face, self._logits)
 
     def _reserve(self, cell_rows: int) -> None:
         if cell_rows <= len(self.colour):
@@ -83,8 +86,8 @@ class Canvas:
         rows = max(cell_rows, 2 * len(self.colour))
         self.pixels, self.grey, self.edges = (_grown(a, rows * CELL_PX) for a in (self.pixels, self.grey, self.edges))
         self.colour, self.face, self.features = (_grown(a, rows) for a in (self.colour, self.face, self.features))
-        for network in self._networks.values():
-            network.attach(self.features)
+        for logits in self._logits.values():
+            logits.attach(self.features)
 
     def _describe(self, rows_px: int, ended: bool) -> None:
         width_px, fresh = self.resampler.width_px, self._grey_rows
@@ -104,11 +107,14 @@ class Canvas:
             describe_cells(*planes, self._cubes, self._scratch, self.colour[start:stop], self.features[start:stop])
             self.cell_rows = stop
         if self._beside and not ended:
-            self._running += [self._beside.submit(each.advance, stop, ended) for each in self._networks.values()]
+            self._running.append(self._beside.submit(self.run_networks, stop, ended))
         else:
             self._wait()
-            for network in self._networks.values():
-                network.advance(stop, ended)
+            self.run_networks(stop, ended)
+
+    def run_networks(self, cell_rows: int, ended: bool) -> None:
+        for network in self._networks:
+            network.advance(cell_rows, ended)
 
     def _wait(self) -> None:
         while self._running:

@@ -5,11 +5,14 @@ serves any camera. Cells are blocks of those working pixels.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from edge.board import Box
+
+if TYPE_CHECKING:
+    from edge.vision.logits import Logits
 
 PIXEL_MM = (0.2746, 0.6857)  # across, along; cracks run along the grain, so detail across matters most
 CELL_PX = 4
@@ -25,7 +28,7 @@ class Evidence:
     edges: np.ndarray  # rows, columns: 1 on a SUSAN edge
     colour: np.ndarray  # cell rows, cell columns, mean BGR
     face: np.ndarray  # cell rows, cell columns: 1 where the board's face is to be searched
-    logits: dict[str, np.ndarray]  # per network file: see `edge.vision.network`
+    logits: dict[str, "Logits"]  # by network file
 
 
 class Mark(NamedTuple):

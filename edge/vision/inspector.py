@@ -15,7 +15,7 @@ from edge.vision.doubt import doubt, stretches
 from edge.vision.evidence import CELL_PX, Mark
 from edge.vision.outline import Outline, wood_rows
 from edge.vision.resample import box_in_picture, upright
-from edge.vision.specimen import SPECIMEN_WIDTH_PX, specimen, suspecting_everything
+from edge.vision.specimen import SPECIMEN_WIDTH_PX, specimen, suspect_everything
 from edge.vision.weights import load_weights
 
 _SCALES_MM = (0.01, 10.0)
@@ -82,7 +82,8 @@ class Inspector:
         outline = canvas.outline()
         assert outline is not None
         list(stretches(canvas.colour, canvas.features, outline))
-        evidence = suspecting_everything(canvas.evidence())
+        evidence = canvas.evidence()
+        suspect_everything(evidence)
         for find in self.finders.values():
             find(evidence)
 

@@ -1,29 +1,15 @@
-"""Runs the cell network down a board as its rows arrive, with each row of each layer worked out once."""
+"""Runs a network down a picture as its rows arrive, with each row of each layer worked out once."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
-from numpy import uint8, uint64
+from numpy import uint8
 
-from edge.board import KNOTS
-from edge.compiled import kernel
 from edge.vision.convolve import LAYER, MAX_ROWS, TENSOR, TILE_CHANNELS, TILE_POSITIONS, advance
-from edge.vision.features import FEATURES
-from edge.vision.weights import LOGIT_STEPS, Layer, Weights
+from edge.vision.weights import Layer
 
 MIN_CELLS = 2 * TILE_POSITIONS
-FAINTEST = 128 - 2 * LOGIT_STEPS  # a chance of 0.12
 _LINE_BYTES = 64
-
-
-class Logits(NamedTuple):
-    """What a network says of a board."""
-
-    outputs: tuple[str, ...]
-    values: np.ndarray  # cell rows, cell columns, output: 128 + LOGIT_STEPS * logit
-    lively: np.ndarray  # flat indices of the face's cells where some output is at least FAINTEST
-    peaks: list[int]  # each output's highest value on those cells
-    seen: np.ndarray  # zeros, a byte a cell, for a search to mark and then clear
 
 
 def _aligned(size: int) -> np.ndarray:
@@ -44,11 +30,12 @@ def _tiled(layer: Layer) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Network:
-    def __init__(self, weights: Weights) -> None:
-        self.outputs = weights.outputs
-        self.depth = weights.layers[-1].shape.channels // 2  # bytes a cell
-        self._shapes = [layer.shape for layer in weights.layers]
-        self._tiles = [_tiled(layer) for layer in weights.layers]  # The kernel has only their addresses.
+    """Input and `values`, the output, are both rows by cells by bytes; a position is two cells."""
+
+    def __init__(self, layers: Sequence[Layer]) -> None:
+        self._input_channels = layers[0].weights.shape[-1]
+        self._shapes = [layer.shape for layer in layers]
+        self._tiles = [_tiled(layer) for layer in layers]  # The kernel has only their addresses.
         self._layers = np.array(
             [
                 (tiles.ctypes.data, factors.ctypes.data, *shape.size, shape.stride, shape.up, shape.skip)
@@ -56,34 +43,36 @@ class Network:
             ],
             LAYER,
         )
-        watched = [0x80 * (name not in KNOTS) for name in self.outputs]
-        self._watched = np.array(watched + [0] * (self.depth - len(watched)), uint8).view(uint64)
         self._mask_rows = np.zeros(max(shape.size[0] for shape in self._shapes), np.int64)
         self._tensors = np.zeros(len(self._shapes) + 1, TENSOR)
         self._rows = self._tensors["rows"]
-        self._values = np.empty((0, 0, self.depth), uint8)
+        self.values = np.empty((0, 0, self._shapes[-1].channels // 2), uint8)
 
-    def attach(self, features: np.ndarray) -> None:
-        """Read from `features` from now on. At the same width, a board that is under way goes on."""
-        rows, cells, _ = features.shape
-        if cells < MIN_CELLS or cells % 2 or not features.flags.c_contiguous:
-            raise ValueError(f"the network takes contiguous rows of an even count of cells, {MIN_CELLS} or more")
-        values = _aligned(rows * cells * self.depth).reshape(rows, cells, self.depth)
-        if cells == self._values.shape[1]:
-            values[: len(self._values)] = self._values[:rows]
-        else:
-            self._lay_out_rings(cells // 2)
-        self._features, self._values = features, values
-        self._lively, self._seen = np.empty(rows * cells, np.uint32), np.zeros((rows, cells), uint8)
-        for n, array, channels in ((0, features, len(FEATURES)), (-1, values, self.depth)):
-            self._tensors[n] = (array.ctypes.data, -1, cells * channels, cells // 2, 2 * channels, self._rows[n])
+    def attach(self, source: np.ndarray) -> None:
+        """Read from `source` from now on. At the same width, a picture that is under way goes on."""
+        rows, cells, depth = source.shape
+        if cells < MIN_CELLS or cells % 2 or 2 * depth != self._input_channels or not source.flags.c_contiguous:
+            raise ValueError(f"this network cannot read an array of shape {source.shape}")
+        same_width = cells // 2 == self._tensors["width"][0]
+        self._source = source
+        self._tensors[0] = (source.ctypes.data, -1, cells * depth, cells // 2, 2 * depth, self._rows[0])
+        if not same_width:
+            self._lay_out_rings()
+        width, channels = int(self._tensors["width"][-2]), self._shapes[-1].channels
+        rows = -(-rows * (int(self._tensors["ring"][-2]) + 1) // (2 * MAX_ROWS))
+        # A narrow row is still written a whole tile at a time, so the last needs room after it.
+        values = _aligned((rows * width + TILE_POSITIONS) * channels)[: rows * width * channels]
+        values = values.reshape(rows, 2 * width, -1)
+        if same_width:
+            values[: len(self.values)] = self.values[:rows]
+        self.values = values
+        self._tensors[-1] = (values.ctypes.data, -1, width * channels, width, channels, self._rows[-1])
 
-    def _lay_out_rings(self, width: int) -> None:
-        self._rings, ring = [], 2 * MAX_ROWS
+    def _lay_out_rings(self) -> None:
+        self._rings, ring, width = [], 2 * MAX_ROWS, int(self._tensors["width"][0])
         for n, shape in enumerate(self._shapes[:-1], 1):
             width = int(self._tensors["width"][shape.skip]) if shape.up else -(-width // shape.stride)
             ring = ring * 2 if shape.up else ring // shape.stride
-            # A narrow row is still read and written a whole tile at a time.
             row_bytes = (max(width, 2 * TILE_POSITIONS) + 4) // 2 * 2 * shape.channels
             self._rings.append(_aligned((ring + 1) * row_bytes))
             address = self._rings[-1].ctypes.data + 2 * shape.channels
@@ -92,34 +81,9 @@ class Network:
         self._zeros = self._rings[-1].ctypes.data + len(self._rings[-1]) // 2
 
     def restart(self) -> None:
-        self._rows[:] = 0
+        self._rows.fill(0)
 
     def advance(self, rows: int, ended: bool) -> None:
-        """The features now have `rows` rows, at most MAX_ROWS more than at the last call."""
+        """The source now has `rows` rows, at most MAX_ROWS more than at the last call."""
         self._rows[0] = rows
         advance(self._layers, self._tensors, self._zeros, self._mask_rows, ended)
-
-    def logits(self, face: np.ndarray) -> Logits:
-        values, peaks = self._values[: len(face)], np.zeros(self.depth, uint8)
-        count = _list_lively(values.reshape(-1), self._watched, face.reshape(-1), self._lively, peaks)
-        return Logits(self.outputs, values, self._lively[:count], peaks.tolist(), self._seen)
-
-
-@kernel
-def _list_lively(values: np.ndarray, watched: np.ndarray, face: np.ndarray, out: np.ndarray, peaks: np.ndarray) -> int:
-    # Eight outputs a word: halved, so that the addition cannot carry, each reaches its top bit from FAINTEST up.
-    ones = uint64(0x0101010101010101)
-    low_bits, lift = uint64(0x7F) * ones, uint64(128 - FAINTEST // 2) * ones
-    words, count = values.view(uint64), 0
-    for cell in range(len(face)):
-        lively = uint64(0)
-        for n in range(0, len(watched), 2):
-            at = uint64(cell * len(watched) + n)
-            lively |= ((words[at] >> uint64(1) & low_bits) + lift) & watched[n]
-            lively |= ((words[at + uint64(1)] >> uint64(1) & low_bits) + lift) & watched[n + 1]
-        if lively and face[cell]:
-            out[count] = cell
-            count += 1
-            for n in range(len(peaks)):
-                peaks[n] = max(peaks[n], values[cell * len(peaks) + n])
-    return count

@@ -1,6 +1,7 @@
 """Connected cells of one of the network's outputs, measured to a fraction of a cell."""
 
 import numpy as np
+from numpy import uint64
 
 from edge.board import Box
 from edge.compiled import kernel
@@ -9,7 +10,7 @@ from edge.vision.weights import LOGIT_STEPS
 
 _CHANCE = 1 / (1 + np.exp((128 - np.arange(256)) / LOGIT_STEPS))
 _RIVALS = 3  # The kinds of knot are every network's first outputs.
-_SNAP_PX = 2
+FAINTEST = 128 - 2 * LOGIT_STEPS  # a chance of 0.12
 
 
 @kernel
@@ -29,13 +30,11 @@ def regions(
     seen: np.ndarray,
     output: int,
     level: float,
-    sure: float,
     reach: int,
-    rival: int,
-) -> list[tuple[float, float, float, float, float, float]]:
-    """Box, area (in pixels) and confidence of each region of cells at `level` or more that has one at `sure`.
+) -> list[tuple[Box, float, float, tuple[float, float, float]]]:
+    """Each region of cells at `level` or more: its box and area in pixels, highest logit, and mean knot logits.
 
-    Cells `reach` rows apart are connected. With a `rival`, only the knots that are of that kind are given.
+    Cells `reach` rows apart are connected. `seen` is all zeros, before and after.
     """
     plane = values[:, :, output]
     height, width = plane.shape
@@ -44,7 +43,7 @@ def regions(
     head = tail = 0
     for cell in lively:
         y, x = divmod(np.int64(cell), width)
-        if plane[y, x] < max(sure, level) or seen[y, x]:
+        if plane[y, x] < level or seen[y, x]:
             continue
         queue[tail, 0], queue[tail, 1], seen[y, x] = y, x, 1
         tail += 1
@@ -54,9 +53,8 @@ def regions(
             y, x = queue[head, 0], queue[head, 1]
             head += 1
             area, peak = area + 1, max(peak, plane[y, x])
-            if rival >= 0:
-                for kind in range(_RIVALS):
-                    votes[kind] += _CHANCE[plane[y, x]] * values[y, x, kind]
+            for kind in range(_RIVALS):
+                votes[kind] += (values[y, x, kind] - 128.0) / LOGIT_STEPS
             x0 = min(x0, x - _beyond(plane, y, x, 0, -1, level)) if x - 2 < x0 else x0
             x1 = max(x1, x + _beyond(plane, y, x, 0, 1, level)) if x + 2 > x1 else x1
             y0 = min(y0, y - _beyond(plane, y, x, -1, 0, level)) if y - 2 < y0 else y0
@@ -66,14 +64,32 @@ def regions(
                     if not seen[near_y, near_x] and plane[near_y, near_x] >= level and face[near_y, near_x]:
                         queue[tail, 0], queue[tail, 1], seen[near_y, near_x] = near_y, near_x, 1
                         tail += 1
-        if rival < 0 or votes.argmax() == rival:
-            x0, y0, x1, y1 = (x0 + 0.5) * CELL_PX, (y0 + 0.5) * CELL_PX, (x1 + 0.5) * CELL_PX, (y1 + 0.5) * CELL_PX
-            found.append((x0, y0, x1, y1, float(area * CELL_PX**2), _CHANCE[peak]))
+        box = (x0 + 0.5) * CELL_PX, (y0 + 0.5) * CELL_PX, (x1 + 0.5) * CELL_PX, (y1 + 0.5) * CELL_PX
+        knot_logits = votes[0] / area, votes[1] / area, votes[2] / area
+        found.append((box, float(area * CELL_PX**2), (peak - 128.0) / LOGIT_STEPS, knot_logits))
     for n in range(tail):
         seen[queue[n, 0], queue[n, 1]] = 0
     return found
 
 
 @kernel
-def knot_in_pixels(grey: np.ndarray, box: Box) -> Box:
-    return box
+def list_lively(values: np.ndarray, watched: np.ndarray, face: np.ndarray, out: np.ndarray, peaks: np.ndarray) -> int:
+    """List the face's cells where an output whose byte in `watched` is 0x80 is not faint, and find their `peaks`."""
+    # Eight outputs a word: halved, so that the addition cannot carry, each reaches its top bit from FAINTEST up.
+    ones = uint64(0x0101010101010101)
+    low_bits, lift = uint64(0x7F) * ones, uint64(128 - FAINTEST // 2) * ones
+    flat, on_face = values.reshape(-1), face.reshape(-1)
+    words, count = flat.view(uint64), 0
+    peaks[:] = 0
+    for cell in range(len(on_face)):
+        lively = uint64(0)
+        for n in range(0, len(watched), 2):
+            at = uint64(cell * len(watched) + n)
+            lively |= ((words[at] >> uint64(1) & low_bits) + lift) & watched[n]
+            lively |= ((words[at + uint64(1)] >> uint64(1) & low_bits) + lift) & watched[n + 1]
+        if lively and on_face[cell]:
+            out[count] = cell
+            count += 1
+            for n in range(len(peaks)):
+                peaks[n] = max(peaks[n], flat[cell * len(peaks) + n])
+    return count

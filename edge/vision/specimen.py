@@ -1,7 +1,5 @@
 """Made-up boards for a node that has seen none yet: to compile every kernel on, and to time."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from edge.board import Scale
@@ -30,14 +28,8 @@ def plain_board(mm_per_px: Scale, width_px: int, length_mm: float) -> np.ndarray
     return bgr
 
 
-def suspecting_everything(evidence: Evidence) -> Evidence:
-    """As if every network were sure of every defect on all the face."""
-    logits = {
-        name: each._replace(
-            values=np.full_like(each.values, 255),
-            lively=np.flatnonzero(evidence.face).astype(each.lively.dtype),
-            peaks=[255] * len(each.peaks),
-        )
-        for name, each in evidence.logits.items()
-    }
-    return replace(evidence, logits=logits)
+def suspect_everything(evidence: Evidence) -> None:
+    """Make every network sure of every defect on all the face."""
+    for logits in evidence.logits.values():
+        logits.values.fill(255)
+        logits.survey(evidence.pixels, evidence.face)

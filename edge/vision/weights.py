@@ -45,17 +45,21 @@ class Weights:
     outputs: tuple[str, ...]
     layers: tuple[Layer, ...]
     cubes: np.ndarray  # see `pack_cubes`
+    close_up: tuple[Layer, ...] = ()  # the second network; without it, the first has the last word
 
 
 class _Header(msgspec.Struct):
     version: int
     outputs: tuple[str, ...] = ()
     shapes: tuple[Shape, ...] = ()
+    close_up: tuple[Shape, ...] = ()
 
 
 def save_weights(weights: Weights, path: Path) -> None:
-    header = _Header(VERSION, weights.outputs, tuple(layer.shape for layer in weights.layers))
-    arrays = {f"{name}_{n}": getattr(layer, name) for n, layer in enumerate(weights.layers) for name in _ARRAYS}
+    both = (weights.layers, weights.close_up)
+    header = _Header(VERSION, weights.outputs, *(tuple(layer.shape for layer in layers) for layers in both))
+    layers = weights.layers + weights.close_up
+    arrays = {f"{name}_{n}": getattr(layer, name) for n, layer in enumerate(layers) for name in _ARRAYS}
     with path.open("wb") as file:
         np.savez_compressed(
             file, header=np.frombuffer(msgspec.json.encode(header), "u1"), cubes=weights.cubes, **arrays
@@ -67,8 +71,9 @@ def load_weights(path: Path) -> Weights:
         with path.open("rb") as file, np.load(file) as stored:
             header = msgspec.json.decode(stored["header"].tobytes(), type=_Header)
             if header.version == VERSION:
-                layers = (Layer(s, *(stored[f"{name}_{n}"] for name in _ARRAYS)) for n, s in enumerate(header.shapes))
-                return Weights(header.outputs, tuple(layers), stored["cubes"])
+                shapes, first = enumerate(header.shapes + header.close_up), len(header.shapes)
+                layers = tuple(Layer(shape, *(stored[f"{name}_{n}"] for name in _ARRAYS)) for n, shape in shapes)
+                return Weights(header.outputs, layers[:first], stored["cubes"], layers[first:])
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or 'damaged network file'}") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, msgspec.DecodeError) as error:

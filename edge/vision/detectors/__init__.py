@@ -2,6 +2,7 @@
 
 from edge.vision.detectors.cells import Cells
 from edge.vision.detectors.line import Line
+from edge.vision.detectors.sapwood import Sapwood
 from edge.vision.detectors.window import Window
 
-AnyDetector = Cells | Line | Window
+AnyDetector = Cells | Line | Sapwood | Window

@@ -22,7 +22,7 @@ class UsbCamera:
     def __init__(self, shooting: Shooting) -> None:
         self._shooting = shooting
         self._stamp_ms = 0.0
-        self._raw = np.empty(0, np.uint8)
+        self._raw: np.ndarray = np.empty(0, np.uint8)
         os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", "1")  # or a silent camera holds a read for 10 s
         self._capture = cv2.VideoCapture(shooting.source, cv2.CAP_V4L2)
         with contextlib.ExitStack() as on_failure:

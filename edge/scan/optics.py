@@ -113,7 +113,7 @@ class CalibratedOptics(Optics):
             return cv2.resize(knots, None, fx=_KNOT_PX, fy=_KNOT_PX)[_KNOT_PX:, _KNOT_PX:][:height, :width]
 
         cells = ((knots_px + 0.5) * FLAT_CELLS / self._size + 0.5).astype(np.float32)
-        gains = cv2.remap(self._gain_cells, cells, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        gains = cv2.remap(self._gain_cells, cells, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         in_frame = spread((knots_px @ self._axes + self._origin).astype(np.float32))
         whole_px, fraction_px = cv2.convertMaps(in_frame, None, cv2.CV_16SC2)  # type: ignore[call-overload]
         outside = np.abs(spread(knots_px[:, :, 1]) - (height - 1) / 2).max(axis=1) > height / 2

@@ -99,6 +99,7 @@ class Scanner:
         elif belt_fault:
             self._lose_belt()
         else:
+            self._placed_ns = self._placed_ns or now_ns
             self._stitch(now_ns - self._belt.delay_ns)
             # A recording is never late: it waits for a busy machine.
             if sensed.camera_fault or not self._camera.is_recording:
@@ -116,8 +117,9 @@ class Scanner:
     def _start_afresh(self) -> None:
         self._stitcher: Stitcher | None = None
         self._motion, self._pace = MotionCheck(), PaceCheck(self._optics)
-        self._placed_ns = 0
-        self._blind = self._was_wood = False
+        self._placed_ns: int = 0  # of the last frame placed, or of the fresh start; 0 until the next turn tells that
+        self._blind: bool = False
+        self._was_wood = False
 
     def _lose_belt(self) -> None:
         self._finder.abandon(Unseen.BELT_UNKNOWN)

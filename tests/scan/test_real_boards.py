@@ -27,7 +27,9 @@ def test_the_conveyor_agrees_with_the_whole_picture(boards, inspector, photocell
     for ended, (_, whole) in zip(rig.finish(), boards, strict=True):
         found = ended.inspection
         assert (ended.status, found.length_mm, found.width_mm) == ("ok", whole.length_mm, whole.width_mm)
-        assert [(d.kind, d.box_mm) for d in found.defects] == [(d.kind, d.box_mm) for d in whole.defects]
+        # The belt around a board is not the picture's own, which can move an edge by a cell.
+        assert [d.kind for d in found.defects] == [d.kind for d in whole.defects]
+        assert np.allclose([d.box_mm for d in found.defects], [d.box_mm for d in whole.defects], atol=1.5)
 
 
 def test_with_an_encoder_ends_and_defects_are_within_5_mm_at_a_varying_speed(boards, inspector):
@@ -49,16 +51,17 @@ def test_a_set_speed_that_the_belt_does_not_keep_gets_no_cuts(boards, inspector)
     assert scan(*boards[0], inspector, "speed", seed=0) == ("board_moved", None)
 
 
-@pytest.mark.parametrize("gap_mm", [0, 3, 30])
-def test_touching_boards_get_no_cuts(boards, inspector, gap_mm):
-    """Two halves, short enough together to be one board, with their sawn ends `gap_mm` apart."""
-    (first, one), (second, other) = boards[:2]
-    lead, tail = one.board_px[1], other.board_px[3]
-    belt = np.repeat(first[:1], round(gap_mm / SCALE[1]), axis=0)
-    pair = [first[: lead + 3000], first[one.board_px[3] - 200 : one.board_px[3]], belt]
-    pair += [second[other.board_px[1] : other.board_px[1] + 200], second[tail - 3000 :]]
+@pytest.mark.parametrize("gap_mm", [0.7, 3, 10, 18, 30])
+@pytest.mark.parametrize("slope", [0, 0.02])
+def test_touching_boards_get_no_cuts(boards, inspector, gap_mm, slope):
+    """Halves of two boards, short enough together to be one."""
+    first, second = boards[0][0], boards[1][0]
+    pair, rows = np.concatenate([first[:3000], second[-3000:]]), round(gap_mm / SCALE[1])
+    for x in range(pair.shape[1]):
+        y = 3000 + round(slope * (x - 300))
+        pair[y : y + rows, x] = first[0, x]
     rig = Rig(inspector, SCALE)
-    rig.conveyor.lay(np.concatenate(pair))
+    rig.conveyor.lay(pair)
     assert rig.statuses() == ["not_one_board"]
 
 

@@ -243,6 +243,16 @@ def test_flush_ends_the_open_board():
     assert rig.statuses() == ["flushed", "ok"]
 
 
+def test_a_flush_between_frames_costs_no_board_and_raises_no_fault():
+    rig = Rig()
+    laid = rig.conveyor.lay(plank())
+    rig.run_to(laid.lead_mm - 400)
+    rig.scanner.flush()
+    rig.wait(0.04, step_ns=5 * MS)
+    assert_whole(rig, laid, plank())
+    assert not rig.faults
+
+
 def test_a_board_keeps_the_inspector_that_it_began_under():
     rig, _ = midway()
     rig.conveyor.lay(plank(700))

@@ -1,0 +1,156 @@
+"""`sawline calibrate`: see docs/commissioning.md for the steps."""
+
+import argparse
+import os
+from pathlib import Path
+
+import cv2
+import msgspec
+from msgspec.structs import replace
+
+from edge.cli import options
+from edge.commission import target
+from edge.commission.camera import Picture, Shots, calibrate, describe
+from edge.commission.travel import TravelGauge
+from edge.commission.watch import NO_BELT, watch
+from edge.errors import InputError
+from edge.images import list_images, read_image
+from edge.node.settings import DEFAULT_SETTINGS, load_settings
+from edge.scan.belt import make_belt
+from edge.scan.calibration import Calibration
+from edge.scan.optics import load_optics
+from edge.scan.settings import CameraSettings
+
+_BOARD_WAIT_S = 120
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    steps = parser.add_subparsers(required=True, metavar="STEP")
+
+    def step(name: str, action: object, summary: str, settings: bool = True) -> argparse.ArgumentParser:
+        added = steps.add_parser(name, help=summary, description=summary)
+        added.set_defaults(step=action)
+        if settings:
+            added.add_argument(
+                "--settings", type=Path, metavar="FILE", help=f"the node's (default: {DEFAULT_SETTINGS})"
+            )
+        return added
+
+    step("target", _target, "write the target, to print", settings=False).add_argument(
+        "file", type=Path, metavar="FILE.svg"
+    )
+    step("snap", _snap, "take one picture with the node's camera").add_argument("file", type=Path, metavar="FILE.png")
+
+    camera = step("camera", _camera, "find scale, skew, lens, flat field and white balance from pictures")
+    camera.add_argument(
+        "--moved",
+        type=Path,
+        nargs=2,
+        required=True,
+        metavar=("BEFORE", "AFTER"),
+        help="the target on the belt, before and after running it forward a little",
+    )
+    many = {"type": Path, "nargs": "+", "metavar": "PATH"}
+    camera.add_argument("--elsewhere", **many, default=[], help="the target on the belt at the sides of a wide view")  # type: ignore[arg-type]
+    camera.add_argument("--raised", **many, required=True, help="the target on a thick board")  # type: ignore[arg-type]
+    camera.add_argument("--raised-mm", type=options.number, required=True, metavar="MM", help="that board's thickness")
+    camera.add_argument("--white", **many, required=True, help="white paper; together the pictures cover the view")  # type: ignore[arg-type]
+    camera.add_argument(
+        "--tag", type=Path, metavar="PATH", help="the empty belt with the reference tag fixed beside it"
+    )
+    camera.add_argument(
+        "--square-mm",
+        type=options.number,
+        default=target.SQUARE_MM,
+        metavar="MM",
+        help="a square as printed (default: %(default)g)",
+    )
+    camera.add_argument(
+        "--out", type=Path, metavar="FILE", help="default: the settings' calibration, or calibration.json"
+    )
+
+    belt = step("belt", _belt, "find the belt's travel for a count, or its speed, as one board passes")
+    belt.add_argument(
+        "--length-mm", type=options.number, required=True, metavar="MM", help="the board's, with square ends"
+    )
+    belt.add_argument("--thickness-mm", type=options.number, metavar="MM", help="default: the settings'")
+
+
+def run(args: argparse.Namespace) -> int:
+    args.step(args)
+    return 0
+
+
+def _target(args: argparse.Namespace) -> None:
+    if args.file.suffix.lower() != ".svg":
+        raise InputError(f"{args.file}: the target is an SVG file; end its name in .svg")
+    args.file.write_text(target.page_svg(), encoding="utf-8")
+    print(f"Wrote {args.file}. Open it in a browser and print it at 100%.")
+
+
+def _snap(args: argparse.Namespace) -> None:
+    if args.file.suffix.lower() != ".png":
+        raise InputError(f"{args.file}: the picture is a PNG file; end its name in .png")
+    for sensed in watch(load_settings(args.settings or DEFAULT_SETTINGS).camera, NO_BELT, seconds=0):
+        if sensed.frames:
+            pixels = sensed.frames[-1].pixels
+            args.file.write_bytes(cv2.imencode(".png", pixels)[1].tobytes())
+            blue, green, red = cv2.blur(pixels, (15, 15)).max(axis=(0, 1))
+            print(f"Wrote {args.file}. Brightest: red {red}, green {green}, blue {blue}.")
+            return
+    raise InputError(f"camera: {sensed.camera_fault or 'no frame came'}")
+
+
+def _camera(args: argparse.Namespace) -> None:
+    # Pictures can be worked on at a laptop, which has no settings.
+    on_node = args.settings or DEFAULT_SETTINGS.exists()
+    camera = load_settings(args.settings or DEFAULT_SETTINGS).camera if on_node else CameraSettings()
+
+    def read(path: Path) -> Picture:
+        return Picture(str(path), read_image(path))
+
+    elsewhere, raised, white = (list(map(read, list_images(p))) for p in (args.elsewhere, args.raised, args.white))
+    moved, tag = (read(args.moved[0]), read(args.moved[1])), args.tag and read(args.tag)
+    found = calibrate(Shots(moved, elsewhere, raised, args.raised_mm, white, tag, args.square_mm), camera)
+    out = args.out or Path(camera.calibration or "calibration.json")
+    try:  # What is written must load again.
+        data = msgspec.json.encode(msgspec.json.decode(msgspec.json.encode(found), type=Calibration))
+    except msgspec.ValidationError as error:
+        raise InputError(f"the result is out of range ({error}); check --square-mm") from None
+    fresh = out.with_name(f"{out.name}.new")  # A power cut leaves the old calibration or the new, never half.
+    with fresh.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    fresh.replace(out)
+    print(describe(found))
+    print(f"Wrote {out}." + ("" if str(out) == camera.calibration else " Name it as `calibration` under [camera]."))
+
+
+def _belt(args: argparse.Namespace) -> None:
+    settings = load_settings(args.settings or DEFAULT_SETTINGS)
+    if settings.belt.source == "controller":
+        raise InputError('[belt] source = "controller" sends millimetres, so there is nothing to measure')
+    if args.length_mm < 1000:
+        raise InputError("--length-mm: use a board of 1000 mm or more; the longest that you have is best")
+    unscaled = replace(settings.belt, mm_per_count=1.0, speed_mm_s=1.0, photocell="")  # in counts, or in seconds
+    gauge, belt = (
+        TravelGauge(load_optics(settings.camera), args.thickness_mm or unscaled.thickness_mm),
+        make_belt(unscaled),
+    )
+    print("Run the board past the camera now.", flush=True)
+    for sensed in watch(settings.camera, unscaled, _BOARD_WAIT_S):
+        for reading in sensed.positions:
+            belt.add(*reading)
+        for frame in sensed.frames:
+            gauge.look(frame.pixels, belt.guess(frame.time_ns))
+        if gauge.done:
+            break
+        if fault := sensed.camera_fault or sensed.belt_fault:
+            raise InputError(fault)
+    found = gauge.result(args.length_mm)
+    key = "mm_per_count" if unscaled.source == "encoder" else "speed_mm_s"
+    print(
+        f"Error left: {found.error_mm:.1f} mm over the board. Put this line under [belt]:"
+        f"\n{key} = {found.mm_per_count:.6g}"
+    )

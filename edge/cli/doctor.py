@@ -1,0 +1,37 @@
+"""`sawline doctor`: check a node over. Exits 1 if it finds a fault."""
+
+import argparse
+import logging
+import os
+from collections import Counter
+from pathlib import Path
+
+from edge.cli import options
+from edge.node.settings import DEFAULT_SETTINGS, load_settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("settings", nargs="?", type=Path, default=DEFAULT_SETTINGS, help="(default: %(default)s)")
+    parser.add_argument(
+        "--seconds",
+        type=options.number,
+        default=2.0,
+        help="to listen to the camera and each port (default: %(default)g)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.settings == DEFAULT_SETTINGS:
+        os.environ.setdefault("STATE_DIRECTORY", "/var/lib/sawline")  # as the service has it
+    settings = load_settings(args.settings)
+    from edge.commission.doctor import examine  # It loads numba, which a message about the settings need not wait for.
+    from edge.commission.finding import Finding
+
+    logging.getLogger("firmware_io").setLevel(logging.ERROR)  # The findings say it.
+    print(Finding("ok", "settings", f"{args.settings}, stage {settings.stage}"))
+    levels: Counter[str] = Counter()
+    for finding in examine(settings, args.seconds):
+        print(finding, flush=True)
+        levels[finding.level] += 1
+    print(f"Faults: {levels['FAULT']}. Warnings: {levels['warning']}.")
+    return 1 if levels["FAULT"] else 0

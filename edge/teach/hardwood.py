@@ -1,0 +1,22 @@
+"""Remakes the shipped sapwood model from rendered hardwood: python -m edge.teach.hardwood"""
+
+import numpy as np
+from tqdm import trange
+
+from edge.shipped import TABLES
+from edge.simulator.render_hardwood import render_hardwood
+from edge.teach.labelled import Labelled
+from edge.teach.sapwood import teach_sapwood
+from edge.vision.detectors.sapwood import Sapwood
+
+_FIRST_SEED = 1_000_000  # Tests and the simulator render boards from low seeds.
+
+
+def labelled_hardwood(seed: int, length_mm: float) -> Labelled:
+    board, sapwood = render_hardwood(seed, length_mm=length_mm)
+    return Labelled(board.bgr, sapwood.view(np.uint8), {1: "sapwood"})
+
+
+if __name__ == "__main__":
+    boards = (labelled_hardwood(seed, 1000) for seed in trange(_FIRST_SEED, _FIRST_SEED + 200, unit="board"))
+    teach_sapwood(boards, "sapwood", TABLES / Sapwood().model)

@@ -26,12 +26,13 @@ BODY = (
     Shape(32, _POINT, up=True, skip=2),
 )
 CLOSE_UP_BODY = (
+    Shape(32, _POINT),
     Shape(32, stride=2),
-    Shape(32, skip=1),
+    Shape(32, skip=2),
     Shape(64, stride=2),
-    Shape(64, skip=3),
-    Shape(96, stride=2),
-    Shape(96, skip=5),
+    Shape(64, skip=4),
+    Shape(64, stride=2),
+    Shape(64, skip=6),
 )
 _TOP = 127
 _RARE_LOGIT = -5.0

@@ -20,7 +20,7 @@ _BOX_PX = (56, 24)  # A larger box is shrunk to this, which leaves some wood aro
 
 class CloseUp:
     def __init__(self, layers: Sequence[Layer]) -> None:
-        self._patch = np.zeros((PATCH_SHAPE[0] + 1, *PATCH_SHAPE[1:]), uint8)[:-1]
+        self._patch = np.zeros(PATCH_SHAPE, uint8)
         self._network = Network(layers)
         self._network.attach(self._patch)
 

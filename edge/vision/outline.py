@@ -13,6 +13,7 @@ from numpy import float32, int32, int64
 from edge.board import Box, Status
 from edge.compiled import kernel
 from edge.vision.evidence import CELL_MM, CELL_PX
+from edge.vision.joint import has_joint
 
 _WOOD_SHARE = 0.22  # of the way from belt to board: low, so that bark and dark knots are on the board
 _MIN_CONTRAST = 24.0  # between belt and board; below it the picture is all one or all the other
@@ -44,7 +45,7 @@ def find_outline(pixels: np.ndarray, colour: np.ndarray, face: np.ndarray) -> Ou
         return Outline(box, width_px, edges, Status.END_NOT_SEEN)
     if out_of_view:
         return Outline(box, width_px, edges, Status.EDGE_NOT_SEEN)
-    return Outline(box, width_px, edges, Status.NOT_ONE_BOARD if odd else Status.OK)
+    return Outline(box, width_px, edges, Status.NOT_ONE_BOARD if odd or has_joint(pixels, edges, y0, y1) else Status.OK)
 
 
 def face_of(bgr: np.ndarray) -> np.ndarray:

@@ -73,9 +73,34 @@ def load_weights(path: Path) -> Weights:
             if header.version == VERSION:
                 shapes, first = enumerate(header.shapes + header.close_up), len(header.shapes)
                 layers = tuple(Layer(shape, *(stored[f"{name}_{n}"] for name in _ARRAYS)) for n, shape in shapes)
+                _check(layers[:first])
+                _check(layers[first:])
                 return Weights(header.outputs, layers[:first], stored["cubes"], layers[first:])
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or 'damaged network file'}") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, msgspec.DecodeError) as error:
         raise InputError(f"{path}: damaged, or not a network file") from error
     raise InputError(f"{path}: network format {header.version}, and this sawline reads format {VERSION}")
+
+
+def _check(layers: tuple[Layer, ...]) -> None:
+    """The kernel works on bare addresses, so it is given only layers that fit together."""
+    grids = [(layers[0].weights.shape[-1], 0)] if layers else []  # each tensor's channels, and times halved
+    for n, layer in enumerate(layers):
+        shape, (inputs, level) = layer.shape, grids[-1]
+        grids.append((shape.channels, level + shape.stride - 1 - shape.up))
+        count = shape.channels * (4 if shape.up else 1)
+        # The first and last layers meet arrays with no zeros around them.
+        simple = shape.up or n in (0, len(layers) - 1)
+        if not (
+            (layer.weights.dtype, layer.weights.shape) == (np.int8, (count, *shape.size, inputs))
+            and (len(layer.scale), len(layer.bias), shape.channels % 32, inputs % 4) == (count, count, 0, 0)
+            and (
+                (shape.size, shape.stride) == ((1, 1), 1)
+                if simple
+                else {*shape.size} <= {1, 3} and shape.stride in (1, 2)
+            )
+            and (0 < shape.skip <= n and grids[shape.skip] == grids[-1] if shape.skip >= 0 else not shape.up)
+            and 0 <= grids[-1][1] <= 3
+        ):
+            raise ValueError(f"layer {n} does not fit")

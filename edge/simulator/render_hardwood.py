@@ -38,6 +38,8 @@ def render_hardwood(
     for knot in knots:
         timber.flow_round(knot.x_px, knot.y_px, knot.radius_mm)
     timber.shade(lamp * sap, bgr)
+    for knot in knots:
+        scene.note(knot.kind, draw.knot(bgr, face, rng, knot))
 
     # Sapwood is the log's outer rings, so it shows where the face is farthest from the pith.
     radius_mm = np.hypot(timber.across_mm - timber.pith_mm[:, None], timber.depth_mm[:, None]) + timber.bulge_mm
@@ -48,8 +50,6 @@ def render_hardwood(
     # Heartwood has paler streaks, which are what a sapwood detector gets wrong.
     canvas.tint((1 - sapwood) * (1 + 0.13 * noise(rng, timber.shape, 9, 300)), np.divide(heart, sap))
     canvas.tint(pore_darkness * ramp(noise(rng, timber.shape, 0.4, 5) - 0.8, 0.8), (0, 0, 0))
-    for knot in knots:
-        scene.note(knot.kind, draw.knot(bgr, face, rng, knot))
     for _ in range(rng.poisson(rows / 400)):
         PAINTERS["dirt"](bgr, face, rng)
 

@@ -13,6 +13,8 @@ from edge.vision.patches import Patch, find_patches
 from edge.vision.peaks import TILE_CELLS, describe
 from edge.vision.sapwood_model import SapwoodModel, load_model
 
+_SURELY_HEARTWOOD = 80  # a vote below this
+
 
 def sapwood_votes(model: SapwoodModel, pixels: np.ndarray, face: np.ndarray) -> np.ndarray:
     """Each cell's chance of being sapwood, 0 to 255."""
@@ -27,7 +29,7 @@ class Sapwood(Detector, tag="sapwood", frozen=True, kw_only=True):
     window_mm: tuple[Millimetres, Millimetres] = (3, 40)  # the least band: across, along
     density: Share = 0.8
     # Sapwood is a log's outer wood, so on a sawn face it reaches an edge. Pale streaks of heartwood need not.
-    from_edge_mm: Millimetres = 6
+    from_edge_mm: Millimetres = 4  # the most heartwood between it and the edge
 
     def tables(self) -> tuple[str, ...]:
         return (self.model,)
@@ -37,9 +39,8 @@ class Sapwood(Detector, tag="sapwood", frozen=True, kw_only=True):
         votes = sapwood_votes(model, evidence.pixels, evidence.face)
         for patch in find_patches(votes, self.window_mm, self.density):
             down, over = patch.cells
-            face = evidence.face[down]
-            from_left = face.cumsum(axis=1, dtype=np.int16)
-            cells_in = np.minimum(from_left[:, over], from_left[:, -1:] + 1 - from_left[:, over])[patch.inside].min()
+            from_left = (evidence.face[down] & (votes[down] < _SURELY_HEARTWOOD)).cumsum(axis=1, dtype=np.int16)
+            cells_in = np.minimum(from_left[:, over], from_left[:, -1:] - from_left[:, over])[patch.inside].min()
             why_rejected = "reaches neither edge, as sapwood would" if cells_in * CELL_MM[0] > self.from_edge_mm else ""
             yield patch, float(votes[patch.cells][patch.inside].mean()) / 255, why_rejected
 

@@ -1,7 +1,5 @@
 """Labels drawn as shapes: LabelMe, YOLO, and a CSV of boxes."""
 
-import csv
-import io
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +11,7 @@ import numpy as np
 import yaml
 
 from edge.errors import InputError
+from edge.spreadsheet import read_table
 from edge.teach.labelled import CLEAR, UNKNOWN, Labelled, Legend
 from edge.toml import read_text
 
@@ -105,25 +104,6 @@ def read_yolo(path: Path, classes: Sequence[str], legend: Legend) -> Drawing:
     return Drawing(path, shapes, (1, 1))
 
 
-def read_table(path: Path, columns: Sequence[str]) -> list[tuple[str, list[str]]]:
-    """Each row's place in the file, and its cells in the order of `columns`. Rows above the header are titles."""
-    text = read_text(path, MAX_LABEL_BYTES)
-    for delimiter in ",;\t":
-        try:
-            rows = [[cell.strip() for cell in row] for row in csv.reader(io.StringIO(text), delimiter=delimiter)]
-        except csv.Error as error:
-            raise InputError(f"{path}: {error}") from None
-        for top, header in enumerate([cell.lower() for cell in row] for row in rows[:20]):
-            if set(columns) <= set(header):
-                places = [header.index(column) for column in columns]
-                return [
-                    (f"{path}, line {number}", [row[place] if place < len(row) else "" for place in places])
-                    for number, row in enumerate(rows[top + 1 :], top + 2)
-                    if any(row)
-                ]
-    raise InputError(f"{path}: it needs a header row with {', '.join(columns)}")
-
-
 def read_boxes(path: Path, legend: Legend) -> dict[str, Drawing]:
     """Drawings by their picture's name. Where a file labels clear wood too, what it leaves out is unknown."""
     shapes = defaultdict(list)
@@ -180,4 +160,4 @@ def from_drawing(drawing: Drawing, legend: Legend, bgr: np.ndarray) -> Labelled:
                 )
         mask[pixels], owners[pixels] = shape.value, number
     boxed = any(shape.form == "rectangle" and shape.value in legend.kinds for shape in drawing.shapes)
-    return Labelled(bgr, mask.reshape(size), legend.kinds, boxed)
+    return Labelled(bgr, mask.reshape(size), legend.kinds, boxed, gridded=drawing.rest == UNKNOWN)

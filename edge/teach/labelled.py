@@ -32,6 +32,7 @@ class Labelled:
     legend: Mapping[int, str]
     boxed: bool = False  # The labels are boxes, which hold some clear wood too.
     patch: bool = False  # A cut-out: all wood, no belt.
+    gridded: bool = False  # The boxes are a grid's cells, so a defect may fill very little of one.
 
     @property
     def kinds(self) -> set[str]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from edge.errors import InputError
 from edge.images import SUFFIXES
+from edge.spreadsheet import read_table
 from edge.teach import label_masks, label_shapes
 from edge.teach.labelled import Labelled, LabelledPicture, Legend
 
@@ -135,5 +136,5 @@ class _Contents:
     def boards(self) -> dict[str, str]:
         """Which board each picture shows, by boards.csv."""
         tables = [path for path in self.files if path.name.lower() == "boards.csv"]
-        rows = [row for path in tables for _, row in label_shapes.read_table(path, ("board", "frames"))]
+        rows = [row for path in tables for _, row in read_table(path, ("board", "frames"))]
         return {_stem(name): board for board, frames in rows for name in frames.split()}

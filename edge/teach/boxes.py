@@ -1,0 +1,50 @@
+"""Finds the defect within a box, so that the clear wood beside it is not taught as a defect too."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge.board import KNOTS
+from edge.teach.labelled import UNKNOWN, Labelled
+from edge.vision.canvas import Canvas
+from edge.vision.evidence import CELL_PX, PIXEL_MM
+from edge.vision.outline import face_of
+from edge.vision.weights import ANY_KNOT, LOGIT_STEPS, load_weights
+
+_SMALL = (*KNOTS, "crack", "pith", "resin", "insect_hole")  # These may fill very little of their box.
+_SEEN = 128 + LOGIT_STEPS // 2  # a chance of 0.62
+
+
+def tightened(examples: Sequence[Labelled], network: Path | None) -> Iterator[Labelled]:
+    """In a box the label stays where `network` sees its kind, or else on the darkest wood. The rest is unknown."""
+    canvas = Canvas(PIXEL_MM, {"start": load_weights(network)} if network else {})
+    for example in examples:
+        if not example.boxed:
+            yield example
+            continue
+        face, mask = face_of(example.bgr), example.mask.copy()
+        grey = cv2.blur(cv2.cvtColor(example.bgr, cv2.COLOR_BGR2GRAY), (3, 3))
+        canvas.begin(mask.shape[1])
+        canvas.add(example.bgr, ended=True)
+        logits = canvas.evidence().logits.get("start") if canvas.outline() else None
+        for kind in example.kinds:
+            seen, output = np.zeros_like(face), ANY_KNOT if kind in KNOTS else kind
+            if logits and kind in _SMALL and output in logits.outputs:
+                cells = logits.values[..., logits.outputs.index(output)] >= _SEEN
+                seen = cells.repeat(CELL_PX, 0).repeat(CELL_PX, 1)[: len(mask), : mask.shape[1]]
+            count, boxes = cv2.connectedComponents(example.where(kind).view(np.uint8))
+            for box in (boxes == n for n in range(1, count)):
+                kept = box & face & seen
+                if not kept.any() and (wood := box & face).any():
+                    kept = wood & (grey <= _darker_than(grey[wood], kind))
+                mask[box & ~kept] = UNKNOWN
+        yield replace(example, mask=mask, boxed=False)
+
+
+def _darker_than(levels: np.ndarray, kind: str) -> float:
+    if kind in _SMALL:
+        return float(np.percentile(levels, (0.2, 50)).mean())
+    return float(cv2.threshold(levels, 0, 255, cv2.THRESH_OTSU)[0])

@@ -16,6 +16,7 @@ from edge.vision.evidence import CELL_PX, Mark
 from edge.vision.outline import Outline, wood_rows
 from edge.vision.resample import box_in_picture, upright
 from edge.vision.specimen import SPECIMEN_WIDTH_PX, specimen, suspect_everything
+from edge.vision.trace import trace_crack
 from edge.vision.weights import load_weights
 
 _SCALES_MM = (0.01, 10.0)
@@ -86,6 +87,7 @@ class Inspector:
         suspect_everything(evidence)
         for find in self.finders.values():
             find(evidence)
+        trace_crack(evidence, outline.box)  # The close-up network is not so easily fooled.
 
     def _add(self, bgr: np.ndarray, ended: bool) -> None:
         resampler = self.canvas.resampler

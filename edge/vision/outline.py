@@ -192,7 +192,8 @@ def _trace(colour: np.ndarray, face: np.ndarray) -> tuple[np.ndarray, tuple[floa
     edges[top:bottom, 1] = width - _steady(margins[1, top:bottom])
     counts = np.zeros((3, width + 1), int32)
     for y in range(top, bottom):
-        edges[y, 1] = max(edges[y, 0], edges[y, 1])
+        if edges[y, 1] <= edges[y, 0]:  # belt between two pieces
+            edges[y] = 0
         counts[0, edges[y, 0]] += 1
         counts[1, edges[y, 1]] += 1
         counts[2, edges[y, 1] - edges[y, 0]] += 1
@@ -202,7 +203,7 @@ def _trace(colour: np.ndarray, face: np.ndarray) -> tuple[np.ndarray, tuple[floa
     for y in range(height):
         left, right = edges[y]
         if top + _END_ROWS <= y < bottom - _END_ROWS:
-            cut_off += (left == 0 or right == width) and right - left < usual - 2
+            cut_off += (left == 0 or right == width) and 0 < right - left < usual - 2
             misshapen += abs(right - left - usual) > 0.3 * usual
             hollow += filled[y] < right - left - 2
         face[y] = 0

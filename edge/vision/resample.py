@@ -64,10 +64,12 @@ class Resampler:
         self.source_width_px = source_width_px
         self.width_px = max(round(source_width_px / self.step[0]), 1)
         starts, self._column_weights = _taps(self.step[0], 0, self.width_px)
-        self._column_starts = (3 * np.minimum(starts, source_width_px - 1)).astype(uint32)
+        self._column_starts = np.minimum(starts, source_width_px - 1).astype(uint32)
         self._row_starts, self._row_weights = _taps(self.step[1], 0, 0)
-        padded = 3 * (source_width_px + self._column_weights.shape[1])
-        self._sums, self._spread = np.empty(padded, uint16), np.empty(padded, uint16)
+        padded_px = source_width_px + self._column_weights.shape[1]
+        self._sums = np.empty(3 * padded_px + 1, uint16)
+        # The same row with a pixel's three sums in one word, so that one multiplication weighs them all.
+        self._words = np.ndarray(padded_px, uint64, self._sums, strides=(6,))
         # The last few source rows, for the working rows that straddle two strips.
         self._tail = np.empty((self._row_weights.shape[1], 3 * source_width_px), uint8)
         self.source_rows = self.rows = 0
@@ -98,7 +100,7 @@ class Resampler:
         self.rows = _resample(
             *(strip, self.source_rows, self._tail, ended),
             *(self._row_starts[:most], self._row_weights, self._column_starts, self._column_weights),
-            *(self._sums, self._spread, out.reshape(len(out), -1), self.rows),
+            *(self._sums, self._words, out.reshape(len(out), -1), self.rows),
         )
         self.source_rows = seen
 
@@ -110,17 +112,12 @@ def _weigh_pair(a: np.ndarray, weight_a: uint16, b: np.ndarray, weight_b: uint16
 
 
 @kernel
-def _weigh_across(sums: np.ndarray, starts: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+def _weigh_across(words: np.ndarray, starts: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     for x in range(len(starts)):
-        blue = green = red = uint32(_UNIT * _UNIT // 2)
-        at = uint64(starts[x])
+        total = uint64(0x0080_0080_0080)  # halves, to round
         for tap in range(weights.shape[1]):
-            weight = uint32(weights[x, tap])
-            blue = uint32(blue + sums[at] * weight)
-            green = uint32(green + sums[at + uint64(1)] * weight)
-            red = uint32(red + sums[at + uint64(2)] * weight)
-            at += uint64(3)
-        out[3 * x], out[3 * x + 1], out[3 * x + 2] = blue >> 16, green >> 16, red >> 16
+            total += words[uint64(starts[x]) + uint64(tap)] * uint64(weights[x, tap])
+        out[3 * x], out[3 * x + 1], out[3 * x + 2] = total >> uint64(8), total >> uint64(24), total >> uint64(40)
 
 
 @kernel
@@ -134,7 +131,7 @@ def _resample(
     column_starts: np.ndarray,
     column_weights: np.ndarray,
     sums: np.ndarray,
-    spread: np.ndarray,
+    words: np.ndarray,
     out: np.ndarray,
     row: int,
 ) -> int:
@@ -142,15 +139,17 @@ def _resample(
     taps, size = tail.shape
     last = first + len(strip) - 1
     while row < len(row_starts) and (ended or row_starts[row] + taps - 1 <= last):
-        sums[:] = 0
+        sums[:] = _UNIT // 2
         for tap in range(0, taps, 2):
             y0, y1 = min(row_starts[row] + tap, last), min(row_starts[row] + min(tap + 1, taps - 1), last)
             a = strip[y0 - first] if y0 >= first else tail[y0 % taps]
             b = strip[y1 - first] if y1 >= first else tail[y1 % taps]
             _weigh_pair(a, row_weights[row, tap], b, row_weights[row, tap + 1] if tap + 1 < taps else uint16(0), sums)
+        for x in range(size):
+            sums[x] >>= uint16(8)
         for x in range(size, len(sums)):
             sums[x] = sums[x - 3]
-        _weigh_across(sums, column_starts, column_weights, out[row])
+        _weigh_across(words, column_starts, column_weights, out[row])
         row += 1
     for y in range(max(first, last + 1 - taps), last + 1):
         kept, source = tail[y % taps], strip[y - first]

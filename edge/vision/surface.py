@@ -30,17 +30,19 @@ class Surface(Table, frozen=True):
 
     min_brightness: float = 70.0
     warmth: Span = (0.05, 0.78)
+    dull_grey: Span = (0.22, 128.0)  # Below both this warmth and this brightness, a board is stained all over.
     green_share: Span = (0.5, 1.35)
     roughness: Span = (1.5, 24.0)
     grain: Span = (0.5, 4.5)
-    min_detail: Span = (0.45, 0.4)  # across, along
+    min_detail: Span = (0.45, 0.38)  # across, along
 
     def __post_init__(self) -> None:
         if not all(low < high for low, high in (self.warmth, self.green_share, self.roughness, self.grain)):
             raise ValueError("a span is [lowest, highest]")
 
     def has_colour_of(self, stretch: Stretch) -> bool:
-        return _within(stretch.warmth, self.warmth) and _within(stretch.green_share, self.green_share)
+        stained = stretch.warmth < self.dull_grey[0] and stretch.brightness < self.dull_grey[1]
+        return _within(stretch.warmth, self.warmth) and _within(stretch.green_share, self.green_share) and not stained
 
     def has_detail_of(self, stretch: Stretch) -> bool:
         """Smooth wood may be near one limit, but only a blurred picture is near both."""
@@ -62,6 +64,7 @@ class Surface(Table, frozen=True):
         return Surface(
             min_brightness=round(min(self.min_brightness, 0.7 * low.brightness)),
             warmth=span(self.warmth, low.warmth - 0.08, high.warmth + 0.08),
+            dull_grey=(round(min(self.dull_grey[0], low.warmth - 0.08), 2), self.dull_grey[1]),
             green_share=span(self.green_share, low.green_share - 0.08, high.green_share + 0.08),
             roughness=span(self.roughness, low.roughness / 1.4, high.roughness * 1.4),
             grain=span(self.grain, low.grain / 1.3, high.grain * 1.3),

@@ -16,7 +16,7 @@ from edge.vision.weights import ANY_KNOT, LOGIT_STEPS, load_weights
 
 _Chance = Annotated[float, msgspec.Meta(ge=0.15, le=0.9999)]
 _Millimetres = Annotated[float, msgspec.Meta(ge=0, le=100)]
-_DEAD_ODDS = 0.8  # A knot in doubt is called dead: that errs toward the lower grade.
+_DEAD_ODDS = 0.65  # A knot in doubt is called dead: that errs toward the lower grade.
 
 
 class Cells(Detector, tag="cells", frozen=True, kw_only=True):

@@ -1,0 +1,91 @@
+"""sawline and a YOLOv8n peer in turn on the same real frames, on one core; then sawline on two.
+
+    python -m tests.benchmarks.speed VSB_FOLDER PEER_FOLDER/yolov8n-vsb.onnx
+
+The peer's runner, yolo.py, lies beside its ONNX file.
+"""
+
+import argparse
+import runpy
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge import Inspector
+from edge.batch import Inspectors, in_order
+from edge.recipe import load_recipe
+
+SCALES = {"val": (0.2746, 0.6857), "native": (0.06, 0.15)}
+ROUNDS = 5
+
+
+def each_ms(inspect, frames):
+    times = []
+    for frame in frames:
+        start = time.perf_counter()
+        inspect(frame)
+        times.append(1e3 * (time.perf_counter() - start))
+    return times
+
+
+def side_by_side(name, frames, scale, peer):
+    inspector = Inspector(scale, threads=1)
+    inspector.warm_up()
+    ours, theirs = [], []
+    for turn in range(ROUNDS):
+        ours.append(each_ms(inspector.inspect, frames))
+        theirs.append(each_ms(peer.inspect, frames[turn % max(len(frames) // 100, 1) :: max(len(frames) // 100, 1)]))
+    ratios = [np.mean(b) / np.mean(a) for a, b in zip(ours, theirs, strict=True)]
+    per_frame, peer_ms = np.median(ours, axis=0), np.median([np.mean(each) for each in theirs])
+    reading = np.median([np.mean(each_ms(np.max, frames)) for _ in range(ROUNDS)])
+    print(
+        f"{name}, {len(frames)} frames: sawline {per_frame.mean():.3f} ms (slowest {per_frame.max():.2f}), "
+        f"peer {peer_ms:.2f} ms: {np.median(ratios):.1f}x (rounds {min(ratios):.1f} to {max(ratios):.1f}); "
+        f"reading the bytes once {reading:.3f} ms"
+    )
+
+
+def two_cores(name, frames, scale):
+    def seconds(threads):
+        inspectors, start = Inspectors(load_recipe("softwood"), "down", scale), time.perf_counter()
+        found = list(in_order(lambda frame: inspectors.inspect(frame, scale, Path()), frames, threads))
+        return time.perf_counter() - start, found
+
+    runs = [(seconds(1), seconds(2)) for _ in range(ROUNDS)]
+    assert all(one[1] == two[1] for one, two in runs)
+    gains = [one[0] / two[0] for one, two in runs]
+    print(f"{name}: two cores give {np.median(gains):.2f}x one (rounds {min(gains):.2f} to {max(gains):.2f})")
+
+
+def bad_cases(frame, scale):
+    cracked, rng = frame.copy(), np.random.default_rng(0)
+    for x, y in rng.integers((50, 0), (560, 190), (150, 2)).tolist():
+        cv2.line(cracked, (x, y), (x + 3, y + 40), (40, 55, 70), 2)
+    noisy = np.clip(frame + rng.normal(0, 25, frame.shape), 0, 255).astype(np.uint8)
+    inspector = Inspector(scale)
+    for name, bgr in {"covered in cracks": cracked, "noisy": noisy}.items():
+        print(f"{name}: {np.median(each_ms(inspector.inspect, [bgr] * 21)):.2f} ms")
+    for count in (3, 30):
+        board = np.vstack([frame] * count)
+        print(f"{count} frames end to end: {np.median(each_ms(inspector.inspect, [board] * 21)):.2f} ms")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("vsb", type=Path)
+    parser.add_argument("peer", type=Path)
+    args = parser.parse_args()
+    cv2.setNumThreads(1)
+    peer = runpy.run_path(str(args.peer.with_name("yolo.py")))["Yolo"]()
+    sets = {split: [cv2.imread(str(p)) for p in sorted((args.vsb / split / "images").iterdir())] for split in SCALES}
+    for split, frames in sets.items():
+        side_by_side(split, frames, SCALES[split], peer)
+    two_cores("val", sets["val"] * 3, SCALES["val"])
+    two_cores("native", sets["native"] * 40, SCALES["native"])
+    bad_cases(sets["val"][0], SCALES["val"])
+
+
+if __name__ == "__main__":
+    main()

@@ -236,7 +236,10 @@ class Scanner:
         self._triggers += (time_ns for time_ns, blocked in self._beam if blocked)
         self._beam.clear()
         for frame in self._frames:
-            if self._triggers and frame.time_ns - 500 * self._camera.exposure_us >= self._triggers[0]:
+            sample = sample_of(frame.pixels, self._camera.travel)
+            if self._motion.judge(sample, self._belt.guess(frame.time_ns)) is Motion.FROZEN:
+                self.counters["frames_frozen"] += 1
+            elif self._triggers and frame.time_ns - 500 * self._camera.exposure_us >= self._triggers[0]:
                 self._triggers.popleft()
                 self._inspect_frame(frame)
         self._frames.clear()

@@ -16,6 +16,7 @@ from edge.scan.optics import CalibratedOptics, load_optics
 from edge.scan.settings import CameraSettings
 from tests.commission.accuracy import THICKNESSES_MM, VSB_SCALE, f1_under_bad_light, knot_errors
 from tests.commission.lens_rig import PAPER_MM, RenderedCamera, printout
+from tests.commission.test_docs import COMMISSIONING
 
 
 def every_picture(shots, change):
@@ -123,10 +124,10 @@ def test_the_command_writes_what_the_node_loads_and_a_refusal_keeps_it(
     monkeypatch.chdir(tmp_path)
     for name, bgr in (*shots.moved, *shots.elsewhere, *shots.raised, *shots.white, shots.tag):
         cv2.imwrite(f"{name}.png", bgr)
-    rest = "--elsewhere left.png right.png --raised raised.png --raised-mm 60 --white white.png --tag tag.png"
-    assert main(f"calibrate camera --moved before.png after.png {rest}".split()) == 0
+    command = re.search(r"sawline (calibrate camera --.*?)```", COMMISSIONING, re.DOTALL)[1].replace("\\", "")
+    assert main(command.split()) == 0
     assert re.search(r"skew +3\.0\d degrees.*error left +0\.\d\d mm", capsys.readouterr().out, re.DOTALL)
-    assert main(f"calibrate camera --moved after.png before.png {rest}".split()) == 2
+    assert main(command.replace("before.png after.png", "after.png before.png").split()) == 2
     assert load_optics(CameraSettings(calibration="calibration.json")).calibration == calibration
     with pytest.raises(InputError, match="calibrate again"):
         load_optics(CameraSettings(calibration="calibration.json", size_px=(1456, 1088)))

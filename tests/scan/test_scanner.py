@@ -284,9 +284,10 @@ def test_the_photocell_triggers_too():
     assert_whole(rig, rig.conveyor.lay(plank(100)), plank(100))
 
 
-def test_a_trigger_without_a_frame_is_answered():
+@pytest.mark.parametrize("fault", ["lost", "frozen", "frozen_pixels"])
+def test_a_trigger_without_a_fresh_frame_is_answered(fault):
     rig = Rig(camera={"mode": "trigger"})
-    rig.conveyor.strike("frozen", 1000)
+    rig.conveyor.strike(fault, 1000)
     rig.wait(0.2)
     rig.scanner.trigger(rig.now_ns)
     assert rig.statuses() == ["camera_fault"]

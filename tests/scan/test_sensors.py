@@ -1,3 +1,6 @@
+import fcntl
+import os
+import sys
 import time
 
 import cv2
@@ -11,7 +14,9 @@ from edge.scan.scanner import Scanner
 from edge.scan.sensors import Sensors
 from edge.scan.settings import BeltSettings, CameraSettings
 from edge.simulator.conveyor import film
+from firmware_io.pins import EV_ABS, EV_KEY, EVENT
 from firmware_io.recording import video_frames
+from tests.firmware_io.fake_cameras import Ribbon, eventually
 from tests.scan.rig import SCALE, Keeper, plank, wood_of
 
 STEADY = BeltSettings(source="speed", speed_mm_s=1000)
@@ -56,3 +61,25 @@ def test_a_folder_as_the_camera_with_one_damaged_frame(tmp_path):
 def test_incomplete_settings(source, belt, cause):
     with pytest.raises(InputError, match=cause):
         Sensors(CameraSettings(source=source), belt)
+
+
+def test_pins_give_millimetres_and_a_moving_belt_ends_a_triggered_cameras_rest(tmp_path, monkeypatch):
+    ribbon, pins = Ribbon(), {}
+    for name, module in ribbon.modules.items():
+        monkeypatch.setitem(sys.modules, name, module)
+    monkeypatch.setenv("LIBCAMERA_RPI_CONFIG_FILE", "the integrator's own")
+    monkeypatch.setattr(fcntl, "ioctl", lambda *_: 0)
+    for name in ("encoder", "photocell"):
+        os.mkfifo(tmp_path / name)
+        pins[name] = os.open(tmp_path / name, os.O_RDWR)
+    belt = BeltSettings(**{name: str(tmp_path / name) for name in pins}, mm_per_count=-0.5)
+    sensors = Sensors(CameraSettings(external_trigger=True), belt)
+    eventually(lambda: ribbon.opened and ribbon.opened[0].jobs)
+    os.write(pins["encoder"], EVENT.pack(1, 0, EV_ABS, 0, 2000) + EVENT.pack(2, 0, EV_ABS, 0, 0))
+    os.write(pins["photocell"], EVENT.pack(2, 0, EV_KEY, 256, 1))
+    sensed = sensors.poll(0)
+    assert (sensed.positions[-1], sensed.photocell, sensed.belt_fault) == ((2 * 10**9, 1000), [(2 * 10**9, True)], "")
+    assert "silent" in eventually(lambda: sensors.poll(0).camera_fault)
+    sensors.close()
+    for descriptor in pins.values():
+        os.close(descriptor)

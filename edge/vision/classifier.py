@@ -1,7 +1,10 @@
 """A boosted classifier: the weighted sum of weak rules (Jabo, eq. 5)."""
 
+from functools import cached_property
+from typing import Annotated
+
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from edge.compiled import kernel
 
@@ -11,7 +14,7 @@ _BLOCK = 1024  # samples that stay in the first-level cache while every rule rea
 class Stump(Struct, frozen=True, array_like=True):
     """Votes `weight` where a feature is below the threshold, and its negative elsewhere."""
 
-    feature: int
+    feature: Annotated[int, Meta(ge=0)]
     threshold: float
     weight: float
 
@@ -24,20 +27,25 @@ class Bubble(Struct, frozen=True, array_like=True):
     weight: float
 
 
-class Classifier(Struct, frozen=True, forbid_unknown_fields=True):
+class Classifier(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     stumps: tuple[Stump, ...] = ()
     bubbles: tuple[Bubble, ...] = ()
 
     def margin(self, features: np.ndarray) -> np.ndarray:
         """For each row of `features`, from -1 (all rules say no) to 1 (all say yes)."""
-        columns = np.ascontiguousarray(features.T, np.float32)
-        stumps = np.array([(s.feature, s.threshold, s.weight) for s in self.stumps], np.float32).reshape(-1, 3)
-        bubbles = np.array([(*b.centre, b.radius, b.weight) for b in self.bubbles], np.float32)
-        if any(not 0 <= stump.feature < len(columns) for stump in self.stumps):
-            raise ValueError(f"a stump reads a feature beyond the {len(columns)} given")
+        stumps, bubbles, total_weight, fewest_features = self._packed
+        if features.shape[1] < fewest_features or (self.bubbles and features.shape[1] != bubbles.shape[1] - 2):
+            raise ValueError(f"the rules do not fit {features.shape[1]} features")
         sums = np.zeros(len(features), np.float32)
-        _add_votes(columns, stumps, bubbles.reshape(len(self.bubbles), len(columns) + 2), sums)
-        return sums / (sum(abs(rule.weight) for rule in self.stumps + self.bubbles) or 1.0)
+        _add_votes(np.ascontiguousarray(features.T, np.float32), stumps, bubbles, sums)
+        return sums / total_weight
+
+    @cached_property
+    def _packed(self) -> tuple[np.ndarray, np.ndarray, float, int]:
+        stumps = np.array([(s.feature, s.threshold, s.weight) for s in self.stumps], np.float32).reshape(-1, 3)
+        bubbles = np.array([(*b.centre, b.radius, b.weight) for b in self.bubbles] or np.empty((0, 0)), np.float32)
+        total_weight = sum(abs(rule.weight) for rule in self.stumps + self.bubbles) or 1.0
+        return stumps, bubbles, total_weight, max((stump.feature + 1 for stump in self.stumps), default=0)
 
 
 @kernel

@@ -4,7 +4,7 @@ Sums are uint32 and may wrap on a large picture. A window's sum is a difference 
 """
 
 import numpy as np
-from numpy import uint16, uint32
+from numpy import float32, int32, uint16, uint32
 
 from edge.compiled import kernel
 
@@ -24,6 +24,24 @@ def scan(sums: np.ndarray, rows: int, columns: int, least: int, out: np.ndarray)
     if out.shape != (len(sums) - 1, sums.shape[1] - 1) or min(rows, columns) < 1:
         raise ValueError(f"cannot scan {rows}x{columns} windows on sums of shape {sums.shape} into {out.shape}")
     return _scan(sums, rows, columns, least, out)
+
+
+@kernel
+def haar_edges(sums: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """The Haar feature for a border that runs across (Jabo, figure 45), at the top of each pixel.
+
+    It is how much brighter a window below is than one above, as a share of their mean; 0 where they do not fit.
+    """
+    edges = np.zeros((len(sums) - 1, sums.shape[1] - 1), float32)
+    for y in range(rows, len(sums) - rows):
+        top, middle, foot, out = sums[y - rows], sums[y], sums[y + rows], edges[y, columns // 2 :]
+        top_right, middle_right, foot_right = top[columns:], middle[columns:], foot[columns:]
+        for x in range(len(top_right)):
+            level = uint32(middle_right[x] - middle[x])
+            above = float32(int32(level - (top_right[x] - top[x])))
+            below = float32(int32(foot_right[x] - foot[x] - level))
+            out[x] = float32(2) * (below - above) / (below + above + float32(1))
+    return edges
 
 
 @kernel

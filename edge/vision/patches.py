@@ -27,6 +27,13 @@ class Patch(NamedTuple):
     def area(self) -> float:
         return float(np.count_nonzero(self.inside) * CELL_PX**2)
 
+    def grown(self, rows: int, columns: int) -> tuple[slice, slice]:
+        """Its cells and that many more each way. The stops may lie past the picture."""
+        down, over = self.cells
+        return slice(max(down.start - rows, 0), down.stop + rows), slice(
+            max(over.start - columns, 0), over.stop + columns
+        )
+
 
 def face_votes(evidence: Evidence, cube: np.ndarray) -> np.ndarray:
     """Each cell's vote; 0 off the board's face."""

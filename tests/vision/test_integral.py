@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.vision.integral import integral, scan
+from edge.vision.integral import haar_edges, integral, scan
 
 sizes = st.integers(1, 70)
 
@@ -47,3 +47,14 @@ def test_wrong_shapes_are_refused():
         integral(picture(4, 4), 1, np.empty((4, 4), np.uint32))
     with pytest.raises(ValueError, match="cannot scan"):
         scan(integral(picture(4, 4)), 2, 2, 1, np.empty((3, 4), np.uint8))
+
+
+@given(sizes, sizes, st.integers(1, 4), st.integers(1, 6))
+def test_haar_edges_equal_two_plain_sums(height, width, rows, columns):
+    values = picture(height, width)
+    plain = np.zeros(values.shape)
+    for y in range(rows, height - rows + 1):
+        for x in range(width - columns + 1):
+            above, below = (int(values[top : top + rows, x : x + columns].sum()) for top in (y - rows, y))
+            plain[y, x + columns // 2] = 2 * (below - above) / (below + above + 1)
+    assert np.allclose(haar_edges(integral(values), rows, columns), plain)

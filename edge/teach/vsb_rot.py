@@ -1,0 +1,52 @@
+"""Teach the shipped rot tables: `python -m edge.teach.vsb_rot VSB_TRAIN_FOLDER tables`.
+
+No real softwood rot is labelled, so rot is painted on real frames, and so is all that could be taken for it.
+"""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from edge.images import list_images, read_image
+from edge.teach.labelled import Labelled
+from edge.teach.paint import PAINTERS
+from edge.teach.rot import measured, save_tables, teach_cubes, teach_rules
+from edge.vision.detectors.rot import Rot
+from edge.vision.outline import face_of
+
+PAINTINGS = ("", "", "", "rot", "rot", "rot", "water_stain", "water_stain", "wane", "blue_stain", "dirt")
+FRAMES_FOR_CUBES = 800
+PASSES = 3
+
+
+def painted(paths: Sequence[Path], kinds: Sequence[str], drift: float, rng: np.random.Generator) -> Iterator[Labelled]:
+    """Each frame with one of `kinds` painted on it. Half are under a lamp whose channels are up to `drift` out."""
+    for path in paths:
+        bgr, kind = read_image(path), kinds[rng.integers(len(kinds))]
+        mask = PAINTERS[kind](bgr, face_of(bgr), rng) if kind else np.zeros(bgr.shape[:2], bool)
+        if rng.random() < 0.5:
+            bgr = cv2.transform(bgr, np.diag(1 + drift * rng.uniform(-1, 1, 3)))
+        yield Labelled(bgr, (mask & (kind == "rot")).view(np.uint8), {1: "rot"})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds images/")
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    cv2.setNumThreads(1)  # The frames are too small to gain from more.
+    rng = np.random.default_rng(args.seed)
+    paths = list_images([args.folder / "images"])
+    for_cubes = list(painted(paths[:: len(paths) // FRAMES_FOR_CUBES + 1], ["rot"], 0.08, rng))
+    brown, grey = teach_cubes(for_cubes, "rot", 6, args.seed)
+    frames = tqdm(painted(paths * PASSES, PAINTINGS, 0.22, rng), total=len(paths) * PASSES, unit="frame")
+    save_tables(args.out, Rot(), brown, grey, teach_rules(*measured(frames, "rot", Rot(), brown, grey)))
+
+
+if __name__ == "__main__":
+    main()

@@ -15,6 +15,7 @@ from edge.board import Inspection, Scale, Travel
 from edge.errors import InputError
 from edge.recipe import Recipe
 from edge.vision.evidence import PIXEL_MM
+from edge.vision.inspector import Inspector
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -47,8 +48,6 @@ class Inspectors(threading.local):
     """An inspector for each thread, kept for as long as the pictures' scale stays the same."""
 
     def __init__(self, recipe: Recipe, travel: Travel, mm_per_px: Scale | None) -> None:
-        from edge.vision.inspector import Inspector  # This loads numba, which --help need not wait for.
-
         self._at = functools.lru_cache(maxsize=1)(functools.partial(Inspector, threads=1, recipe=recipe, travel=travel))
         self._at(mm_per_px or PIXEL_MM)  # A bad table or scale is told now, and not once for each file.
 

@@ -26,6 +26,9 @@ Image.MAX_IMAGE_PIXELS = None  # `_opened` holds the limit.
 # Pillow warns of odd metadata, which does the pixels no harm.
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
 
+# A JPEG scan's header, which ends with its first and last coefficients and their bits.
+_SCAN = re.compile(rb"(\xff\xda\x00(?:\x08\x01..|\x0a\x02.{4}|\x0c\x03.{6}|\x0e\x04.{8}))(...)", re.DOTALL)
+_WHOLE_SCAN = bytes((0, 63, 0))
 # EXIF orientation: whether to transpose, and then the code for `cv2.flip`.
 _TURNS = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None), 6: (True, 1), 7: (True, -1), 8: (True, 0)}
 
@@ -48,10 +51,7 @@ def read_image(path: Path) -> np.ndarray:
     """The picture as a viewer shows it, in 8-bit BGR. What is transparent comes out black, like a belt."""
     with _opened(path) as (image, data):
         if image.format in ("JPEG", "MPO"):
-            if image.info.get("progressive") and _final_coefficients(data) < 64 * len(image.getbands()):
-                raise EOFError("its last scans are missing")
-            # Strict, libjpeg also refuses data that stops early at an end marker; Pillow lets that pass.
-            return _upright(simplejpeg.decode_jpeg(data, "BGR", strict=True), image)
+            return _upright(_decode_jpeg(data, image), image)
         if image.mode == "F":
             raise InputError(f"{path}: its pixels are floating-point numbers; save it with 8 or 16 bits")
         image.load()
@@ -91,16 +91,22 @@ def _opened(path: Path) -> Iterator[tuple[Image.Image, bytes]]:
         raise InputError(f"{path}: the picture is cut off or damaged ({error})") from None
 
 
-def _final_coefficients(jpeg: bytes) -> int:
-    """How many a progressive JPEG gives in full. Cut between two scans, it is a valid but blurred picture."""
-    scans = re.findall(
-        rb"\xff\xda\x00(?:\x08(\x01)..|\x0a(\x02)....|\x0c(\x03).{6}|\x0e(\x04).{8})(...)", jpeg, re.DOTALL
-    )
-    headers = (b"".join(scan) for scan in scans)
-    # All of 0 to 63 in one scan is a baseline JPEG: the thumbnail.
-    return sum(
-        bands * (last - first + 1) for bands, first, last, bits in headers if not bits & 15 and last - first < 63
-    )
+def _decode_jpeg(data: bytes, image: Image.Image) -> np.ndarray:
+    """Strictly, so that data which stops early at an end marker is refused. Pillow lets that pass."""
+    if image.info.get("progressive"):
+        # Cut between two scans it is a valid picture, but a blurred one. A scan of all 64 is the thumbnail's.
+        scans = [(head[4], *tail) for head, tail in _SCAN.findall(data) if tail != _WHOLE_SCAN]
+        final = sum(bands * (last - first + 1) for bands, first, last, bits in scans if not bits & 15)
+        if final < 64 * len(image.getbands()):
+            raise EOFError("its last scans are missing")
+    else:  # Some phones leave these three bytes zero. They mean nothing here, but libjpeg would object.
+        data = _SCAN.sub(lambda scan: scan[1] + _WHOLE_SCAN if not any(scan[2]) else scan[0], data)
+    try:
+        return simplejpeg.decode_jpeg(data, "BGR", strict=True)
+    except ValueError as error:
+        if not re.search(r" \d extraneous bytes before marker 0xd9", str(error)):
+            raise
+        return simplejpeg.decode_jpeg(data, "BGR", strict=False)  # A webcam's padding, after the last pixel.
 
 
 def _upright(bgr: np.ndarray, image: Image.Image) -> np.ndarray:

@@ -70,7 +70,8 @@ def load_recipe(recipe: str | Path | Recipe, folder: Path = Path()) -> Recipe:
     except OSError as error:
         raise InputError(f"{path}: table {error.filename}: {error.strerror}") from None
     version = _digest(msgspec.json.encode(file), *contents)
-    return Recipe(**asdict(file), name=path.stem, version=version, folder=path.parent)
+    name = path.stem.encode(errors="replace").decode()  # A file's name may hold bytes that no journal can store.
+    return Recipe(**asdict(file), name=name, version=version, folder=path.parent)
 
 
 def _find(recipe: str | Path, folder: Path, where: str = "") -> Path:

@@ -33,7 +33,9 @@ class Record(Plan, frozen=True, kw_only=True):
     travel: Travel = "down"
     board_px: BoxPx = (0, 0, 0, 0)
     view: Literal["face", "end"] = "face"
-    pith_px: tuple[float, float] | None = None  # end faces only
+    pith_px: tuple[float, float] | None = None  # These three are an end face's.
+    pith_mm: tuple[float, float] | None = None
+    dot_seen: bool = False
 
     # On the line.
     board_id: int | None = None
@@ -66,7 +68,7 @@ class Record(Plan, frozen=True, kw_only=True):
     def to_json(self) -> dict[str, Any]:
         """Plain values. Fields that do not apply to this board are left out."""
         fields = msgspec.to_builtins(self, enc_hook=lambda number: number.item())  # numpy's scalars
-        kept = _ALWAYS | {"pith_px"} if self.view == "end" else _ALWAYS
+        kept = _ALWAYS | {"pith_px", "pith_mm", "dot_seen"} if self.view == "end" else _ALWAYS
         return {key: fields[key] for key in _ORDER if key in kept or fields[key] != _DEFAULTS[key]}
 
 

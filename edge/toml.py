@@ -16,6 +16,7 @@ _HINTS = {
     r"=\s*\d+,\d": "write numbers with a decimal point, not a comma",
     r'"[^"]*\\': "write a path with / or between single quotes",
     "[\u201c-\u201e]": 'use plain " quotes',
+    "\u00a0": "the line holds a no-break space; type it again",
 }
 
 Checked = TypeVar("Checked")

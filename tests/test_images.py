@@ -89,6 +89,16 @@ def test_a_cut_off_jpeg_is_refused_wherever_the_cut(read, flags, ending):
             read(data[:size] + ending)
 
 
+def test_the_harmless_quirks_of_phones_and_webcams_are_borne(read):
+    data = encoded(".jpg")
+    last = data.index(b"\xff\xda") + 12
+    phone = data[:last] + b"\0" + data[last + 1 :]
+    for quirky in phone, *(data[:-2] + bytes(padding) + data[-2:] for padding in range(1, 9)):
+        assert np.array_equal(read(quirky), read(data))
+    with pytest.raises(InputError, match="cut off"):
+        read(phone[:2000] + b"\xff\xd9")
+
+
 @pytest.mark.parametrize("name", lossless_forms(BGR))
 def test_other_cut_off_files_are_refused_quietly(read, name, capfd):
     data = lossless_forms(BGR)[name]

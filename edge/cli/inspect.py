@@ -4,17 +4,20 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import asdict
 
 from edge.batch import Inspectors, in_order
 from edge.board import Inspection, Status
 from edge.cli import BAD_INPUT, complain, options
+from edge.cutting.optimiser import plan
 from edge.cutting.plan import Plan
 from edge.errors import InputError
-from edge.images import list_images, read_image
+from edge.images import read_image
 from edge.recipe import Recipe, load_recipe
 from edge.record import Record
 from edge.reports.output import Output
 from edge.reports.picture import thumbnail
+from edge.vision.end_face import find_pith
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,20 +32,13 @@ def run(args: argparse.Namespace) -> int:
     options.require_scale(args)
     recipe = load_recipe(args.recipe)
     inspectors = Inspectors(recipe, args.travel, args.mm_per_px)
-    failed = False
-    paths = []
-    for given in args.paths:
-        try:
-            paths += list_images([given])
-        except InputError as error:
-            complain(error)
-            failed = True
+    paths, failed = options.pictures_in(args.paths)
 
     def work(path: Path) -> tuple[Record, bytes | None]:
         bgr = read_image(path)
         about: dict = {"source": str(path), "size_px": bgr.shape[1::-1], "mm_per_px": options.scale_of(args, bgr, path)}
         if args.view == "end":
-            record = _end(bgr, about)
+            record = _end(bgr, path, about)
         else:
             record = _face(inspectors.inspect(bgr, about["mm_per_px"], path), recipe, about | {"travel": args.travel})
         return record, thumbnail(bgr, record) if args.report else None
@@ -58,17 +54,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _face(found: Inspection, recipe: Recipe, about: dict) -> Record:
-    cuts = Plan()
-    if found.cut_status is Status.OK:
-        from edge.cutting.optimiser import plan  # This loads numba, which --help need not wait for.
-
-        cuts = plan(found.defects, found.length_mm, found.width_mm, recipe)
+    cuts = plan(found.defects, found.length_mm, found.width_mm, recipe) if found.cut_status is Status.OK else Plan()
     return Record.of(found, recipe, cuts, cut_status=found.cut_status, **about)
 
 
-def _end(bgr: np.ndarray, about: dict) -> Record:
-    from edge.vision.end_face import find_pith
-
-    end = find_pith(bgr, about["mm_per_px"])
-    sizes: dict = {"board_px": end.board_px, "width_mm": end.width_mm, "thickness_mm": end.thickness_mm}
-    return Record(view="end", status=end.status, pith_px=end.pith_px, looked_for=("pith",), **sizes, **about)
+def _end(bgr: np.ndarray, path: Path, about: dict) -> Record:
+    try:
+        end = find_pith(bgr, about["mm_per_px"])
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return Record(view="end", looked_for=("pith",), **asdict(end), **about)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from edge.board import Scale, Travel
+from edge.cli import complain
 from edge.errors import InputError
 
 if TYPE_CHECKING:
@@ -63,6 +64,20 @@ def add_threads_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--threads", type=count, default=cores, metavar="N", help="pictures at once (default: one a core)"
     )
+
+
+def pictures_in(given: list[Path]) -> tuple[list[Path], bool]:
+    """The pictures that these files and folders hold, and whether a folder had to be complained of."""
+    from edge.images import list_images  # This loads OpenCV, which `send` has no use for.
+
+    paths, failed = [], False
+    for path in given:
+        try:
+            paths += list_images([path])
+        except InputError as error:
+            complain(error)
+            failed = True
+    return paths, failed
 
 
 def require_scale(args: argparse.Namespace) -> None:

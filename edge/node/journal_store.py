@@ -5,6 +5,7 @@ A board's number gives its order. No clock is trusted with that, since a Pi's st
 
 import contextlib
 import itertools
+import logging
 import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -30,6 +31,8 @@ _SCHEMA = f"""
     PRAGMA user_version = {FORMAT};
     COMMIT;
 """
+
+log = logging.getLogger(__name__)
 
 
 class Row(NamedTuple):
@@ -145,8 +148,11 @@ def read_journal(path: Path) -> Iterator[Entry]:
         query = "SELECT number, record FROM boards WHERE number > ? AND number <= ? ORDER BY number LIMIT 500"
         while rows := db.execute(query, (number, newest)).fetchall():
             for number, text in rows:
-                record = msgspec.json.decode(text, type=Record)
-                yield Entry(number, record, rules[record.recipe_version])
+                try:
+                    record = msgspec.json.decode(text, type=Record)
+                    yield Entry(number, record, rules[record.recipe_version])
+                except (msgspec.DecodeError, KeyError) as error:
+                    log.warning("%s: record %d is damaged, and left out (%s)", path, number, error)
 
 
 def read_picture(path: Path, number: int) -> bytes | None:

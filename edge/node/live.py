@@ -73,7 +73,7 @@ class LivePage:
             return self._answers.get(path)
 
     def _refresh(self) -> None:
-        recent, journal = self._journal.recent, self._journal
+        recent = self._journal.recent
         for ticket, (record, path) in list(self._cards.items()):
             if ticket not in recent or ticket.record is not record:
                 del self._cards[ticket], self._answers[path]
@@ -85,10 +85,9 @@ class LivePage:
                 self._answers[path] = "text/html", card.encode(errors="replace")
                 time.sleep(0.001)  # The loop has its turn between cards.
         view = self._status()
-        alarms = [*view.alarms, *([journal.fault] if journal.fault not in ("", *view.alarms) else [])]
         state = {
             "name": view.name,
-            "status": template("status.html").render(view=view, alarms=alarms),
+            "status": template("status.html").render(view=view),
             "camera": self._camera(),
             "boards": [self._cards[ticket][1] for ticket in recent],
         }

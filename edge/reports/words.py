@@ -1,5 +1,6 @@
 """Codes put into words for people."""
 
+import sys
 from datetime import datetime
 
 _REASONS = {
@@ -48,5 +49,7 @@ def clock_time(time_s: float) -> str:
 
 
 def printable(text: str) -> str:
-    """Text that cannot move a terminal's cursor or start a new line."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    """Text that cannot move a terminal's cursor or start a new line, in letters that standard output has."""
+    text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

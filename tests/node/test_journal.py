@@ -117,6 +117,15 @@ def test_a_damaged_journal_is_kept_and_a_new_one_begun(tmp_path, monkeypatch):
     assert [file.read_bytes()[0] for file in sorted(tmp_path.glob("damaged-*.sqlite"))] == [1, 2]
 
 
+def test_one_damaged_record_does_not_hide_the_rest(tmp_path, caplog):
+    with contextlib.closing(Journal(tmp_path)) as journal:
+        for i in range(3):
+            journal.add(board(i), RULES)
+    with contextlib.closing(sqlite3.connect(tmp_path / FILE_NAME)) as db, db:
+        db.execute("UPDATE boards SET record = substr(record, 1, 30) WHERE number = 2")
+    assert ids(tmp_path) == [0, 2] and "record 2 is damaged" in caplog.text
+
+
 def test_a_journal_of_another_format_is_left_alone(tmp_path):
     with contextlib.closing(sqlite3.connect(tmp_path / FILE_NAME)) as db:
         db.execute("PRAGMA user_version = 9")

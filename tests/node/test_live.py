@@ -18,7 +18,7 @@ from edge.node.live import LivePage
 from edge.node.watching import NodeView, PageSettings
 from edge.recipe import load_recipe
 from edge.record import Record
-from tests.browser import HOSTILE, open_page
+from tests.browser import HOSTILE, browse
 
 FRAME = np.random.default_rng(0).integers(0, 256, (480, 800, 3), np.uint8)
 
@@ -58,9 +58,17 @@ def node(tmp_path):
     node.journal.close()
 
 
-def test_a_browser_shows_state_camera_and_why_with_names_as_text(node):
+def test_a_browser_shows_state_camera_boards_and_silence_with_names_as_text(node):
     node.add(41)
-    shown = open_page(node.page.url)
+    with browse(node.page.url) as tab:
+        tab.wait_for("document.querySelector('.board') && document.getElementById('whole').naturalWidth == 640")
+        shown = tab.html()
+        node.add(42)
+        tab.wait_for("document.querySelector('.board h3').textContent.endsWith('board 42')")
+        assert tab.html().count("<article") == 2
+        node.page.close()
+        tab.wait_for("!document.getElementById('silent').hidden")
+        assert tab.console  # The failed request, which also shows that the console is being heard.
     assert shown.count(html.escape(HOSTILE, quote=False)) == 5  # title, name, recipe, alarm, board
     expected = "board 41", "dead knot: 22 mm across (A allows 15)", "water stain", "Sharpness", "/camera.jpg?", "1.99"
     assert all(words in shown for words in expected)

@@ -54,13 +54,21 @@ class Tally:
 
 
 def score_picture(
-    defects: Sequence[Defect], labels: Labels, mm_per_px: Scale, kinds: Iterable[str], travel: Travel = "down"
+    defects: Sequence[Defect],
+    labels: Labels,
+    mm_per_px: Scale,
+    kinds: Iterable[str],
+    travel: Travel = "down",
+    touch: bool = False,
 ) -> dict[str, Tally]:
-    """A tally for each of `kinds`. Knots have two: "knot" for any, and "dead_knot" for dead ones and holes."""
+    """A tally for each of `kinds`. Knots have two: "knot" for any, and "dead_knot" for dead ones and holes.
+
+    With `touch`, any overlap finds a label: for labels that are cells of a grid, far larger than their defects.
+    """
     mm_xy = pixel_mm_xy(mm_per_px, travel)
     names = dict.fromkeys(name for kind in kinds for name in _ROWS_OF_KIND.get(kind, (kind,)))
     present = {name: pixels for name, pixels in labels.items() if pixels.any()}
-    return {name: _tally(_ROWS.get(name) or _Row((name,), (name,)), defects, present, mm_xy) for name in names}
+    return {name: _tally(_ROWS.get(name) or _Row((name,), (name,)), defects, present, mm_xy, touch) for name in names}
 
 
 def pixel_mm_xy(mm_per_px: Scale, travel: Travel) -> Scale:
@@ -77,7 +85,7 @@ def score_table(totals: Mapping[str, Tally]) -> str:
     return "\n".join(lines)
 
 
-def _tally(row: _Row, defects: Sequence[Defect], labels: Labels, mm_xy: Scale) -> Tally:
+def _tally(row: _Row, defects: Sequence[Defect], labels: Labels, mm_xy: Scale, touch: bool) -> Tally:
     reports = [defect.box_px for defect in defects if defect.kind in row.reported]
     if not labels:
         return Tally(false=len(reports), false_alarms=tuple(reports))
@@ -93,7 +101,8 @@ def _tally(row: _Row, defects: Sequence[Defect], labels: Labels, mm_xy: Scale) -
         else:
             false_alarms.append(box)
     wanted = [region for region in _regions(labels, row.labelled) if region[1].sum() * np.prod(mm_xy) >= SPECK_MM2]
-    missed = tuple(box for box, pixels in wanted if _under(covered, box, mm_xy)[pixels].mean() < LEAST_COVERED)
+    shares = [(box, _under(covered, box, mm_xy)[pixels].mean()) for box, pixels in wanted]
+    missed = tuple(box for box, share in shares if not (share if touch else share >= LEAST_COVERED))
     return Tally(len(wanted), len(wanted) - len(missed), len(false_alarms), missed, tuple(false_alarms))
 
 

@@ -37,6 +37,14 @@ def test_nothing_counts_where_nobody_looked_but_it_does_inside_such_a_ring():
     assert score_table(tallies).splitlines()[1].split() == ["bark", "0", "0", "1", "-"]
 
 
+def test_a_grids_cell_is_found_by_a_touch():
+    labels, knot = {"knot": layer((50, 50, 100, 100))}, [report("sound_knot", 60, 60, 70, 70)]
+    assert [score_picture(knot, labels, (1, 1), ["knot"], touch=touch)["knot"].found for touch in (False, True)] == [
+        0,
+        1,
+    ]
+
+
 def test_slack_is_in_millimetres_whichever_way_the_board_runs():
     labels, beside = {"resin": layer((100, 100, 104, 104))}, [report("resin", 104, 100, 108, 104)]
     assert score_picture(beside, labels, (0.25, 2), ["resin"], "down")["resin"].found == 1

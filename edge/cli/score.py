@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
         labelled = picture.read()
         scale, labels = options.scale_of(args, labelled.bgr, picture.path), labelled.layers()
         found = inspectors.inspect(labelled.bgr, scale, picture.path)
-        tallies = score_picture(found.defects, labels, scale, [*recipe.detect, *labels], args.travel)
+        tallies = score_picture(found.defects, labels, scale, [*recipe.detect, *labels], args.travel, labelled.gridded)
         return found.status, picture.path.name, labelled.bgr, scale, tallies
 
     mistakes, statuses = Mistakes(), Counter[Status]()

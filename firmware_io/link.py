@@ -1,4 +1,4 @@
-"""A serial port that never blocks, never raises, and opens again after it is unplugged."""
+"""A serial port that never waits for input, never raises, and opens again after it is unplugged."""
 
 import contextlib
 import logging
@@ -18,7 +18,7 @@ else:
     PORT_ERRORS = (OSError, ValueError, termios.error)  # termios.error is no OSError
 
 REOPEN_S = 0.25
-WRITE_TIMEOUT_S = 0.02  # The kernel takes a message at once unless the far end has stopped reading.
+MAX_WRITE_S = 3.0
 READ_BYTES = 4096
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,8 @@ def open_serial(settings: PortSettings) -> Port:
         parity=settings.parity[0].upper(),
         stopbits=settings.stop_bits,
         timeout=0,
-        write_timeout=WRITE_TIMEOUT_S,
+        # Linux takes a message at once unless the far end has stopped reading. Windows waits until it has gone.
+        write_timeout=min(0.1 + READ_BYTES * settings.byte_s, MAX_WRITE_S),
         exclusive=True,
     )
 

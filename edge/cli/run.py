@@ -22,11 +22,13 @@ def run(args: argparse.Namespace) -> int:
     from edge.node.journal import Journal
     from edge.node.service import REAL_CLOCKS, live_page, serve
     from edge.node.station import Kit, Station
-    from edge.scan.sensors import Sensors
+    from edge.scan.sensors import Sensors, check_belt
     from firmware_io.link import open_serial
 
     try:
+        check_belt(settings.camera, settings.belt)
         kit = Kit(settings, load_recipes(settings))
+        kit.check_scale()
     except InputError as error:
         raise InputError(f"{args.settings}: {error}") from None
     if args.check:
@@ -45,6 +47,9 @@ def run(args: argparse.Namespace) -> int:
         sensors = stack.enter_context(contextlib.closing(Sensors(settings.camera, settings.belt, wake=work.set)))
         try:
             serve(station, sensors.poll, work, lambda: not signals)
-        except OSError as error:  # It would pass for bad settings, after which systemd does not start a node again.
+        except (
+            InputError,
+            OSError,
+        ) as error:  # These would pass for bad settings, after which systemd does not start a node again.
             raise RuntimeError("the node has failed") from error
     return 0

@@ -71,17 +71,13 @@ def run(args: argparse.Namespace) -> int:
     recipe = recipe.with_saw(args.saw) if args.saw else recipe
     counts: Counter[str] = Counter()
 
-    def refuse(error: InputError) -> None:
-        complain(error)
-        counts["bad"] += 1
-
     def show(outcome: "Outcome") -> None:
         source = outcome.load.about
         record = source.own(outcome.records[-1])
         output.add(record, thumbnail(source.bgr, record) if args.report else None, fault=outcome.fault)
         counts.update(struck=bool(outcome.fault), wrong=outcome.wrong, doubled=outcome.doubled)
 
-    loads = _loads(args, refuse)
+    loads = _loads(args, counts)
     with Output("Simulation", args.json, args.report) as output, tempfile.TemporaryDirectory() as scratch:
         if first := next(loads, None):
             folder = args.journal or Path(scratch)
@@ -92,9 +88,13 @@ def run(args: argparse.Namespace) -> int:
     return WRONG_CUT if counts["wrong"] or counts["doubled"] or counts["late"] else BAD_INPUT if counts["bad"] else 0
 
 
-def _loads(args: argparse.Namespace, refuse: Callable[[InputError], None]) -> Iterator["Load"]:
+def _loads(args: argparse.Namespace, counts: Counter[str]) -> Iterator["Load"]:
     from edge.images import list_images
     from edge.simulator import loads
+
+    def refuse(error: InputError) -> None:
+        complain(error)
+        counts["bad"] += 1
 
     if not args.paths:
         if args.mm_per_px or args.board_width_mm or args.opposite:
@@ -103,12 +103,7 @@ def _loads(args: argparse.Namespace, refuse: Callable[[InputError], None]) -> It
     if args.boards:
         raise InputError("--boards is for rendered boards: leave it out, or the pictures")
     options.require_scale(args)
-    paths = []
-    for given in args.paths:
-        try:
-            paths += list_images([given])
-        except InputError as error:
-            refuse(error)
+    paths, counts["bad"] = options.pictures_in(args.paths)
     boards = [[path] for path in paths]
     if args.opposite is not None:
         others = list_images(args.opposite)

@@ -1,7 +1,7 @@
 """What one node found on a board, packed for the controller to carry to another, and read there."""
 
 import zlib
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -13,15 +13,17 @@ MAX_UNPACKED_BYTES = 16 * MAX_FACE_BYTES
 LENGTH_SLACK_MM, LENGTH_SLACK = 30, 0.01
 WIDTH_SLACK_MM = 12
 
+_Size = Annotated[int, msgspec.Meta(ge=-(10**8), le=10**8)]
+
 
 class Face(msgspec.Struct, frozen=True, array_like=True):
     format: Literal[1]
     board_id: int
     lead_mm: int
     view: Literal["face", "end"]
-    length_mm: int
-    width_mm: int
-    defects: tuple[tuple[str, int, int, int, int, int], ...]  # kind, box in tenths of a mm, area in mm2
+    length_mm: _Size
+    width_mm: _Size
+    defects: tuple[tuple[str, _Size, _Size, _Size, _Size, _Size], ...]  # kind, box in tenths of a mm, area in mm2
 
     def fits(self, length_mm: float, width_mm: float) -> bool:
         long_enough = abs(self.length_mm - length_mm) <= LENGTH_SLACK_MM + LENGTH_SLACK * length_mm
@@ -34,13 +36,12 @@ class Face(msgspec.Struct, frozen=True, array_like=True):
 
     def seen_from_behind(self, length_mm: float) -> tuple[Defect, ...]:
         """The defects as a node on the opposite face places them: its left edge is this one's right."""
-        stretch = length_mm / max(self.length_mm, 1) / 10
-        return tuple(
-            Defect(
-                kind, (self.width_mm - x1 / 10, y0 * stretch, self.width_mm - x0 / 10, y1 * stretch), area, 1, face=1
-            )
-            for kind, x0, y0, x1, y1, area in self.defects
-        )
+        stretch, right = round(length_mm) / max(self.length_mm, 1), 10 * self.width_mm
+        defects = []
+        for kind, x0, y0, x1, y1, area_mm2 in self.defects:
+            box_mm = (right - x1) / 10, round(y0 * stretch) / 10, (right - x0) / 10, round(y1 * stretch) / 10
+            defects.append(Defect(kind, box_mm, area_mm2, 1, face=1))
+        return tuple(defects)
 
 
 def compact(defect: Defect) -> tuple[str, int, int, int, int, int]:

@@ -47,7 +47,7 @@ class Memory:
             return msgspec.json.decode(self._path.read_bytes(), type=Kept)
         except FileNotFoundError:
             return Kept()
-        except (OSError, msgspec.DecodeError) as error:
+        except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
             log.warning("%s: %s; starting in shadow mode, since that and the recipe are not known", self._path, error)
             return Kept(boot=_any_boot(), shadow=True)
 

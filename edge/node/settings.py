@@ -31,7 +31,7 @@ class NodeSettings(Table, frozen=True, kw_only=True):
     match_mm: Annotated[float, Meta(ge=10, le=1000)] = 100.0  # between an announced and a seen leading end
     zero: Literal["leading", "trailing"] = "leading"
     silence_s: Annotated[float, Meta(ge=0.1, le=3600)] = 2.0
-    threads: Annotated[int, Meta(ge=1, le=64)] = 1
+    threads: Annotated[int, Meta(ge=1, le=64)] = 2
     state: str = ""  # a folder
     camera: CameraSettings
     belt: BeltSettings
@@ -59,7 +59,7 @@ def load_settings(path: Path) -> NodeSettings:
     if not camera.source.startswith("csi"):
         camera = replace(camera, source=str(folder / camera.source))
     state = folder / (settings.state or os.environ.get("STATE_DIRECTORY") or f"{path.stem}-state")
-    recipes = tuple(str(folder / name) if name.lower().endswith(".toml") else name for name in settings.recipes)
+    recipes = tuple(str(folder / name) if Path(name).stem != name else name for name in settings.recipes)
     return replace(settings, camera=camera, state=str(state), recipes=recipes)
 
 

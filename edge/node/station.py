@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from edge.board import Inspection, Status
 from edge.cutting import optimiser
+from edge.errors import InputError
 from edge.node.core import Node
 from edge.node.end_view import EndInspector
 from edge.node.eye import Eye
@@ -44,6 +45,17 @@ class Kit:
             else Inspector(scale, settings.threads, recipe)
             for recipe in recipes
         ]
+
+    def check_scale(self) -> None:
+        """A node that would refuse every board should say so before the first."""
+        (across, along), view = self.optics.mm_per_px, self.settings.view
+        for recipe in self.recipes if view == "face" else ():
+            most_across, most_along = recipe.coarsest_mm_per_px
+            if across > most_across or along > most_along:
+                raise InputError(
+                    f"pixels of {across:g}x{along:g} mm are too coarse for the recipe {recipe.name}, "
+                    f"which needs {most_across:g}x{most_along:g} or finer"
+                )
 
     def warm_up(self) -> None:
         for inspector in self.inspectors:

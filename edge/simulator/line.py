@@ -66,7 +66,7 @@ class Outcome(NamedTuple):
     @property
     def wrong(self) -> bool:
         """Whether a saw made cuts that were not planned for this wood."""
-        return any(record.trimmer_cuts_mm not in ((), record.cuts_mm) for record in self.records)
+        return any(record.trimmer_cuts_mm not in (None, (), record.cuts_mm) for record in self.records)
 
 
 @dataclass(eq=False)
@@ -253,4 +253,4 @@ class Line:
 
 def virtual_settings(**fields: Any) -> NodeSettings:
     """`Post.rig` gives it its camera and belt."""
-    return NodeSettings(stage="simulator", camera=CameraSettings(), belt=BeltSettings(), **fields)
+    return NodeSettings(stage="simulator", threads=1, camera=CameraSettings(), belt=BeltSettings(), **fields)

@@ -18,6 +18,8 @@ from edge.simulator.render import render_board
 from edge.toml import check
 from edge.vision.resample import box_in_picture, upright
 
+LEAST_WIDTH_PX = 16
+
 
 class Source(NamedTuple):
     """The picture that the last node is shown, as its owner knows it."""
@@ -65,6 +67,8 @@ def from_files(
 
 def _check_size(face: np.ndarray, mm_per_px: Scale, path: Path) -> None:
     check({"mm_per_px": mm_per_px}, CameraSettings, path)
+    if face.shape[1] < LEAST_WIDTH_PX:
+        raise InputError(f"{path}: {face.shape[1]} pixels across, and a camera has at least {LEAST_WIDTH_PX}")
     across_mm, along_mm = face.shape[1] * mm_per_px[0], len(face) * mm_per_px[1]
     if across_mm > MAX_VIEW_MM or along_mm > MAX_LENGTH_MM:
         raise InputError(

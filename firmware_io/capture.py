@@ -33,7 +33,6 @@ class Capture:
         patience: Patience = Patience(),  # noqa: B008 (immutable)
     ) -> None:
         self.fault = ""
-        self.damaged = 0
         self._open_camera, self._shooting, self._wake = open_camera, shooting, wake
         self._patience = patience._replace(silence_s=max(patience.silence_s, 5 / shooting.frames_per_s))
         self._frames: deque[Frame] = deque()
@@ -88,7 +87,6 @@ class Capture:
                 frame = camera.read()
             except DamagedFrame as damage:
                 frame, trouble = None, str(damage)
-                self.damaged += 1
                 self._closing.wait(self._shooting.period_ns / 4e9)  # A dead camera may repeat itself without waiting.
             self._alive_s = time.monotonic()
             quiet_s = self._alive_s - good_s

@@ -39,11 +39,11 @@ class Sensors:
         open_camera, start_ns = _opener(camera)
         self._origin = [] if belt.source == "controller" else [(start_ns, 0.0)]
         self._last_frame_mm = self._position_mm = 0.0
-        self.capture = Capture(open_camera, camera, wake)
+        self._capture = Capture(open_camera, camera, wake)
 
     def poll(self, now_ns: int) -> Sensed:
         # The fault first and the encoder last: no frame may be newer than its position, or older than an ending.
-        camera_fault, frames = self.capture.fault, self.capture.take()
+        camera_fault, frames = self._capture.fault, self._capture.take()
         positions, self._origin = self._origin, []
         if self._encoder:
             positions += [(time_ns, count * self._mm_per_count) for time_ns, count in self._encoder.read(now_ns)]
@@ -52,13 +52,13 @@ class Sensors:
             self._last_frame_mm = self._position_mm
         elif abs(self._position_mm - self._last_frame_mm) > _PULSE_MM:
             self._last_frame_mm = self._position_mm
-            self.capture.expect_frames()
+            self._capture.expect_frames()
         photocell = self._beam.read(now_ns) if self._beam else []
         belt_fault = "; ".join(pin.fault for pin in (self._encoder, self._beam) if pin and pin.fault)
         return Sensed(frames, positions, photocell, camera_fault, belt_fault)
 
     def close(self) -> None:
-        self.capture.close()
+        self._capture.close()
         for pin in filter(None, (self._encoder, self._beam)):
             pin.close()
 

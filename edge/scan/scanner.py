@@ -56,6 +56,7 @@ class Scanner:
         self._frames: deque[Frame] = deque()
         self._beam: deque[tuple[int, bool]] = deque()
         self._photocell = Photocell()
+        self._placed_ns = 0  # of the last frame placed, or of the fresh start; 0 until the next turn tells that
         self._start_afresh()
 
     @property
@@ -117,7 +118,7 @@ class Scanner:
     def _start_afresh(self) -> None:
         self._stitcher: Stitcher | None = None
         self._motion, self._pace = MotionCheck(), PaceCheck(self._optics)
-        self._placed_ns: int = 0  # of the last frame placed, or of the fresh start; 0 until the next turn tells that
+        self._placed_ns = 0
         self._blind: bool = False
         self._was_wood = False
 

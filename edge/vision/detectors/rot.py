@@ -20,11 +20,12 @@ from edge.vision.false_objects import is_ring_wave, sticker_border
 from edge.vision.patches import Patch, dense_cells, face_votes, find_patches
 from edge.vision.regions import FAINTEST
 from edge.vision.rot_measures import MEASURES, measure, speckle
-from edge.vision.weights import load_weights
+from edge.vision.weights import LOGIT_STEPS, load_weights
 
 RING_WAVES = "growth-ring waves"
 WATER_STAIN = "water stain: a sticker's straight border"
 UNLIKE_ROT = "its shape and texture are unlike rot"
+DOUBTED = "the cell network doubts that it is rot"
 _SHOWN_BELOW = 0.05  # A patch that falls further short of the confidence is plain wood, and would only clutter reports.
 
 _Confidence = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -39,6 +40,7 @@ class Rot(Detector, tag="rot", frozen=True, kw_only=True):
     grey_window_mm: tuple[Millimetres, Millimetres] = (1, 11)
     speckle: Annotated[int, msgspec.Meta(ge=0, le=255)] = 0  # if set, cells this speckled vote in place of brown ones
     network: str = ""  # if set, only the cells that this network suspects of rot may vote
+    network_confidence: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.9  # what it must give a patch's surest cell
     confidence: _Confidence = 0.5
     sure: _Confidence = 0.53  # Above this no false object overrules the measurements: rot may lie on top of either.
     ring_waves: bool = True
@@ -52,17 +54,21 @@ class Rot(Detector, tag="rot", frozen=True, kw_only=True):
         rules = load_rules(find_table(self.rules, folder))
 
         output = _output_of(find_table(self.network, folder), kind) if self.network else 0
+        convinced = 128 + LOGIT_STEPS * np.log(self.network_confidence / (1 - self.network_confidence))
 
         def find(evidence: Evidence) -> list[Mark]:
-            if self.network and not evidence.logits[self.network].peaks[output]:
+            if self.network and evidence.logits[self.network].peaks[output] < FAINTEST:
                 return []
             votes = self.votes(evidence, brown)
             if self.network:
-                votes *= evidence.logits[self.network].values[:, :, output] >= FAINTEST
+                suspicion = evidence.logits[self.network].values[:, :, output]
+                votes *= suspicion >= FAINTEST
             marks = []
             for patch, measures in self.candidates(evidence, votes, grey):
                 confidence = (float(rules.margin(measures[None])[0]) + 1) / 2
                 reason = self._why_not(evidence, patch, confidence)
+                if not reason and self.network and suspicion[patch.cells][patch.inside].max() < convinced:
+                    reason = DOUBTED
                 if reason != UNLIKE_ROT or confidence >= self.confidence - _SHOWN_BELOW:
                     marks.append(Mark(kind, patch.box, patch.area, confidence, why_rejected=reason))
             return marks

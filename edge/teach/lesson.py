@@ -11,11 +11,13 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from edge.board import Scale, Travel
+from edge.board import MAX_LENGTH_MM, MAX_VIEW_MM, Scale, Travel
 from edge.errors import InputError
 from edge.teach.labelled import CLEAR, Labelled, LabelledPicture
+from edge.vision.resample import upright
 
 MIN_DEFECTS, MIN_BOARDS = 3, 2  # of a kind
+_LEAST_MM = 2
 _DRAWS = 200
 _RUNS = 20  # Neighbours in a large folder are often one board under two names, so they are held out together.
 _MOUNT_PX = (44, 110)  # 30 mm of clear wood on every side of a patch: rows, columns
@@ -45,7 +47,14 @@ def read_examples(
         if first_labels != labels:
             raise InputError(f"{picture.path}: the same picture as {first}, with other labels; remove the wrong one")
         if first == picture.path:  # A copy could end up on both sides of the hold-out.
-            labelled = labelled.at_working_scale(scale_of(labelled.bgr, picture.path), travel)
+            mm_per_px = scale_of(labelled.bgr, picture.path)
+            across_mm, along_mm = np.multiply(upright(labelled.mask, travel).shape[::-1], mm_per_px)
+            if across_mm > MAX_VIEW_MM or along_mm > MAX_LENGTH_MM or min(across_mm, along_mm) < _LEAST_MM:
+                raise InputError(
+                    f"{picture.path}: {across_mm:.0f} mm across and {along_mm:.0f} mm long, not from {_LEAST_MM} mm "
+                    f"to {MAX_VIEW_MM} by {MAX_LENGTH_MM}; check the scale and the direction of travel"
+                )
+            labelled = labelled.at_working_scale(mm_per_px, travel)
             defects = {kind: len(extents_px(labelled, kind)) for kind in labelled.kinds}
             examples.append(Example(picture.path, picture.board, labelled, Counter(defects)))
     return examples

@@ -6,8 +6,10 @@ from tqdm import trange
 from edge.shipped import TABLES
 from edge.simulator.render_hardwood import render_hardwood
 from edge.teach.labelled import Labelled
-from edge.teach.sapwood import teach_sapwood
+from edge.teach.sapwood import fit, labelled_tiles
 from edge.vision.detectors.sapwood import Sapwood
+from edge.vision.peaks import Topology
+from edge.vision.sapwood_model import save_model
 
 _FIRST_SEED = 1_000_000  # Tests and the simulator render boards from low seeds.
 
@@ -19,4 +21,5 @@ def labelled_hardwood(seed: int, length_mm: float) -> Labelled:
 
 if __name__ == "__main__":
     boards = (labelled_hardwood(seed, 1000) for seed in trange(_FIRST_SEED, _FIRST_SEED + 200, unit="board"))
-    teach_sapwood(boards, "sapwood", TABLES / Sapwood().model)
+    rng, topology = np.random.default_rng(0), Topology()
+    save_model(fit(*labelled_tiles(boards, "sapwood", topology, rng), topology, "mlp", rng), TABLES / Sapwood().model)

@@ -1,6 +1,6 @@
 """Teaches the `sapwood` detector: an MLP by backpropagation, or LVQ, in numpy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -71,7 +71,7 @@ def fit(own: np.ndarray, other: np.ndarray, topology: Topology, learner: Learner
 
 
 def _vary(inputs: np.ndarray, topology: Topology, rng: Generator) -> None:
-    """Change the lamp a little, and the neighbours: sapwood may lie on any side, and patches never show its border."""
+    """Change the lamp a little, and the neighbours: sapwood may lie on any side, and dirt on any of them."""
     tiles = inputs.reshape(len(inputs), 1 + topology.neighbours, -1)
     order = 1 + rng.random((len(inputs), topology.neighbours)).argsort(axis=1)
     tiles[:, 1:] = np.take_along_axis(tiles, order[..., None], axis=1)
@@ -130,15 +130,16 @@ def _listed(values: np.ndarray) -> list:
 
 
 def teach_sapwood(
-    examples: Iterable[Labelled],
+    examples: Sequence[Labelled],
     kind: str,
     path: Path,
     seed: int = 0,
-    topology: Topology | None = None,
     learner: Learner = "mlp",
 ) -> Sapwood:
     """Learn from pictures or patches at the working scale, and write the model to `path`."""
-    rng, topology = np.random.default_rng(seed), topology or Topology()
+    rng = np.random.default_rng(seed)
+    # A patch shows no border, so it cannot teach what neighbours mean.
+    topology = Topology(radius=0, neighbours=0) if all(each.patch for each in examples) else Topology()
     own, other = labelled_tiles(examples, kind, topology, rng)
     for name, tiles in ((kind, own), ("the wood that is not " + kind, other)):
         if len(tiles) < _MIN_TILES:

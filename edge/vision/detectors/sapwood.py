@@ -14,6 +14,7 @@ from edge.vision.peaks import TILE_CELLS, describe
 from edge.vision.sapwood_model import SapwoodModel, load_model
 
 _SURELY_HEARTWOOD = 80  # a vote below this
+_PLAIN_CHANCE, _PLAIN_WIDTH_MM = 0.9, 12  # A band so sure and so wide is sapwood wherever it lies.
 
 
 def sapwood_votes(model: SapwoodModel, pixels: np.ndarray, face: np.ndarray) -> np.ndarray:
@@ -41,8 +42,10 @@ class Sapwood(Detector, tag="sapwood", frozen=True, kw_only=True):
             down, over = patch.cells
             from_left = (evidence.face[down] & (votes[down] < _SURELY_HEARTWOOD)).cumsum(axis=1, dtype=np.int16)
             cells_in = np.minimum(from_left[:, over], from_left[:, -1:] - from_left[:, over])[patch.inside].min()
-            why_rejected = "reaches neither edge, as sapwood would" if cells_in * CELL_MM[0] > self.from_edge_mm else ""
-            yield patch, float(votes[patch.cells][patch.inside].mean()) / 255, why_rejected
+            chance = float(votes[patch.cells][patch.inside].mean()) / 255
+            plain = chance >= _PLAIN_CHANCE and patch.inside.sum(axis=1).mean() * CELL_MM[0] >= _PLAIN_WIDTH_MM
+            streak = not plain and cells_in * CELL_MM[0] > self.from_edge_mm
+            yield patch, chance, "reaches neither edge, as sapwood would" if streak else ""
 
     def load(self, kind: str, folder: Path) -> Finder:
         model = load_model(find_table(self.model, folder))

@@ -30,14 +30,15 @@ def test_the_hardwood_recipe_cuts_sapwood_out_and_keeps_heartwood(inspector):
     assert wide_kept_mm < 0.01 * kept_mm
 
 
-def test_a_pale_streak_between_heartwood_is_rejected_with_its_reason(inspector):
+@pytest.mark.parametrize(("width_px", "why_rejected"), [(32, "reaches neither edge, as sapwood would"), (72, "")])
+def test_a_pale_band_between_heartwood_is_rejected_unless_it_is_wide(inspector, width_px, why_rejected):
     boards = (render_hardwood(seed, length_mm=400, width_mm=150) for seed in range(500, 540))
-    board = next(board for board, sapwood in boards if sapwood[60:-60, 40:100].all() and not sapwood[:, 220:400].any())
+    board = next(board for board, sapwood in boards if sapwood[60:-60, 40:112].all() and not sapwood[:, 220:400].any())
     bgr = board.bgr.copy()
-    bgr[:, 280:340] = bgr[:, 40:100]
+    bgr[:, 280 : 280 + width_px] = bgr[:, 40 : 40 + width_px]
     found = inspector.inspect(bgr)
-    assert [d.why_rejected for d in found.rejected if d.kind == "sapwood"] == ["reaches neither edge, as sapwood would"]
-    assert not any(d.kind == "sapwood" and d.box_px[0] < 310 < d.box_px[2] for d in found.defects)
+    there = [d for d in found.defects + found.rejected if d.kind == "sapwood" and d.box_px[0] < 296 < d.box_px[2]]
+    assert {d.why_rejected for d in there} == {why_rejected}
 
 
 def test_real_oak_of_a_colour_that_was_never_taught_is_refused(shared):

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from edge.scan.optics import Optics
 from edge.vision.canvas import Canvas
 from edge.vision.doubt import stretches
 from edge.vision.features import describe_cells
@@ -16,12 +17,10 @@ from edge.vision.grey import to_grey
 from edge.vision.inspector import Inspector
 from edge.vision.logits import Logits
 from edge.vision.resample import Resampler
-from edge.vision.specimen import plain_board
 from edge.vision.susan import susan
 
 PASSING, ENDED = "while the board passes", "after its end"
 _STRIP_MM = 150  # about what one camera frame adds to a board
-_PIECE_MM = 1500
 _PARTS: dict[str, tuple[Any, ...]] = {
     "resampling": (Resampler.feed,),
     "grey and SUSAN": (to_grey, susan),
@@ -67,7 +66,9 @@ def _code(function: Any) -> Any:
     return getattr(function, "py_func", function).__code__
 
 
-def rows_per_second(inspector: Inspector, width_px: int) -> float:
-    """Rows of a camera's picture that `inspector` takes in a second."""
-    board = plain_board(inspector.mm_per_px, width_px, _PIECE_MM)
-    return len(board) / sum(step_seconds(inspector, board).values())
+def correction_seconds(optics: Optics, frame: np.ndarray, thickness_mm: float, length_mm: float) -> tuple[float, int]:
+    """The time to turn and correct a board's length of frames like `frame`, and their width in pixels afterwards."""
+    half = optics.height(frame, thickness_mm) // 2
+    view = partial(optics.rows, frame, -half, half, thickness_mm)
+    frames = length_mm / (2 * half * optics.mm_per_px[1])
+    return frames * median(_seconds(view) for _ in range(5)), view().shape[1]

@@ -10,14 +10,14 @@ from edge.board import Scale
 from edge.compiled import kernel
 from edge.vision.convolve import MAX_ROWS
 from edge.vision.evidence import CELL_PX, Evidence
-from edge.vision.features import CUBE_BITS, FEATURES, describe_cells, scratch_for
+from edge.vision.features import FEATURES, describe_cells, scratch_for
 from edge.vision.grey import to_grey
 from edge.vision.logits import Logits
 from edge.vision.network import MIN_CELLS
 from edge.vision.outline import Outline, find_outline
 from edge.vision.resample import Resampler
 from edge.vision.susan import susan
-from edge.vision.weights import Weights
+from edge.vision.weights import CUBE_BITS, Weights
 
 # Working rows in one round of all the passes: few enough to stay in the cache between them.
 _ROUND_PX = (MAX_ROWS - 4) * CELL_PX

@@ -13,6 +13,7 @@ from edge.compiled import kernel
 from edge.vision.evidence import CELL_PX
 from edge.vision.grey import to_grey
 from edge.vision.susan import susan
+from edge.vision.weights import CUBE_BITS
 
 FEATURES = (
     *("column_0", "column_1", "column_2", "column_3"),
@@ -23,7 +24,6 @@ FEATURES = (
     *("cube_0", "cube_1", "cube_2", "cube_3"),
 )
 CUBE_COUNT = 4
-CUBE_BITS = 6
 _REACH_PX = 4  # the widest valley's
 
 

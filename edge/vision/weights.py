@@ -5,6 +5,8 @@ Tensor 0 is the features, two cells to a position; tensor n is the output of lay
 per output, as `128 + LOGIT_STEPS * logit`.
 """
 
+import functools
+import io
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -16,6 +18,7 @@ import numpy as np
 from edge.errors import InputError
 
 VERSION = 1
+CUBE_BITS = 6
 LOGIT_STEPS = 12
 ANY_KNOT = "knot"  # The kinds of knot are rivals under this output, and mean nothing where it is low.
 _ARRAYS = ("weights", "scale", "bias", "skip_scale")
@@ -68,19 +71,29 @@ def save_weights(weights: Weights, path: Path) -> None:
 
 def load_weights(path: Path) -> Weights:
     try:
-        with path.open("rb") as file, np.load(file) as stored:
-            header = msgspec.json.decode(stored["header"].tobytes(), type=_Header)
-            if header.version == VERSION:
-                shapes, first = enumerate(header.shapes + header.close_up), len(header.shapes)
-                layers = tuple(Layer(shape, *(stored[f"{name}_{n}"] for name in _ARRAYS)) for n, shape in shapes)
-                _check(layers[:first])
-                _check(layers[first:])
-                return Weights(header.outputs, layers[:first], stored["cubes"], layers[first:])
+        return _parsed(path.read_bytes())
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror or 'damaged network file'}") from error
+        raise InputError(f"{path}: {error.strerror}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, msgspec.DecodeError) as error:
         raise InputError(f"{path}: damaged, or not a network file") from error
-    raise InputError(f"{path}: network format {header.version}, and this sawline reads format {VERSION}")
+
+
+@functools.lru_cache(maxsize=4)  # Every kind in a recipe asks for the same file.
+def _parsed(content: bytes) -> Weights:
+    with np.load(io.BytesIO(content)) as stored:
+        header = msgspec.json.decode(stored["header"].tobytes(), type=_Header)
+        if header.version != VERSION:
+            raise InputError(f"network format {header.version}, and this sawline reads format {VERSION}")
+        shapes, first = enumerate(header.shapes + header.close_up), len(header.shapes)
+        layers = tuple(Layer(shape, *(stored[f"{name}_{n}"] for name in _ARRAYS)) for n, shape in shapes)
+        weights = Weights(header.outputs, layers[:first], stored["cubes"], layers[first:])
+    _check(weights.layers)
+    _check(weights.close_up)
+    if not weights.layers or (weights.cubes.dtype, weights.cubes.shape) != (np.uint32, (1 << 3 * CUBE_BITS,)):
+        raise ValueError("no layers, or no cubes")
+    return weights
 
 
 def _check(layers: tuple[Layer, ...]) -> None:

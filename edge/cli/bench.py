@@ -1,0 +1,96 @@
+"""`sawline bench`: the time of each step on this machine, and the fastest belt that it can follow."""
+
+import argparse
+import timeit
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge.board import Scale
+from edge.cli import options
+from edge.cutting.optimiser import plan
+from edge.errors import InputError
+from edge.images import read_image
+from edge.node.settings import DEFAULT_SETTINGS, load_recipes, load_settings
+from edge.recipe import Recipe, load_recipe
+from edge.scan.optics import load_optics
+from edge.simulator.render import BELT_PX, render_board
+from edge.timing import ENDED, correction_seconds, part_seconds, step_seconds
+from edge.vision.evidence import PIXEL_MM
+from edge.vision.inspector import Inspector
+from edge.vision.resample import upright
+
+_LENGTH_MM = 4500
+_BUSY_SHARE = 0.5  # of a core: the rest is for catching up, and for a hot day
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("picture", nargs="?", type=Path, help="a board to time (default: a rendered one)")
+    parser.add_argument(
+        "--settings",
+        type=Path,
+        metavar="FILE",
+        help=f"take camera and recipes from a node's settings (default with no scale: {DEFAULT_SETTINGS}, if it exists)",
+    )
+    options.add_picture_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    cv2.setNumThreads(1)
+    scaled = args.picture or args.mm_per_px or args.board_width_mm
+    if args.settings and scaled:
+        raise InputError("--settings gives the camera and its scale, so it takes no picture and no scale")
+    if args.settings or (not scaled and DEFAULT_SETTINGS.exists()):
+        _bench_node(args.settings or DEFAULT_SETTINGS)
+    elif args.picture:
+        bgr = read_image(args.picture)
+        _bench(load_recipe(args.recipe), upright(bgr, args.travel), options.scale_of(args, bgr, args.picture))
+    else:
+        scale, recipe = args.mm_per_px or PIXEL_MM, load_recipe(args.recipe)
+        Inspector(scale, recipe=recipe)  # It refuses a scale that no board should be rendered at.
+        _bench(recipe, _rendered(scale, round((args.board_width_mm or 150) / 0.88 / scale[0])), scale)
+    return 0
+
+
+def _rendered(scale: Scale, width_px: int) -> np.ndarray:
+    """A board that fills a view so wide, as the widest that a node meets does."""
+    view_mm = width_px * scale[0]
+    if not 50 <= view_mm <= 1500 or width_px * _LENGTH_MM / scale[1] > 300e6:
+        raise InputError(f"cannot render a view of {view_mm:.0f} mm at {scale[0]:g}x{scale[1]:g} mm a pixel")
+    bgr = render_board(2, length_mm=_LENGTH_MM, width_mm=view_mm - 2 * BELT_PX[0] * PIXEL_MM[0]).bgr
+    return cv2.resize(bgr, (width_px, round(len(bgr) * PIXEL_MM[1] / scale[1])))
+
+
+def _bench_node(path: Path) -> None:
+    settings = load_settings(path)
+    camera, thickness_mm = settings.camera, settings.belt.thickness_mm
+    optics, frame = load_optics(camera), np.zeros((*camera.size_px[::-1], 3), np.uint8)
+    correcting_s, width_px = correction_seconds(optics, frame, thickness_mm, _LENGTH_MM)
+    view_mm = optics.height(frame, thickness_mm) * optics.mm_per_px[1]
+    camera_limits = {
+        "frame rate (each point in two frames)": view_mm * camera.frames_per_s / 2000,
+        f"exposure ({PIXEL_MM[1]:.1f} mm of blur)": 1000 * PIXEL_MM[1] / camera.exposure_us,
+    }
+    board = _rendered(optics.mm_per_px, width_px)
+    for recipe in load_recipes(settings):
+        _bench(recipe, board, optics.mm_per_px, correcting_s, camera_limits)
+
+
+def _bench(
+    recipe: Recipe, board: np.ndarray, scale: Scale, correcting_s: float = 0, limits: dict[str, float] | None = None
+) -> None:
+    inspector, length_m = Inspector(scale, recipe=recipe), len(board) * scale[1] / 1000
+    inspector.warm_up()
+    found = inspector.inspect(board)
+    planning_s = min(timeit.repeat(lambda: plan(found.defects, found.length_mm, found.width_mm, recipe), number=1))
+    steps = step_seconds(inspector, board)
+    parts = {"lens and light": correcting_s} if correcting_s else {}
+    parts |= part_seconds(inspector, board) | {"planning the cuts": planning_s}
+    total_s = sum(steps.values()) + correcting_s + planning_s
+    print(f"{recipe.name}: {length_m:.2f} m, {board.shape[1]} pixels across, {len(found.defects)} defects, one core")
+    rows = parts | {"in all": total_s, "of that, after the board's end": steps[ENDED] + planning_s}
+    print(*(f"  {name:40}{1000 * seconds:9.2f} ms" for name, seconds in rows.items()), sep="\n")
+    speeds = {"processor (half of one core)": _BUSY_SHARE * length_m / total_s} | (limits or {})
+    print(*(f"  {name:40}{speed:9.1f} m/s" for name, speed in speeds.items()), sep="\n")
+    print(f"Fastest belt: {min(speeds.values()):.1f} m/s ({60 * min(speeds.values()):.0f} m/min)")

@@ -17,7 +17,7 @@ from edge.scan.checks import FrameClock
 from edge.scan.drift import drift_of, look_of
 from edge.scan.optics import Optics
 from edge.scan.settings import BeltSettings, CameraSettings
-from edge.timing import PASSING, step_seconds
+from edge.timing import PASSING, correction_seconds, step_seconds
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.specimen import plain_board
 
@@ -123,11 +123,8 @@ def check_speed(kit: Kit, pixels: np.ndarray) -> Iterator[Finding]:
     """Time the slowest recipe on the longest board, and the correction of its rows."""
     settings, optics, thickness_mm = kit.settings, kit.optics, kit.settings.belt.thickness_mm
     speed, length_mm = settings.belt.speed_mm_s, settings.belt.longest_board_mm
-    half = optics.height(pixels, thickness_mm) // 2
-    start_s = time.perf_counter()
-    view = optics.rows(pixels, -half, half, thickness_mm)
-    correcting_s = (time.perf_counter() - start_s) * length_mm / (len(view) * optics.mm_per_px[1])
-    board = plain_board(optics.mm_per_px, view.shape[1], length_mm)
+    correcting_s, width_px = correction_seconds(optics, pixels, thickness_mm, length_mm)
+    board = plain_board(optics.mm_per_px, width_px, length_mm)
     steps = max((step_seconds(each, board, repeats=3) for each in kit.inspectors), key=lambda s: sum(s.values()))
     margin = length_mm / speed / (sum(steps.values()) + correcting_s)
     advice = "Boards will come late. Lower size_px, set threads = 2, look for fewer kinds, or use a Pi 5."

@@ -67,8 +67,7 @@ class Samples:
             elif name in _LOOK_ALIKES:
                 values[value] = 0
         face = np.ones(example.mask.shape, bool) if example.patch else face_of(example.bgr)
-        mask = values[example.mask]
-        return _Picture(example.bgr, _tightened(example.bgr, mask, face) if example.boxed else mask, face)
+        return _Picture(example.bgr, values[example.mask], face)
 
     def batch(self, rng: Generator, count: int, size_px: tuple[int, int], parts: int = 1) -> tuple[np.ndarray, ...]:
         """Features, the share of each cell that each output covers, and the share that is labelled at all."""
@@ -143,19 +142,6 @@ def _paint(name: str, bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.n
     mask[window] = drawn
     # People outline a crack about a millimetre wide of it.
     return (cv2.dilate(mask, np.ones((1, 7))) if name == "crack" else mask).view(bool) & face
-
-
-def _tightened(bgr: np.ndarray, mask: np.ndarray, face: np.ndarray) -> np.ndarray:
-    """A box holds clear wood too. Keep the label on its darker part, and leave the rest untaught."""
-    grey, tight = cv2.blur(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY), (9, 3)), mask.copy()
-    for value in np.setdiff1d(mask, (0, UNKNOWN)):
-        count, boxes = cv2.connectedComponents((mask == value).view(np.uint8))
-        for box in (boxes == n for n in range(1, count)):
-            tight[box] = UNKNOWN
-            if (wood := box & face).any():
-                level, _ = cv2.threshold(grey[wood], 0, 255, cv2.THRESH_OTSU)
-                tight[wood & (grey <= level)] = value
-    return tight
 
 
 def _on_another_belt(rng: Generator, bgr: np.ndarray, mask: np.ndarray, face: np.ndarray) -> np.ndarray:

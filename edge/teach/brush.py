@@ -77,7 +77,7 @@ def tongue(rng: Generator, face: np.ndarray, width_mm: float, length_mm: float) 
 def edge_band(rng: Generator, face: np.ndarray, width_mm: float, length_mm: float) -> tuple[Patch, np.ndarray] | None:
     """A tapering band along one edge, and each row's width of it. None if no edge is in view."""
     columns = face.shape[1]
-    crossed = face.any(axis=1)
+    crossed = np.asarray(face.any(axis=1))
     sides = [side for side in (0, -1) if crossed.any() and face[crossed, side].mean() < 0.5]
     if not sides:
         return None

@@ -32,7 +32,7 @@ def labelled_tiles(
     examples: Iterable[Labelled], kind: str, topology: Topology, rng: Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """The inputs of tiles that are mostly `kind`, and of those that are labelled and mostly not."""
-    own, other = [], []
+    own, other = list[np.ndarray](), list[np.ndarray]()
     for example in examples:
         evidence = evidence_of(example.bgr, all_wood=example.patch)
         on_face, inputs = describe(evidence.pixels, evidence.face, topology)

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--settings",
         type=Path,
         metavar="FILE",
-        help=f"take camera and recipes from a node's settings (default with no scale: {DEFAULT_SETTINGS}, if it exists)",
+        help=f"a node's settings, for its camera and recipes (default: {DEFAULT_SETTINGS}, if it exists)",
     )
     options.add_picture_options(parser)
 

@@ -1,0 +1,87 @@
+"""A recipe's F1 and the value of its cuts on the VSB boards, by the yardsticks score.py and value.py.
+
+python -m tests.benchmarks.accuracy SHARED_FOLDER [RECIPE]
+"""
+
+import sys
+import tempfile
+from collections import Counter
+from importlib import import_module
+from pathlib import Path
+
+import cv2
+import msgspec
+import numpy as np
+
+from edge import Inspector
+from edge.board import KNOTS
+from edge.cutting.optimiser import plan
+from edge.vision.evidence import PIXEL_MM
+
+KINDS = ("crack", "pith", "knot", "dead_knot", "resin")
+
+
+def yardstick(shared, name):
+    sys.path.insert(0, str(shared))
+    try:
+        return import_module(name)
+    finally:
+        sys.path.pop(0)
+
+
+def scores(shared, split, recipe="softwood"):
+    """The yardstick's counts for each kind, and the pictures' statuses."""
+    folder, reports, statuses = shared / "data/vsb" / split, {}, Counter()
+    inspector = Inspector((0.06, 0.15) if split == "native" else PIXEL_MM, recipe=recipe)
+    for path in sorted((folder / "images").iterdir()):
+        bgr = cv2.imread(str(path))
+        found = inspector.inspect(bgr)
+        to_mask = np.tile(np.divide((612, 224), bgr.shape[1::-1]), 2) if split == "native" else 1
+        reports[path.stem] = [{"kind": d.kind, "box_px": np.multiply(d.box_px, to_mask)} for d in found.defects]
+        statuses[found.status.value] += 1
+    return yardstick(shared, "score").score(reports, (folder / "masks").iterdir()), statuses
+
+
+def mean_f1(shared, totals):
+    return np.mean([yardstick(shared, "score").f1(totals[kind]) for kind in KINDS])
+
+
+def worth(shared, recipe="softwood"):
+    value, split, inspector = yardstick(shared, "value"), shared / "data/vsb/val", Inspector(PIXEL_MM, recipe=recipe)
+    with tempfile.TemporaryDirectory() as folder:
+        value.compose(split, Path(folder))
+        found = {path.stem: inspector.inspect(cv2.imread(str(path))) for path in Path(folder).iterdir()}
+    plans = {name: plan(f.defects, f.length_mm, f.width_mm, inspector.recipe) for name, f in found.items()}
+    judged = value.judge(split, {name: msgspec.to_builtins(each.pieces) for name, each in plans.items()})
+    return judged, Counter(each.cut_status.value for each in found.values())
+
+
+def other_mill(shared, recipe="softwood"):
+    """The Oulu boards' knot cells: how many a knot report touches, of how many. And the pictures' statuses."""
+    inspector, folder = Inspector(0.41, recipe=recipe, travel="right"), shared / "data/oulu"
+    found = {path.name: inspector.inspect(cv2.imread(str(path))) for path in (folder / "images").iterdir()}
+    touched = Counter()
+    for name, *box, label in (line.split(",") for line in (folder / "cells.csv").read_text().splitlines()[1:]):
+        x0, y0, x1, y1 = map(int, box)
+        knots = (d.box_px for d in found[name].defects if d.kind in KNOTS)
+        hit = any(a < x1 and c > x0 and b < y1 and d > y0 for a, b, c, d in knots)
+        touched["knot" if "knot" in label else label, hit] += 1
+    shares = {
+        label: f"{touched[label, True]} of {touched[label, True] + touched[label, False]}"
+        for label in ("knot", "sound")
+    }
+    return shares, Counter(each.status.value for each in found.values())
+
+
+def main(shared, recipe="softwood"):
+    shared = Path(shared)
+    for split in ("val", "val-drift", "native"):
+        totals, statuses = scores(shared, split, recipe)
+        print(f"{split}: mean F1 {mean_f1(shared, totals):.3f}, {dict(statuses)}")
+        print(yardstick(shared, "score").table(totals))
+    print("composed boards:", *worth(shared, recipe))
+    print("Oulu cells that a knot report touches:", *other_mill(shared, recipe))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import simplejpeg
 from numpy.random import Generator
 
 from edge.board import KNOTS
@@ -29,6 +30,7 @@ _SAME_AS = {"cracked_knot": "sound_knot"}
 _LOOK_ALIKES = ("quartzity",)  # No grade limits it, so calling it pith would cost a grade.
 _PASTED = ("crack", "resin", "dead_knot", "knot_hole")
 _ON_DEFECT = 0.7  # share of crops placed on a defect; the rest fall anywhere
+_TINT_OF_DETAIL = (-0.3, 0.0, 0.15)  # how far the blue, green and red of softwood lie from its grey
 _ASPECT = PIXEL_MM[1] / PIXEL_MM[0]
 
 
@@ -108,6 +110,8 @@ class Samples:
                 if name in self.outputs:
                     covers = (mask == 0) if name in ("blue_stain", "rot") else True
                     mask[painted & covers] = 1 + self.outputs.index(name)
+                # The labelled frames may be JPEGs, and paint must not stand out by being crisper than they are.
+                bgr = simplejpeg.decode_jpeg(simplejpeg.encode_jpeg(bgr, 85, "BGR", "420"), "BGR")
                 aim = np.array(np.unravel_index(rng.choice(np.flatnonzero(painted)), mask.shape)[::-1])
             draw -= share
         return _warped(rng, bgr, mask, aim, size_px)
@@ -180,8 +184,18 @@ def _warped(
     return bgr, mask
 
 
+def _with_crisp_colour(bgr: np.ndarray, strength: float) -> np.ndarray:
+    """JPEG smears colour, and a camera's own frames do not: give fine detail the tint of wood again."""
+    grey = cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)
+    detail = cv2.subtract(grey, cv2.GaussianBlur(grey, (7, 7), 1.6), dtype=cv2.CV_16S)
+    tints = cv2.merge([(detail * (strength * share)).astype(np.int16) for share in _TINT_OF_DETAIL])
+    return cv2.add(bgr, tints, dtype=cv2.CV_8U)
+
+
 def _rephotographed(rng: Generator, bgr: np.ndarray) -> np.ndarray:
     size, camera = bgr.shape[1::-1], rng.random()
+    if rng.random() < 0.45:
+        bgr = _with_crisp_colour(bgr, rng.uniform(0.6, 1.8))
     if camera < 0.12:
         coarse = (round(size[0] / rng.uniform(1.2, 2.2)), round(size[1] / rng.uniform(1, 1.3)))
         bgr = cv2.resize(cv2.resize(bgr, coarse, interpolation=cv2.INTER_AREA), size)

@@ -8,8 +8,9 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from edge.board import Scale
 from edge.cli import BAD_INPUT, complain, options
 from edge.cli.port_options import add_port_options, port_of
 from edge.errors import InputError
@@ -18,12 +19,21 @@ from edge.simulator.faults import FAULTS, Striker
 if TYPE_CHECKING:
     from edge.recipe import Recipe
     from edge.simulator.line import Load, Outcome
+    from edge.simulator.post import Post
 
 WRONG_CUT = 1
 RENDERED_BOARDS = 8
 DESK_DEADLINE_MM = 120_000  # a minute: time to type the next command
 
 log = logging.getLogger(__name__)
+
+
+class _Job(NamedTuple):
+    recipe: "Recipe"
+    folder: Path
+    loads: Iterator["Load"]
+    mm_per_px: Scale  # the first board's
+    show: Callable[["Outcome"], None]
 
 
 def _faults(text: str) -> list[str]:
@@ -82,7 +92,8 @@ def run(args: argparse.Namespace) -> int:
         if first := next(loads, None):
             folder = args.journal or Path(scratch)
             folder.mkdir(parents=True, exist_ok=True)
-            counts["late"] = (_at_desk if at_desk else _on_line)(args, recipe, folder, first, loads, show)
+            job = _Job(recipe, folder, itertools.chain([first], loads), first.mm_per_px, show)
+            counts["late"] = _at_desk(args, job) if at_desk else _on_line(args, job)
     if args.faults or counts["wrong"] or counts["doubled"] or counts["late"]:
         log.info("%(struck)d boards met a fault: %(wrong)d wrong cuts, %(doubled)d doubled, %(late)d late", counts)
     return WRONG_CUT if counts["wrong"] or counts["doubled"] or counts["late"] else BAD_INPUT if counts["bad"] else 0
@@ -113,58 +124,50 @@ def _loads(args: argparse.Namespace, counts: Counter[str]) -> Iterator["Load"]:
     return loads.from_files(boards, args.travel, lambda bgr, path: options.scale_of(args, bgr, path), refuse)
 
 
-def _on_line(
-    args: argparse.Namespace,
-    recipe: "Recipe",
-    folder: Path,
-    first: "Load",
-    others: Iterator["Load"],
-    show: Callable[["Outcome"], None],
-) -> int:
-    """Returns how many results came late."""
+def _page(args: argparse.Namespace, post: "Post") -> contextlib.AbstractContextManager[None]:
     from edge.node.service import live_page
     from edge.node.watching import PageSettings
+
+    return live_page(PageSettings(enabled=bool(args.page), port=args.page or 0), post.journal, lambda: post.station)
+
+
+def _on_line(args: argparse.Namespace, job: _Job) -> int:
+    """Returns how many results came late."""
     from edge.simulator.line import Layout, Line
 
     for noisy in ("firmware_io.link", "edge.node.journal") if args.faults else ():
         logging.getLogger(noisy).setLevel(logging.CRITICAL)  # Their troubles are the ones asked for.
     port, two = port_of(args, port="virtual"), args.opposite is not None
     layout = Layout(1 + two, port.protocol, port.baud, port.parity, args.shared_bus, two, real_time=bool(args.page))
-    with contextlib.closing(Line(layout, recipe, folder, args.seed)) as line:
-        line.start_up(first.mm_per_px)
-        post, page = line.posts[-1], PageSettings(enabled=bool(args.page), port=args.page or 0)
-        with live_page(page, post.journal, lambda: post.station):
-            for outcome in line.run(itertools.chain([first], others), args.faults and Striker(args.faults, args.seed)):
-                show(outcome)
+    with contextlib.closing(Line(layout, job.recipe, job.folder, args.seed)) as line:
+        line.start_up(job.mm_per_px)
+        with _page(args, line.posts[-1]):
+            for outcome in line.run(job.loads, args.faults and Striker(args.faults, args.seed)):
+                job.show(outcome)
     return sum(post.trimmer.late for post in line.posts)
 
 
-def _at_desk(
-    args: argparse.Namespace,
-    recipe: "Recipe",
-    folder: Path,
-    first: "Load",
-    others: Iterator["Load"],
-    show: Callable[["Outcome"], None],
-) -> int:
+def _at_desk(args: argparse.Namespace, job: _Job) -> int:
     from msgspec.structs import replace
 
-    from edge.node.service import REAL_CLOCKS, live_page
+    from edge.node.service import REAL_CLOCKS
     from edge.node.settings import load_recipes, load_settings
-    from edge.node.watching import PageSettings
     from edge.simulator.desk import Desk
     from edge.simulator.line import virtual_settings
     from edge.simulator.post import Post
     from firmware_io.link import open_serial
 
     if args.settings:
-        settings = replace(load_settings(args.settings), state=str(folder), view="face")
+        settings = replace(load_settings(args.settings), state=str(job.folder), view="face")
         recipes = [each.with_saw(args.saw) if args.saw else each for each in load_recipes(settings)]
     else:
         port = port_of(args, shared_bus=args.shared_bus)
-        settings, recipes = virtual_settings(state=str(folder), controller=port, deadline_mm=DESK_DEADLINE_MM), [recipe]
+        settings, recipes = (
+            virtual_settings(state=str(job.folder), controller=port, deadline_mm=DESK_DEADLINE_MM),
+            [job.recipe],
+        )
     with contextlib.closing(Post(settings, recipes, REAL_CLOCKS, open_serial)) as post:
-        desk, page = Desk(post, first, others), PageSettings(enabled=bool(args.page), port=args.page or 0)
-        with live_page(page, post.journal, lambda: post.station):
-            desk.run(show)
+        desk = Desk(post, job.loads, job.mm_per_px)
+        with _page(args, post):
+            desk.run(job.show)
     return 0

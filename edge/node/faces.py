@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from edge.board import Defect
+from edge.board import Defect, Inspection
 from firmware_io.commands import MAX_FACE_BYTES
 
 MAX_UNPACKED_BYTES = 16 * MAX_FACE_BYTES
@@ -23,11 +23,15 @@ class Face(msgspec.Struct, frozen=True, array_like=True):
     view: Literal["face", "end"]
     length_mm: _Size
     width_mm: _Size
+    looked_for: tuple[str, ...]
     defects: tuple[tuple[str, _Size, _Size, _Size, _Size, _Size], ...]  # kind, box in tenths of a mm, area in mm2
 
-    def fits(self, length_mm: float, width_mm: float) -> bool:
-        long_enough = abs(self.length_mm - length_mm) <= LENGTH_SLACK_MM + LENGTH_SLACK * length_mm
-        return (self.view == "end" or long_enough) and abs(self.width_mm - width_mm) <= WIDTH_SLACK_MM
+    def goes_with(self, found: Inspection) -> bool:
+        """Whether it can be the same board; and a face, whether it was searched for all that `found` was."""
+        if abs(self.width_mm - found.width_mm) > WIDTH_SLACK_MM:
+            return False
+        as_long = abs(self.length_mm - found.length_mm) <= LENGTH_SLACK_MM + LENGTH_SLACK * found.length_mm
+        return self.view == "end" or (as_long and set(self.looked_for) >= set(found.looked_for))
 
     @property
     def pith_mm(self) -> tuple[float, float] | None:

@@ -27,9 +27,7 @@ def judge(found: Inspection, name: Name, handed: bytes, recipe: Recipe, settings
     if settings.hand_over != "none":
         face = faces.unpack(handed)
         view = "end" if settings.hand_over == "end_face" else "face"
-        if not face or (face.board_id, face.lead_mm, face.view) != (*name, view):
-            return Verdict(Withheld.WRONG_HAND_OVER, defects)
-        if not face.fits(found.length_mm, found.width_mm):
+        if not face or (face.board_id, face.lead_mm, face.view) != (*name, view) or not face.goes_with(found):
             return Verdict(Withheld.WRONG_HAND_OVER, defects)
         if view == "end":
             defects = reread_cracks(defects, face.pith_mm, found.length_mm, found.width_mm)
@@ -43,7 +41,8 @@ def judge(found: Inspection, name: Name, handed: bytes, recipe: Recipe, settings
 
 def face_of(found: Inspection, name: Name, settings: NodeSettings) -> bytes:
     defects = tuple(map(faces.compact, found.defects))
-    return faces.pack(faces.Face(1, *name, settings.view, round(found.length_mm), round(found.width_mm), defects))
+    size_mm = round(found.length_mm), round(found.width_mm)
+    return faces.pack(faces.Face(1, *name, settings.view, *size_mm, found.looked_for, defects))
 
 
 def result_of(board: Board, name: Name, boot: int, number: int, recipe: Recipe, settings: NodeSettings) -> Result:

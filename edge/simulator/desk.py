@@ -7,9 +7,10 @@ import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from weakref import WeakSet
 
+from edge.board import Scale
 from edge.node.ledger import Board
 from edge.node.service import serve
 from edge.scan.events import Sensed
@@ -23,18 +24,20 @@ log = logging.getLogger(__name__)
 
 
 class Desk:
-    def __init__(self, post: Post, first: Load, others: Iterator[Load]) -> None:
-        self._post, self._others = post, others
+    def __init__(self, post: Post, loads: Iterator[Load], mm_per_px: Scale) -> None:
+        self._post, self._fetch = post, lambda: next(loads, None)
         self._helper = ThreadPoolExecutor(1)  # reads pictures and writes reports, so that the node need not wait
-        self._next = self._helper.submit(lambda: first)
+        self._next = self._helper.submit(self._fetch)
         self._on_belt: deque[tuple[Load, Visit]] = deque()
         self._met: WeakSet[Board] = WeakSet()
         self._work = threading.Event()
-        post.rig(first.mm_per_px, self._work.set)
+        post.rig(mm_per_px, self._work.set)
         post.kit.warm_up()
 
     def run(self, done: Callable[[Outcome], None]) -> None:
         """Until the last board has been announced, and acknowledged or dropped."""
+
+        told: deque[Future[None]] = deque()
 
         def going() -> bool:
             while self._on_belt and self._is_past(self._on_belt[0][1]):
@@ -45,7 +48,6 @@ class Desk:
                 told.popleft().result()
             return not self._next.done() or bool(self._next.result() or self._on_belt or told)
 
-        told: deque = deque()
         with self._helper:
             serve(self._post.station, self._sense, self._work, going)
 
@@ -65,5 +67,5 @@ class Desk:
                     visit = Visit(conveyor.lay(load.faces[0], lead_mm=board.expected_mm), load.faces[0], sawn=True)
                     self._post.visits.append(visit)
                     self._on_belt.append((load, visit))
-                    self._next = self._helper.submit(next, self._others, None)
+                    self._next = self._helper.submit(self._fetch)
         return conveyor.poll(now_ns)

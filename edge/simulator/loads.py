@@ -29,10 +29,10 @@ class Source(NamedTuple):
     travel: Travel = "down"
 
     def own(self, record: Record) -> Record:
-        """`record`, with its pixels those of this picture."""
+        """`record`, with its pixels those of this picture, and no time of day to make two runs differ."""
         size_px = record.size_px
         turned = moved(record, lambda box: box_in_picture(box, size_px, self.travel), self.bgr.shape[1::-1])
-        return replace(turned, source=self.name, travel=self.travel)
+        return replace(turned, source=self.name, travel=self.travel, time_s=0)
 
 
 def rendered(count: int, seed: int, both_faces: bool) -> Iterator[Load]:

@@ -38,8 +38,8 @@ class Visit:
         """With `box_px` in the picture that was laid."""
         size_px, along_mm = (self.bgr.shape[1], len(self.bgr)), kit.optics.mm_per_px[1]
         if not self.boards:
-            about = {"size_px": size_px, "mm_per_px": kit.optics.mm_per_px, "delivery": "dropped"}
-            return Record.of(Inspection(Status.NO_BOARD), kit.recipes[0], status=NO_RESULT, **about)
+            nothing = Record.of(Inspection(Status.NO_BOARD), kit.recipes[0], status=NO_RESULT, delivery="dropped")
+            return replace(nothing, size_px=size_px, mm_per_px=kit.optics.mm_per_px)
         board, boot, time_s = max(reversed(self.boards), key=lambda b: (bool(b[0].sighting), bool(b[0].name)))
         rows = round((board.sighting.ended.top_mm - self.laid.top_mm) / along_mm) if board.sighting else 0
 

@@ -89,7 +89,7 @@ def main(folder=None, count=200):
         settings = virtual_settings(state=scratch, controller=port, deadline_mm=8000)
         settings = replace(settings, threads=2)  # as on a node
         with contextlib.closing(TimedPost(settings, [load_recipe("softwood")], REAL_CLOCKS, open_serial)) as post:
-            Desk(post, next(loads), loads).run(lambda outcome: None)
+            Desk(post, loads, PIXEL_MM).run(lambda outcome: None)
             controller.join()
             show("last frame to result", post.waits_s)
 

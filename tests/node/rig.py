@@ -27,9 +27,10 @@ class Wood:
     defects: tuple[Defect, ...] = ()
     status: Status = Status.OK
     thickness_mm: float | None = None
+    looked_for: tuple[str, ...] = ("knot_hole", "rot")
 
     def ended(self):
-        found = Inspection(self.status, self.defects, self.length_mm, 150)
+        found = Inspection(self.status, self.defects, self.length_mm, 150, looked_for=self.looked_for)
         return Ended(self.lead_mm, self.lead_mm + self.length_mm, self.status, found, thickness_mm=self.thickness_mm)
 
 

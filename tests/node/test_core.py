@@ -231,10 +231,10 @@ def test_more_cuts_than_a_message_holds_is_a_reason(tmp_path):
     assert rig.past(rig.lay(1, 4000)).status == STATUS_CODES["too_many_cuts"]
 
 
-def read_face(tmp_path, board_id=1, length_mm=3000):
+def read_face(tmp_path, board_id=1, length_mm=3000, **fields):
     rig = Rig(tmp_path / "first")
     knots = tuple(Defect("sound_knot", (n, 70.3 * n, n + 4, 70.3 * n + 9), 30 + n, 1) for n in range(40))
-    wood, pages = rig.lay(board_id, length_mm, defects=(HOLE, *knots)), []
+    wood, pages = rig.lay(board_id, length_mm, defects=(HOLE, *knots), **fields), []
     assert rig.ask(c.ReadFace(board_id, 1000, 0)) == c.Refused(Error.TRY_AGAIN)
     rig.take(wood)
     while not pages or len(pages) * c.PAGE_BYTES < pages[0].total:
@@ -270,6 +270,7 @@ def test_a_hand_over_for_another_board_gives_no_cuts(tmp_path):
     for pages, kind in (
         (other_id, "opposite_face"),
         (read_face(tmp_path, length_mm=3300), "opposite_face"),
+        (read_face(tmp_path, looked_for=("knot_hole",)), "opposite_face"),
         (mixed, "opposite_face"),
         (good, "end_face"),
     ):
@@ -284,5 +285,5 @@ def test_no_bytes_break_the_unpacking_of_a_hand_over(data):
 
 def test_a_hand_over_cannot_unpack_to_any_size_or_number():
     assert faces.unpack(zlib.compress(b"\0" * 10**7)) is None
-    huge = faces.Face(1, 1, 1000, "face", 3000, 150, (("crack", 0, 0, 1, 2**62, 1),))
+    huge = faces.Face(1, 1, 1000, "face", 3000, 150, (), (("crack", 0, 0, 1, 2**62, 1),))
     assert faces.unpack(faces.pack(huge)) is None

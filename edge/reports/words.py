@@ -30,6 +30,7 @@ _REASONS = {
     "no_id": "The controller gave this board no id.",
     "offline": "The node was offline.",
     "late": "The result was not ready by the deadline.",
+    "no_result": "The node was down, or knew nothing of this board.",
     "dropped": "The cuts were not delivered by the deadline, and were dropped.",
     "unconfirmed": "The cuts were sent but never acknowledged, so the board may or may not have been cut.",
 }

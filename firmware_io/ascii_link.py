@@ -19,8 +19,14 @@ from firmware_io.wire import Heard
 
 RESEND_S = 0.1
 BEAT_S = 0.5
+STALE_REPLY_S = 0.05
 MAX_TAG = 9999
 MAX_COMMANDS_A_TURN = 8  # A controller asks one thing at a time, so more are a backlog, and the last is the live one.
+
+
+def _turnaround_s(link: Link) -> float:
+    """A line is whole at its CR, but on two wires its sender is not done until the LF has gone too."""
+    return 3 * link.settings.byte_s if link.settings.shared_bus else 0.0
 
 
 class AsciiServer:
@@ -30,6 +36,8 @@ class AsciiServer:
         self._link, self._execute, self._unasked = link, execute, unasked
         self._reader = LineReader(TO_NODE)
         self._offered: c.Reply = c.NoResult()
+        self._replies: list[tuple[int, c.Reply]] = []
+        self._reply_at_s = math.inf
         self._resend_at_s = self._beat_at_s = -math.inf
 
     @property
@@ -39,7 +47,14 @@ class AsciiServer:
     def turn(self, now_s: float) -> None:
         lines = self._reader.feed(self._link.read(now_s))
         for line in [line for line in lines if line.address == self._link.settings.address][-MAX_COMMANDS_A_TURN:]:
-            self._send(line.tag, self._answer(line.words), now_s)
+            self._replies.append((line.tag, self._answer(line.words)))
+            self._reply_at_s = min(self._reply_at_s, now_s + _turnaround_s(self._link))
+        if now_s >= self._reply_at_s:
+            for tag, reply in self._replies:
+                # One that has waited out a stall may be a result that is late by now, and nobody is listening.
+                if now_s - self._reply_at_s < STALE_REPLY_S:
+                    self._send(tag, reply, now_s)
+            self._replies, self._reply_at_s = [], math.inf
         if self._unasked and not self._link.problem:
             self._speak(self._unasked, now_s)
 
@@ -97,8 +112,8 @@ class AsciiCaller:
             if line.tag == UNASKED:
                 heard.append(Heard(line.address, None, reply))
             elif self._asked and (line.address, line.tag) == (self._asked.address, self._tag):
-                heard.append(self._asked._replace(reply=reply))
-                self._asked = None
+                self._asked = self._asked._replace(reply=reply)
+                self._quiet_limit_s = self._last_limit_s = now_s + _turnaround_s(self._link)
         if data and self._reader.partial:  # A long answer is still coming in.
             self._quiet_limit_s = min(max(self._quiet_limit_s, now_s + self._timeout_s), self._last_limit_s)
         if self._asked and now_s >= self._quiet_limit_s:

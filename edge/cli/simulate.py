@@ -87,7 +87,7 @@ def run(args: argparse.Namespace) -> int:
         output.add(record, thumbnail(source.bgr, record) if args.report else None, fault=outcome.fault)
         counts.update(struck=bool(outcome.fault), wrong=outcome.wrong, doubled=outcome.doubled)
 
-    loads = _loads(args, counts)
+    loads = _loads(args, recipe, counts)
     with Output("Simulation", args.json, args.report) as output, tempfile.TemporaryDirectory() as scratch:
         if first := next(loads, None):
             folder = args.journal or Path(scratch)
@@ -99,7 +99,7 @@ def run(args: argparse.Namespace) -> int:
     return WRONG_CUT if counts["wrong"] or counts["doubled"] or counts["late"] else BAD_INPUT if counts["bad"] else 0
 
 
-def _loads(args: argparse.Namespace, counts: Counter[str]) -> Iterator["Load"]:
+def _loads(args: argparse.Namespace, recipe: "Recipe", counts: Counter[str]) -> Iterator["Load"]:
     from edge.images import list_images
     from edge.simulator import loads
 
@@ -110,7 +110,8 @@ def _loads(args: argparse.Namespace, counts: Counter[str]) -> Iterator["Load"]:
     if not args.paths:
         if args.mm_per_px or args.board_width_mm or args.opposite:
             raise InputError("a scale, and pictures after --opposite, need pictures of boards: name them first")
-        return loads.rendered(args.boards or RENDERED_BOARDS, abs(args.seed), args.opposite is not None)
+        hardwood = "sapwood" in recipe.detect  # Softwood is all sapwood to such a recipe.
+        return loads.rendered(args.boards or RENDERED_BOARDS, abs(args.seed), args.opposite is not None, hardwood)
     if args.boards:
         raise InputError("--boards is for rendered boards: leave it out, or the pictures")
     options.require_scale(args)

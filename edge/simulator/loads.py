@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -14,7 +14,8 @@ from edge.record import Record
 from edge.scan.settings import CameraSettings
 from edge.simulator.line import Load
 from edge.simulator.post import moved
-from edge.simulator.render import render_board
+from edge.simulator.render import RenderedBoard, render_board
+from edge.simulator.render_hardwood import render_hardwood
 from edge.toml import check
 from edge.vision.resample import box_in_picture, upright
 
@@ -35,13 +36,16 @@ class Source(NamedTuple):
         return replace(turned, source=self.name, travel=self.travel, time_s=0)
 
 
-def rendered(count: int, seed: int, both_faces: bool) -> Iterator[Load]:
+def rendered(count: int, seed: int, both_faces: bool, hardwood: bool) -> Iterator[Load]:
+    def render(seed: int, **size_mm: Any) -> RenderedBoard:
+        return render_hardwood(seed, **size_mm)[0] if hardwood else render_board(seed, **size_mm)
+
     for number in range(1, count + 1):
         board_seed = 2 * (seed * 1_000_003 + number)
-        board = render_board(board_seed)
+        board = render(board_seed)
         faces = [board.bgr]
         if both_faces:
-            faces.insert(0, render_board(board_seed + 1, length_mm=board.length_mm, width_mm=board.width_mm).bgr)
+            faces.insert(0, render(board_seed + 1, length_mm=board.length_mm, width_mm=board.width_mm).bgr)
         yield Load(faces, board.mm_per_px, Source(f"rendered-{seed}-{number}", board.bgr))
 
 

@@ -49,9 +49,9 @@ class Ends:
         return self.outgoing
 
 
-def served(unasked=None):
+def served(unasked=None, **port):
     ends, heard = Ends(), []
-    link = Link(PortSettings(port="test"), lambda _: ends)
+    link = Link(PortSettings(port="test", **port), lambda _: ends)
     return ends, AsciiServer(link, lambda command: heard.append(command) or c.Done(), unasked), heard
 
 
@@ -110,6 +110,13 @@ def test_a_node_is_silent_to_damage_other_addresses_and_its_own_echo():
     ends, server, heard = served()
     data = line(b">2,5,FLUSH") + line(b"<1,5,STATUS") + line(b">1,5,FLUSH").replace(b"5", b"6", 1)
     assert ends.exchange(server, data) == b"" and not heard and server.bad_messages == 1
+
+
+def test_on_a_shared_bus_the_answer_waits_for_the_line_feed_but_not_for_long():
+    ends, server, _ = served(shared_bus=True, baud=9600)
+    assert ends.exchange(server, line(b">1,5,FLUSH")[:-1], 0) == ends.exchange(server, b"\n", 0.001) == b""
+    assert ends.exchange(server, b"", 0.004) == line(b"<1,5,OK")
+    assert ends.exchange(server, line(b">1,6,FLUSH"), 1) == ends.exchange(server, b"", 2) == b""
 
 
 @given(st.lists(st.binary(max_size=60) | st.sampled_from([b">", b"\r", b"*", b">1,2,"]), max_size=20))

@@ -137,7 +137,7 @@ def test_the_worked_exchange_in_the_manual(tmp_path, stack):
     for request, reply in zip(lines[::2], lines[1::2], strict=True):
         rig.pty.write(request.encode() + b"\r\n")
         time.sleep(0.02)
-        rig.step(0)
+        rig.wait(0.02)
         assert rig.said() == reply.encode() + b"\r\n"
         if "BOARD" in request:
             rig.lay(None, 4250, 1200, defects=(Defect("knot_hole", (20, 2150, 60, 2190), 1200, 0.9),))

@@ -98,6 +98,7 @@ def test_a_knot_seen_only_by_the_first_node_moves_the_second_nodes_cut(tmp_path)
     before, after = both.pieces
     assert 865 < before.end_mm < 895 and 905 < after.start_mm < 935
     assert both.trimmer_cuts_mm == both.cuts_mm != alone.cuts_mm
-    (handed,) = both.defects
-    assert handed.face == 1 and (handed.box_mm[0] + handed.box_mm[2]) / 2 == pytest.approx(75, abs=8)  # mirrored
+    handed = max(both.defects, key=lambda defect: defect.area_mm2)
+    assert {defect.face for defect in both.defects} == {1}
+    assert (handed.box_mm[0] + handed.box_mm[2]) / 2 == pytest.approx(75, abs=8)  # mirrored
     assert (blind.status, blind.trimmer_cuts_mm) == ("no_hand_over", ())

@@ -68,6 +68,8 @@ class RtuServer:
             self._heard_s = now_s
         request = b""
         silent = now_s - self._heard_s > SILENCE_S + gap_s(self._byte_s)
+        if self._link.problem:  # The port may open again in the middle of a frame.
+            self._in_noise = True
         while found := self._next_frame(silent):
             echoed = found == self._echo and (found[1] != WRITE_ONE or self._heard_s <= self._echo_until_s)
             # Any later frame means that the controller has stopped waiting for an answer to the one before.
@@ -91,22 +93,26 @@ class RtuServer:
 
     def _next_frame(self, silent: bool) -> bytes:
         while self._buffer:
-            sizes = self._possible_sizes(silent)
+            sizes = self._possible_sizes(self._buffer, silent)
             for size in sizes:
                 if size <= len(self._buffer) and not crc16(found := bytes(self._buffer[:size])):
                     del self._buffer[:size]
                     self._in_noise = False
                     return found
-            if not silent and any(size > len(self._buffer) for size in sizes):
+            if not silent and any(size > len(self._buffer) for size in sizes) and not self._back_in_step():
                 break
             del self._buffer[0]
             self.bad_messages += not self._in_noise
             self._in_noise = True
         return b""
 
-    def _possible_sizes(self, silent: bool) -> list[int]:
+    def _back_in_step(self) -> bool:
+        """In noise, the start of a long frame is more likely chance than is a whole frame after it."""
+        tails = (self._buffer[start:] for start in range(1, len(self._buffer) - 4) if self._in_noise)
+        return any(len(tail) in self._possible_sizes(tail, silent=False) and not crc16(tail) for tail in tails)
+
+    def _possible_sizes(self, buffer: bytearray, silent: bool) -> list[int]:
         """How long a frame at the buffer's start could be. A size past its end means: too soon to tell."""
-        buffer = self._buffer
         if len(buffer) < 4:
             return [4]
         address, function = buffer[:2]

@@ -110,9 +110,6 @@ start() {
 install_node() {
     local new_settings=$1 good
     [[ -d /run/systemd/system ]] || fail "systemd is not running; run this on the booted node"
-    if [[ -n $new_settings && -e $settings ]] && ! cmp -s "$new_settings" $settings; then
-        fail "this node already has settings; edit $settings, or remove it first"
-    fi
     if [[ -d $here/wheels ]]; then from_stick; else gather "$work/kit"; fi
     build_release
     getent group input >/dev/null || groupadd --system input
@@ -121,6 +118,8 @@ install_node() {
         mkdir -p "$(dirname $settings)"
         cat "${new_settings:-$work/kit/example.toml}" >$settings
         say "wrote $settings; after any change to it run: sudo systemctl restart sawline"
+    elif [[ -n $new_settings ]] && ! cmp -s "$new_settings" $settings; then
+        say "kept this node's own $settings; to use $new_settings, copy it there"
     fi
     good=$(readlink $home/good || true)
     if [[ $good == "$release" && $(readlink $home/current) == "$release" ]] && systemctl -q is-active sawline; then

@@ -119,6 +119,10 @@ def test_a_dead_neighbour_and_half_a_frame_delay_but_do_not_deafen():
     assert bench.server.bad_messages == 1
 
 
+def test_plugged_in_mid_frame_it_answers_without_delay():
+    assert Bench().send(b"\x99\x99\x08\x03\xc8\x00" + READ) == READ_ANSWER
+
+
 def test_its_own_echo_is_not_answered():
     bench = Bench(echo=True)
     assert [bench.send(WRITE_ONE, 20) for _ in range(3)] == [WRITE_ONE] * 3

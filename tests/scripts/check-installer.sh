@@ -1,6 +1,6 @@
 #!/bin/bash
 # Boots a clean Debian root under its own systemd, with no network, and runs the installer's checks in it.
-# Needs root, debootstrap and systemd-container. Changes nothing outside FOLDER.
+# Needs root, debootstrap and systemd-container. The roots and logs are left in FOLDER.
 set -euo pipefail
 folder=$(realpath -m "${1:?usage: check-installer.sh FOLDER [bookworm|trixie]}")
 suite=${2:-bookworm}
@@ -17,7 +17,7 @@ rm -rf workshop node source sticks
 cp -a clean workshop
 cp -a clean node
 mkdir source sticks
-git -C "$checkout" archive HEAD | tar -x -C source
+git -C "$checkout" ls-files -z --cached --others --exclude-standard | tar -c -C "$checkout" --null -T - | tar -x -C source
 
 # The stick is made in a second root, so that the node's stays clean.
 "${contained[@]}" -D workshop --bind "$folder/source:/source" --bind "$folder/sticks:/sticks" \

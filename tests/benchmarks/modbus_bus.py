@@ -1,0 +1,38 @@
+"""How many boards a minute one Modbus bus at 19,200 baud, 8E1, carries for three nodes.
+
+    python -m tests.benchmarks.modbus_bus
+
+The clock is simulated and bytes take their real time, so the figures do not depend on this machine.
+"""
+
+import tempfile
+from pathlib import Path
+
+from edge.simulator.line import Layout
+from edge.simulator.post import SPEED_MM_S
+from tests.lines import run_line, short_boards
+
+BOARDS = 100
+BUS = Layout(nodes=3, protocol="modbus", baud=19_200, parity="even", shared_bus=True, deadline_mm=3000, step_s=0.002)
+# Pages of defects take their time, so the saws and nodes stand further apart.
+HANDING_OVER = BUS._replace(hand_over=True, deadline_mm=4000, node_spacing_mm=8000)
+
+
+def boards_a_minute(layout):
+    lengths_mm = [len(load.faces[0]) * load.mm_per_px[1] for load in short_boards()]
+    return 60 * SPEED_MM_S / (sum(lengths_mm) / len(lengths_mm) + layout.gap_mm)
+
+
+def main():
+    print("hand-over  boards a minute  not cut  unconfirmed  wrong")
+    layouts = [BUS._replace(gap_mm=gap_mm) for gap_mm in (100, 300, 500)]
+    for layout in layouts + [HANDING_OVER._replace(gap_mm=gap_mm) for gap_mm in (2000, 3000)]:
+        with tempfile.TemporaryDirectory() as folder:
+            run = run_line(layout, BOARDS, Path(folder))
+        unconfirmed = sum(any(record.delivery == "unconfirmed" for record in each.records) for each in run.outcomes)
+        counts = f"{len(run.lost()):9}{unconfirmed:13}{sum(each.wrong for each in run.outcomes):7}"
+        print(f"{layout.hand_over!s:9}{boards_a_minute(layout):17.0f}{counts}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -100,7 +100,9 @@ def _best_stump(ranked: np.ndarray, order: np.ndarray, signed: np.ndarray) -> tu
 
 
 @kernel
-def _best_bubble(columns: np.ndarray, centres: np.ndarray, step: float, signed: np.ndarray) -> tuple[float, int, float]:
+def _best_bubble(
+    columns: np.ndarray, centres: np.ndarray, step: np.float32, signed: np.ndarray
+) -> tuple[float, int, float]:
     """Lead, centre and radius. A histogram of distances tries every radius in one pass."""
     total = signed.sum()
     best = (0.0, 0, 0.0)
@@ -112,7 +114,7 @@ def _best_bubble(columns: np.ndarray, centres: np.ndarray, step: float, signed: 
             for i in range(len(signed)):
                 squares[i] += (values[i] - middle) * (values[i] - middle)
         for i in range(len(signed)):
-            shell_of[i] = min(np.int32(np.sqrt(squares[i]) / step), RADIUS_STEPS - 1)
+            shell_of[i] = np.minimum(np.int32(np.sqrt(squares[i]) / step), RADIUS_STEPS - 1)
         shells = np.zeros(RADIUS_STEPS)
         for i in range(len(signed)):
             shells[shell_of[i]] += signed[i]

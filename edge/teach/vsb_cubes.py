@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
+from edge.images import read_image, read_mask
 from edge.teach.cubes import SAMPLES_A_CLASS, teach_cube
 from edge.vision.cube import save_cube
 from edge.vision.evidence import CELL_PX
@@ -25,8 +26,8 @@ def read_cells(folder: Path, rng: np.random.Generator) -> tuple[np.ndarray, np.n
     """Mean colours and mask values of every labelled cell, and of some clear ones from each frame."""
     colours, values = [], []
     for path in tqdm(sorted((folder / "images").glob("*.jpg")), desc="reading", unit="frame"):
-        bgr = cv2.imread(str(path))
-        mask = cv2.imread(str(folder / "masks" / f"{path.stem}.png"), cv2.IMREAD_GRAYSCALE)
+        bgr = read_image(path)
+        mask = read_mask(folder / "masks" / f"{path.stem}.png")
         rows, columns = (size // CELL_PX for size in mask.shape)
         colour = cv2.resize(bgr[: rows * CELL_PX, : columns * CELL_PX], (columns, rows), interpolation=cv2.INTER_AREA)
         value = mask[CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX][:rows, :columns]
@@ -47,12 +48,16 @@ def classes(
     return colours[own], np.concatenate([clear, rivals])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def arguments(description: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=Path, help="holds images/ and masks/")
     parser.add_argument("out", type=Path)
     parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> None:
+    args = arguments(__doc__)
     rng = np.random.default_rng(args.seed)
     colours, values = read_cells(args.folder, rng)
     for kind in MASK_VALUES:

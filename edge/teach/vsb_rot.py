@@ -3,7 +3,6 @@
 No real softwood rot is labelled, so rot is painted on real frames, and so is all that could be taken for it.
 """
 
-import argparse
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from edge.images import list_images, read_image
 from edge.teach.labelled import Labelled
 from edge.teach.paint import PAINTERS
 from edge.teach.rot import measured, save_tables, teach_cubes, teach_rules
+from edge.teach.vsb_cubes import arguments
 from edge.vision.detectors.rot import Rot
 from edge.vision.outline import face_of
 
@@ -26,7 +26,7 @@ PASSES = 3
 def painted(paths: Sequence[Path], kinds: Sequence[str], drift: float, rng: np.random.Generator) -> Iterator[Labelled]:
     """Each frame with one of `kinds` painted on it. Half are under a lamp whose channels are up to `drift` out."""
     for path in paths:
-        bgr, kind = read_image(path), kinds[rng.integers(len(kinds))]
+        bgr, kind = read_image(path), kinds[int(rng.integers(len(kinds)))]
         mask = PAINTERS[kind](bgr, face_of(bgr), rng) if kind else np.zeros(bgr.shape[:2], bool)
         if rng.random() < 0.5:
             bgr = cv2.transform(bgr, np.diag(1 + drift * rng.uniform(-1, 1, 3)))
@@ -34,11 +34,7 @@ def painted(paths: Sequence[Path], kinds: Sequence[str], drift: float, rng: np.r
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds images/")
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_args()
+    args = arguments(__doc__)
     cv2.setNumThreads(1)  # The frames are too small to gain from more.
     rng = np.random.default_rng(args.seed)
     paths = list_images([args.folder / "images"])

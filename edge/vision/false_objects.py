@@ -8,10 +8,10 @@ import numpy as np
 
 from edge.board import Box
 from edge.compiled import kernel
-from edge.vision.evidence import CELL_MM, CELL_PX, Evidence
+from edge.vision.evidence import CELL_MM, CELL_PX, PIXEL_MM, Evidence
 from edge.vision.hough import Search, hough_segments
 from edge.vision.integral import haar_edges, integral
-from edge.vision.patches import Patch
+from edge.vision.patches import Patch, grown
 
 _FAINTEST_TIP = 0.05  # Borders are steps in brightness, as a share of it.
 _CLUSTER = np.ones((7, 11), np.uint8)  # Detections within these cells are one.
@@ -34,39 +34,43 @@ class Wave(NamedTuple):
 
 
 def ring_waves(evidence: Evidence, rows: slice, columns: slice) -> list[Wave]:
-    """The waves among these cells: Haar edges, clustered, and traced to both sides."""
-    sums = integral(evidence.colour[rows, columns, 0])  # Latewood is darkest in blue.
-    on_face = cv2.erode(evidence.face[rows, columns], np.ones((5, 5), np.uint8))
+    """The waves whose tips lie in these cells: Haar edges, clustered, and traced to both sides."""
+    near = grown((rows, columns), _LIMB_ROWS + 2, _LIMB_COLUMNS[0] + 1)
+    top, left = near[0].start, near[1].start
+    sums = integral(evidence.colour[near][..., 0])  # Latewood is darkest in blue.
+    on_face = cv2.erode(evidence.face[near], np.ones((5, 5), np.uint8))
     broad, narrow = haar_edges(sums, 2, 5) * on_face, haar_edges(sums, 2, 1) * on_face
     size = np.abs(broad)
     waves = []
     for y, x in np.argwhere((size == cv2.dilate(size, _CLUSTER)) & (size > _FAINTEST_TIP)).tolist():
+        if not (rows.start <= top + y < rows.stop and columns.start <= left + x < columns.stop):
+            continue
         if opens := next(filter(None, (_opening(narrow, y, x, broad[y, x], reach) for reach in _LIMB_COLUMNS)), 0):
-            tip = (columns.start + x + 0.5) * CELL_PX, (rows.start + y) * CELL_PX
+            tip = (left + x + 0.5) * CELL_PX, (top + y) * CELL_PX
             waves.append(Wave(*tip, opens, float(broad[y, x])))
     return waves
 
 
 def is_ring_wave(evidence: Evidence, patch: Patch) -> bool:
     """Whether the patch's boldest wave is one of a row of like waves. One alone may be the rounded end of rot."""
-    x0, y0, x1, y1 = patch.box
-    waves = ring_waves(evidence, *patch.grown(round(_PITCH_MM[1] / CELL_MM[1]), 2 * _LIMB_COLUMNS[0]))
-    own = [wave for wave in waves if x0 <= wave.x <= x1 and y0 - 4 * CELL_PX <= wave.y <= y1 + 4 * CELL_PX]
+    own = ring_waves(evidence, *grown(patch.cells, 4, 0))
     if not own:
         return False
     boldest = max(own, key=lambda wave: abs(wave.step))
+    x, y = int(boldest.x) // CELL_PX, int(boldest.y) // CELL_PX
+    across, along = round(_IN_LINE_MM / CELL_MM[0]), round(_PITCH_MM[1] / CELL_MM[1])
+    rows, columns = grown((slice(y, y + 1), slice(x, x + 1)), along, across)
     return any(
         wave.opens == boldest.opens
         and wave.step / boldest.step > 0.5
-        and abs(wave.x - boldest.x) * CELL_MM[0] / CELL_PX <= _IN_LINE_MM
-        and _PITCH_MM[0] <= abs(wave.y - boldest.y) * CELL_MM[1] / CELL_PX <= _PITCH_MM[1]
-        for wave in waves
+        and abs(wave.y - boldest.y) * PIXEL_MM[1] >= _PITCH_MM[0]
+        for wave in ring_waves(evidence, rows, columns)
     )
 
 
 def sticker_border(evidence: Evidence, patch: Patch) -> Box | None:
     """The ends of a straight border that cuts the patch off, if it has one."""
-    rows, columns = patch.grown(4, 0)
+    rows, columns = grown(patch.cells, 4, 0)
     face = evidence.face[rows, columns]
     grey = evidence.grey[rows.start * CELL_PX : rows.stop * CELL_PX, columns.start * CELL_PX : columns.stop * CELL_PX]
     narrowed = cv2.resize(grey, (face.shape[1], len(grey)), interpolation=cv2.INTER_AREA)

@@ -81,4 +81,4 @@ def _scan(sums: np.ndarray, rows: int, columns: int, least: int, out: np.ndarray
             dense = uint32(d[x] + a[x] - b[x] - c[x]) >= limit  # eq. 20
             hits[x] = dense
             count = uint32(count + uint32(dense))
-    return count
+    return int(count)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge.board import Box
+from edge.board import BoxPx
 from edge.vision.cube import look_up
 from edge.vision.evidence import CELL_MM, CELL_PX, Evidence
 from edge.vision.integral import integral, scan
@@ -19,7 +19,7 @@ class Patch(NamedTuple):
     inside: np.ndarray  # bool, over `cells`
 
     @property
-    def box(self) -> Box:
+    def box(self) -> BoxPx:
         rows, columns = self.cells
         return (columns.start * CELL_PX, rows.start * CELL_PX, columns.stop * CELL_PX, rows.stop * CELL_PX)
 
@@ -27,12 +27,11 @@ class Patch(NamedTuple):
     def area(self) -> float:
         return float(np.count_nonzero(self.inside) * CELL_PX**2)
 
-    def grown(self, rows: int, columns: int) -> tuple[slice, slice]:
-        """Its cells and that many more each way. The stops may lie past the picture."""
-        down, over = self.cells
-        return slice(max(down.start - rows, 0), down.stop + rows), slice(
-            max(over.start - columns, 0), over.stop + columns
-        )
+
+def grown(cells: tuple[slice, slice], rows: int, columns: int) -> tuple[slice, slice]:
+    """These cells and that many more each way. The stops may lie past the picture."""
+    down, over = cells
+    return slice(max(down.start - rows, 0), down.stop + rows), slice(max(over.start - columns, 0), over.stop + columns)
 
 
 def face_votes(evidence: Evidence, cube: np.ndarray) -> np.ndarray:
@@ -51,7 +50,7 @@ def dense_cells(votes: np.ndarray, window_mm: tuple[float, float], density: floa
     if not scan(integral(votes), rows, columns, math.ceil(density * 255 * rows * columns), corners):
         return None
     covered = cv2.dilate(corners, np.ones((rows, columns), np.uint8), anchor=(columns - 1, rows - 1))
-    return covered & (votes > MAJORITY)
+    return np.bitwise_and(covered, votes > MAJORITY)
 
 
 def find_patches(votes: np.ndarray, window_mm: tuple[float, float], density: float) -> list[Patch]:

@@ -10,7 +10,7 @@ from numpy import int16, uint16
 
 from edge.compiled import kernel
 from edge.vision.evidence import CELL_PX, Evidence
-from edge.vision.patches import MAJORITY, Patch
+from edge.vision.patches import MAJORITY, Patch, grown
 
 _TEXTURES = ("along_1", "along_3", "across_1", "across_3", "twist_1", "twist_2", "hue_along", "hue_across", "rough")
 MEASURES = (
@@ -37,12 +37,12 @@ def speckle(grey: np.ndarray) -> np.ndarray:
 
 def measure(evidence: Evidence, patch: Patch, votes: np.ndarray, grey_dense: np.ndarray | None) -> np.ndarray:
     """`MEASURES` of a patch. `votes` cover the picture; `grey_dense` covers the patch's cells."""
-    rows, columns = near = patch.grown(*MARGIN_CELLS)
+    rows, columns = near = grown(patch.cells, *MARGIN_CELLS)
     grey = evidence.grey[rows.start * CELL_PX : rows.stop * CELL_PX, columns.start * CELL_PX : columns.stop * CELL_PX]
-    planes = (np.ascontiguousarray(plane[near]) for plane in (evidence.colour, evidence.face, votes))
+    colour, face, votes = (np.ascontiguousarray(plane[near]) for plane in (evidence.colour, evidence.face, votes))
     corner = (patch.cells[0].start - rows.start, patch.cells[1].start - columns.start)
     grey_cells = 0 if grey_dense is None else np.count_nonzero(grey_dense & patch.inside)
-    return _measure(*planes, speckle(grey), patch.inside, corner, grey_cells)
+    return _measure(colour, face, votes, speckle(grey), patch.inside, corner, grey_cells)
 
 
 @kernel
@@ -66,7 +66,7 @@ def _speckle(padded: np.ndarray, out: np.ndarray) -> None:
 
 
 @kernel
-def _cell(columns: np.ndarray, x: int) -> int:
+def _cell(columns: np.ndarray, x: int) -> np.int32:
     return np.int32(columns[4 * x] + columns[4 * x + 1] + columns[4 * x + 2] + columns[4 * x + 3])
 
 

@@ -15,6 +15,7 @@ def specimen() -> np.ndarray:
     bgr[60:640, 20:110] = (55, 95, 140)  # rot's brown
     bgr[60:640, 60:70] = (80, 88, 95)  # and its grey
     bgr[100:600:40, 20:110] = 60  # borders across the grain
+    bgr[200:400, 122:144] = (75, 120, 155)  # too even to be surely rot, so it is searched for false objects
     bgr[60:640, 150] = 40  # a crack
     return bgr
 

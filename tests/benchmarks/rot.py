@@ -25,6 +25,7 @@ from edge.vision.false_objects import ring_waves
 from edge.vision.inspector import Inspector
 from tests import paintings
 
+EVERYWHERE = slice(0, 1 << 16), slice(0, 1 << 16)
 TIP_MM = 15  # A mark finds a wave if it lies this near its tip along the board, and within its sides.
 
 
@@ -82,7 +83,7 @@ def waves_found(seeds):
         tips = [(x0, x1, y0) for x0, y0, x1, _ in board.ring_waves]
         tips += [(x0, x1, y1) for x0, _, x1, y1 in board.ring_waves[-1:]]
         for turned in (0, 1):
-            waves = ring_waves(evidence_of(board.bgr[:: 1 - 2 * turned]), slice(0, None), slice(0, None))
+            waves = ring_waves(evidence_of(board.bgr[:: 1 - 2 * turned]), *EVERYWHERE)
             marks = [(wave.x, len(board.bgr) - wave.y if turned else wave.y) for wave in waves]
             near = [[x0 <= x <= x1 and abs(y - tip) * PIXEL_MM[1] < TIP_MM for x, y in marks] for x0, x1, tip in tips]
             near = np.array(near, bool)

@@ -8,10 +8,9 @@ from edge.simulator.render import render_board
 from edge.teach.evidence import evidence_of
 from edge.vision.false_objects import cheapest_path, is_ring_wave, ring_waves, sticker_border
 from edge.vision.patches import Patch, find_patches
-from tests.benchmarks.rot import waves_found
+from tests.benchmarks.rot import EVERYWHERE, waves_found
 
 WOOD, BROWN = (120, 175, 215), (80, 125, 170)
-EVERYWHERE = slice(0, None), slice(0, None)
 
 
 @given(st.integers(1, 12), st.integers(1, 8), st.floats(0, 2), st.integers(0, 999))

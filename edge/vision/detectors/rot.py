@@ -90,10 +90,12 @@ class Rot(Detector, tag="rot", frozen=True, kw_only=True):
             yield patch, measure(evidence, patch, votes, dense_cells(grey_votes, self.grey_window_mm, 0.5))
 
     def _why_not(self, evidence: Evidence, patch: Patch, confidence: float) -> str:
-        waves = self.ring_waves and is_ring_wave(evidence, patch)
-        stain = self.water_stain and sticker_border(evidence, patch)
-        if (waves or stain) and confidence <= max(self.sure, self.confidence):
-            return WATER_STAIN if stain else RING_WAVES
+        if confidence > max(self.sure, self.confidence):
+            return ""
+        if self.water_stain and sticker_border(evidence, patch):
+            return WATER_STAIN
+        if self.ring_waves and is_ring_wave(evidence, patch):
+            return RING_WAVES
         return UNLIKE_ROT if confidence < self.confidence else ""
 
 

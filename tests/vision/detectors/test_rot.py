@@ -8,6 +8,7 @@ from edge.errors import InputError
 from edge.images import list_images
 from edge.simulator.render import render_board
 from edge.teach.evidence import evidence_of
+from edge.vision import false_objects
 from edge.vision.classifier import Classifier, Stump
 from edge.vision.cube import save_cube
 from edge.vision.detectors.rot import RING_WAVES, WATER_STAIN, Rot, load_rules, save_rules
@@ -71,3 +72,10 @@ def test_damaged_rules_are_refused_by_name(tmp_path, stumps):
 def test_a_network_must_know_the_kind():
     with pytest.raises(InputError, match="not taught 'mould'"):
         Rot(network="softwood.net").load("mould", Path())
+
+
+def test_warming_up_reaches_the_false_objects(monkeypatch):
+    traced = []
+    monkeypatch.setattr(false_objects, "_opening", lambda *tip: traced.append(tip))
+    Inspector(PIXEL_MM).warm_up()
+    assert traced

@@ -41,7 +41,7 @@ def measure(evidence: Evidence, patch: Patch, votes: np.ndarray, grey_dense: np.
     grey = evidence.grey[rows.start * CELL_PX : rows.stop * CELL_PX, columns.start * CELL_PX : columns.stop * CELL_PX]
     colour, face, votes = (np.ascontiguousarray(plane[near]) for plane in (evidence.colour, evidence.face, votes))
     corner = (patch.cells[0].start - rows.start, patch.cells[1].start - columns.start)
-    grey_cells = 0 if grey_dense is None else np.count_nonzero(grey_dense & patch.inside)
+    grey_cells = 0 if grey_dense is None else int(np.count_nonzero(grey_dense & patch.inside))
     return _measure(colour, face, votes, speckle(grey), patch.inside, corner, grey_cells)
 
 

@@ -114,9 +114,11 @@ def teach_recipe(
 def quietened(recipe: Recipe, examples: Sequence[Example]) -> Recipe:
     """Ask more confidence of a kind that often alarms on wood labelled clear, as far as no labelled defect is lost.
 
-    A kind that is labelled nowhere is left alone: it may well be there, unmarked.
+    A kind that the labels never name is left alone, since it may be there unmarked, unless a grid marks the clear wood.
     """
-    labelled_kinds = {kind for example in examples for kind in example.defects}
+    labelled_kinds = {kind for example in examples for kind in example.labelled.legend.values()}
+    if all(example.labelled.gridded for example in examples):
+        labelled_kinds = set(recipe.detect)
     cells = {kind: each for kind, each in recipe.detect.items() if isinstance(each, Cells) and kind in labelled_kinds}
     tallies = {
         kind: {level: Tally() for level in (each.confidence, *(c for c in _CONFIDENCES if c > each.confidence))}
@@ -136,13 +138,8 @@ def quietened(recipe: Recipe, examples: Sequence[Example]) -> Recipe:
         bearable = max(by_level[safe[-1]].false, _FALSE_A_PICTURE * len(sample))
         level = next(level for level in safe if by_level[level].false <= bearable)
         if level != cells[kind].confidence:
-            log.info(
-                "%s: confidence raised to %g: %d false alarms, not %d",
-                kind,
-                level,
-                by_level[level].false,
-                at_first.false,
-            )
+            fewer = f"{by_level[level].false} false alarms on the taught pictures, not {at_first.false}"
+            log.info("%s: confidence raised to %g, for %s", kind, level, fewer)
             detectors[kind] = msgspec.structs.replace(cells[kind], confidence=level)
     return msgspec.structs.replace(recipe, detect=detectors)
 

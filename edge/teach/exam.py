@@ -1,5 +1,6 @@
 """Scores recipes on examples, and says what the scores ask of whoever labelled them."""
 
+import functools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -24,12 +25,14 @@ class Marks:
 
 
 def examine(recipe: Recipe, examples: Sequence[Example], kinds: Iterable[str]) -> Marks:
-    inspectors, marks = Inspectors(recipe, "down", PIXEL_MM), Marks()
+    """Pictures are scored in their own pixels, as `sawline score` does, so that a place can be found in its file."""
+    inspectors, marks = functools.cache(lambda travel: Inspectors(recipe, travel, None)), Marks()
     for example in examples:
-        labelled = example.labelled
-        found = inspectors.inspect(labelled.bgr, PIXEL_MM, example.path)
-        tallies = score_picture(found.defects, labelled.layers(), PIXEL_MM, kinds, touch=labelled.gridded)
-        marks.mistakes.add(example.path.name, labelled.bgr, PIXEL_MM, tallies)
+        picture, mm_per_px, travel = example.original or (None, PIXEL_MM, "down")
+        labelled = picture.read() if picture else example.labelled
+        found = inspectors(travel).inspect(labelled.bgr, mm_per_px, example.path)
+        tallies = score_picture(found.defects, labelled.layers(), mm_per_px, kinds, travel, touch=labelled.gridded)
+        marks.mistakes.add(example.path.name, labelled.bgr, mm_per_px, tallies, travel)
         marks.refused += found.status is not Status.OK
         for row, tally in tallies.items():
             marks.errors.setdefault(row, Counter())[example.path.name] += len(tally.missed) + tally.false

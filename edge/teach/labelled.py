@@ -95,6 +95,8 @@ class Legend:
         kind = self.meanings.get(_plain(label), _plain(label))
         if kind in CLEAR_NAMES or kind in UNKNOWN_NAMES:
             return CLEAR if kind in CLEAR_NAMES else UNKNOWN
+        if not kind:
+            raise InputError(f"{source}: a label is empty")
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", kind):
             raise InputError(
                 f"{source}: the label {label!r} needs a name of up to 32 letters a to z, digits and _; "

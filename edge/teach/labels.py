@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path, PureWindowsPath
@@ -13,7 +13,7 @@ from edge.errors import InputError
 from edge.images import SUFFIXES
 from edge.spreadsheet import read_table
 from edge.teach import label_masks, label_shapes
-from edge.teach.labelled import Labelled, LabelledPicture, Legend
+from edge.teach.labelled import CLEAR, Labelled, LabelledPicture, Legend
 
 NAMES_HELP = "what the labels mean: 1=rot,2=crack for mask values, dry_knot=dead_knot to rename, or vsb for that set's"
 
@@ -21,7 +21,7 @@ Labellers = dict[Path, Callable[[np.ndarray], Labelled]]
 _CLASS_FILES = ("data.yaml", "dataset.yaml", "classes.txt", "class_names.txt", "obj.names")
 _SORTING_FOLDERS = {"images", "labels", "masks", "annotations"}
 _MASK_ENDING = re.compile(r"[_-](mask|segm)$", re.IGNORECASE)
-_VIEW_ENDING = re.compile(r"(?<=\d)[_-]\w+$")  # board12_3 is a view of board12; IMG_0012 is a board of its own.
+_VIEW_ENDING = re.compile(r"(?<=\d)[_-]\d{1,3}$")  # board12_3 is a view of board12; IMG_0012 is a board of its own.
 
 log = logging.getLogger(__name__)
 
@@ -118,6 +118,11 @@ class _Contents:
             raise InputError(f"{self.folder}: both {tables[0].name} and {tables[1].name} could hold the labels")
         drawn = label_shapes.read_boxes(tables[0], self.legend) if tables else {}
         by_stem = {_stem(name): drawing for name, drawing in drawn.items()}
+        pictures = Counter(path.stem.lower() for path in self.pictures)
+        if len(by_stem) < len(drawn) or any(pictures[stem] > 1 for stem in by_stem):
+            raise InputError(f"{tables[0]}: pictures are told apart by name alone, and two have the same name")
+        if absent := [stem for stem in by_stem if not pictures[stem]]:
+            log.warning("%s names %d pictures that are not there, such as %s", tables[0].name, len(absent), absent[0])
         return {
             path: partial(label_shapes.from_drawing, by_stem[path.stem.lower()], self.legend)
             for path in self.pictures
@@ -125,11 +130,9 @@ class _Contents:
         }
 
     def patches(self) -> Labellers:
-        if self._ending(".json", ".csv"):  # Labels that fit no picture: these folders are not kinds.
-            return {}
         inside = [path for path in self.pictures if len(self._key(path)) > 1]
         values = {path: self.legend.value(path.parent.name, path.parent) for path in inside}
-        if 0 not in values.values():
+        if CLEAR not in values.values():
             return {}
         return {path: partial(_patch, value, self.legend) for path, value in values.items()}
 

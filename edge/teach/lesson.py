@@ -33,6 +33,7 @@ class Example:
     board: str
     labelled: Labelled
     defects: Counter[str]  # separate ones, by kind
+    original: tuple[LabelledPicture, Scale, Travel] | None = None  # none for a patch
 
 
 def read_examples(
@@ -56,7 +57,8 @@ def read_examples(
                 )
             labelled = labelled.at_working_scale(mm_per_px, travel)
             defects = {kind: len(extents_px(labelled, kind)) for kind in labelled.kinds}
-            examples.append(Example(picture.path, picture.board, labelled, Counter(defects)))
+            original = None if labelled.patch else (picture, mm_per_px, travel)
+            examples.append(Example(picture.path, picture.board, labelled, Counter(defects), original))
     return examples
 
 
@@ -78,6 +80,8 @@ def teachable(examples: Sequence[Example], wanted: Collection[str], folder: Path
         else:
             lacks.append(f"{kind} has {defects[kind]} labelled on {boards} board{'s' * (boards != 1)}")
     advice = f"a kind needs at least {MIN_DEFECTS} on {MIN_BOARDS} boards, and 30 on 10 boards is a good start"
+    if len({example.board for example in examples}) == 1 < len(examples):
+        advice += f"; by their names, all these pictures show the one board {examples[0].board}"
     if not kinds or (wanted and lacks):
         raise InputError(f"{folder}: {', '.join(lacks) or 'no defect is labelled'}; label more: {advice}")
     if lacks:

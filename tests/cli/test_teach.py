@@ -14,6 +14,7 @@ from edge.vision.evidence import PIXEL_MM
 from tests.cli.test_manual import blocks
 from tests.teach.test_labels import labelme
 
+CRAYON = (0.6, 0.45, 0.9)  # of blue, green and red
 SCALE = ["--mm-per-px", "{}x{}".format(*PIXEL_MM)]
 
 
@@ -23,7 +24,7 @@ def crayoned(seed):
     bgr, (left, top, *_), boxes = board.bgr.copy(), board.board_px, []
     for row in (60, 240):
         x, y = left + int(rng.integers(40, 220)), top + row + int(rng.integers(60))
-        bgr[y : y + 40, x : x + 80] = bgr[y : y + 40, x : x + 80] * (0.6, 0.45, 0.9)
+        bgr[y : y + 40, x : x + 80] = bgr[y : y + 40, x : x + 80] * CRAYON
         boxes.append((x, y, x + 80, y + 40))
     return bgr, boxes
 
@@ -116,6 +117,14 @@ def test_rot_gets_its_own_detector():
     assert [defect.kind for defect in Inspector(PIXEL_MM, recipe="out/out.toml").inspect(bgr).defects].count(
         "rot"
     ) == len(boxes)
+
+
+def test_sapwood_is_taught_from_patches_and_the_shipped_hardwood_recipe():
+    assert teach("patches", "out", "--names", "crayon=sapwood", "--recipe", "hardwood") == 0
+    assert load_recipe("out/out.toml").detect["sapwood"].model == "taught_sapwood.sap"
+    bgr, _ = crayoned(99)
+    bgr[:, 150:230] = render_board(99, length_mm=300, width_mm=100, clear=True).bgr[:, 150:230] * CRAYON
+    assert "sapwood" in {defect.kind for defect in Inspector(PIXEL_MM, recipe="out/out.toml").inspect(bgr).defects}
 
 
 def test_labels_that_look_like_clear_wood_are_pointed_out(caplog):

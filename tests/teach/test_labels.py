@@ -89,6 +89,8 @@ BAD = [
     ({"labels/a.txt": "0 0,5 0,5 0,1 0,1"}, "0=rot", "decimal point"),
     ({"labels/a.txt": YOLO, "data.yaml": "nc: 2"}, "", "needs `names:`"),
     ({"boxes.csv": "file,kind\n"}, "", "header row with image, x0"),
+    ({"boxes.csv": "image,x0,y0,x1,y1,label\na.png,1,1,9,9,"}, "", "line 2: a label is empty"),
+    ({"boxes.csv": "image,x0,y0,x1,y1,label\na.png,1,1,9,9,rot", "more/a.png": WOOD}, "", "the same name"),
     ({"rot/b.png": WOOD, "crack/c.png": WOOD}, "", "one named clear"),
 ]
 

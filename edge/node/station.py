@@ -24,6 +24,8 @@ from edge.recipe import Recipe
 from edge.record import Record
 from edge.scan.optics import load_optics
 from edge.scan.scanner import Scanner
+from edge.shipped import find_table
+from edge.vision.canvas import Canvas
 from edge.vision.inspector import Inspector
 
 
@@ -39,12 +41,16 @@ class Kit:
         self.settings, self.recipes = settings, recipes
         self.optics = load_optics(settings.camera)
         scale = self.optics.mm_per_px
-        self.inspectors = [
-            cast(Inspector, EndInspector(scale))
-            if settings.view == "end"
-            else Inspector(scale, settings.threads, recipe)
-            for recipe in recipes
-        ]
+        if settings.view == "end":
+            self.inspectors = [cast(Inspector, EndInspector(scale)) for _ in recipes]
+            return
+        self.inspectors = [Inspector(scale, settings.threads, recipe) for recipe in recipes]
+        # One board is open at a time, so recipes with the same networks can share the 70 MB that a long one takes.
+        canvases: dict[frozenset[Path], Canvas] = {}
+        for inspector, recipe in zip(self.inspectors, recipes, strict=True):
+            names = {name for detector in recipe.detect.values() for name in detector.tables() if name.endswith(".net")}
+            networks = frozenset(find_table(name, recipe.folder) for name in names)
+            inspector.canvas = canvases.setdefault(networks, inspector.canvas)
 
     def check_scale(self) -> None:
         """A node that would refuse every board should say so before the first."""

@@ -15,6 +15,7 @@ from edge.node.journal_store import read_journal
 from edge.node.reasons import STATUS_CODES
 from edge.node.station import Clocks, Kit, Station
 from edge.node.verdict import judge
+from edge.recipe import load_recipe
 from edge.scan.events import Sensed
 from edge.scan.settings import BeltSettings, CameraSettings
 from edge.simulator.cable import End
@@ -22,6 +23,7 @@ from edge.simulator.conveyor import Conveyor
 from edge.simulator.render import render_board
 from edge.simulator.render_end import END_PIXEL_MM, render_end
 from edge.vision.evidence import PIXEL_MM
+from edge.vision.inspector import Inspector
 from firmware_io import commands as c
 from firmware_io.frame import Frame
 from tests.node.rig import RECIPES, SETTINGS
@@ -123,6 +125,15 @@ def test_an_end_face_node_tells_the_next_that_a_line_is_pith(tmp_path, stack, de
     (entry,) = read_journal(tmp_path)
     assert entry.record.view == "end" and entry.record.pith_px
     assert cv2.imdecode(np.frombuffer(desk.journal.recent[0].jpeg, np.uint8), cv2.IMREAD_COLOR).std() > 1
+
+
+def test_recipes_share_their_working_arrays_and_still_find_their_own_defects():
+    recipes = [*RECIPES, load_recipe("hardwood")]
+    kit = Kit(replace(SETTINGS, camera=CameraSettings(mm_per_px=PIXEL_MM)), recipes)
+    assert kit.inspectors[0].canvas is kit.inspectors[1].canvas
+    for seed, (inspector, recipe) in enumerate(zip(kit.inspectors, recipes, strict=True)):
+        bgr = render_board(seed, length_mm=900, width_mm=75).bgr
+        assert inspector.inspect(bgr) == Inspector(PIXEL_MM, recipe=recipe).inspect(bgr)
 
 
 def test_a_running_node_imports_nothing_of_teaching_or_the_simulator():

@@ -121,10 +121,14 @@ def test_bad_files_are_named_and_the_rest_are_done(sawline, tmp_path, board):
     assert named == ["none.png", "cut.jpg", "wide.png"]
 
 
-def test_a_real_controller_can_try_itself_against_stored_pictures(tmp_path, board):
-    words = saved(tmp_path / "b.bmp", board), *SCALE, "--port", tmp_path / "port", "--json"
+@pytest.mark.parametrize(("option", "protocol"), [("--port", "ascii"), ("--settings", "modbus")])
+def test_a_real_controller_can_try_itself_against_stored_pictures(tmp_path, board, option, protocol):
+    dry = (Path(__file__).parents[2] / "systemd" / "settings" / "dry.toml").read_text()
+    dry = dry.replace("/dev/ttyUSB0", str(tmp_path / "port")).replace('"even"', '"none"').replace("3000", "60000")
+    (tmp_path / "settings").write_text(dry)
+    words = saved(tmp_path / "b.bmp", board), *SCALE, option, tmp_path / option[2:], "--json"
     with contextlib.closing(Pty(tmp_path / "port")) as pty, started("simulate", *words) as node:
-        plc = Plc(pty)
+        plc = Plc(pty, protocol)
         boot = plc.go_online()
         plc.announce(boot, 9, time.monotonic() + 1.5)
         result = plc.until(c.GetResult, c.Result)

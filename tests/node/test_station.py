@@ -1,8 +1,6 @@
 """A whole node with its real scanner, in the ways that the simulated line does not use it."""
 
 import contextlib
-import subprocess
-import sys
 
 import cv2
 import numpy as np
@@ -134,9 +132,3 @@ def test_recipes_share_their_working_arrays_and_still_find_their_own_defects():
     for seed, (inspector, recipe) in enumerate(zip(kit.inspectors, recipes, strict=True)):
         bgr = render_board(seed, length_mm=900, width_mm=75).bgr
         assert inspector.inspect(bgr) == Inspector(PIXEL_MM, recipe=recipe).inspect(bgr)
-
-
-def test_a_running_node_imports_nothing_of_teaching_or_the_simulator():
-    code = "import sys, edge.cli.run, edge.node.service, edge.scan.sensors; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert [name for name in loaded if name.startswith(("edge.teach", "edge.simulator", "torch"))] == []

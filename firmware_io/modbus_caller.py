@@ -173,5 +173,7 @@ class ModbusCaller:
             fields["size"] = len(fields["data"])
         fields |= {"sequence": sequence, "command": _CODES[type(command)]}
         end = max(at.COMMAND.address_of[field.name] + field.size for field in at.COMMAND.fields if field.name in fields)
+        if "data" in fields:
+            end = at.COMMAND.address_of["data"] + (fields["size"] + 1) // 2
         words = at.COMMAND.pack(fields)[: end - at.COMMAND.start]
         return (yield from _handshake(at.COMMAND.start, words, "done_sequence", sequence))

@@ -1,4 +1,4 @@
-"""How many boards a minute one Modbus bus at 19,200 baud, 8E1, carries for three nodes.
+"""How many boards a minute one Modbus bus with even parity carries for three nodes.
 
     python -m tests.benchmarks.modbus_bus
 
@@ -24,14 +24,15 @@ def boards_a_minute(layout):
 
 
 def main():
-    print("hand-over  boards a minute  not cut  unconfirmed  wrong")
-    layouts = [BUS._replace(gap_mm=gap_mm) for gap_mm in (100, 300, 500)]
-    for layout in layouts + [HANDING_OVER._replace(gap_mm=gap_mm) for gap_mm in (2000, 3000)]:
+    print("  baud  hand-over  boards a minute  not cut  unconfirmed  wrong")
+    layouts = [BUS._replace(gap_mm=gap_mm) for gap_mm in (100, 300)]
+    layouts += [HANDING_OVER._replace(gap_mm=gap_mm) for gap_mm in (3000, 5000)]
+    for layout in [*layouts, HANDING_OVER._replace(baud=115_200, gap_mm=1000)]:
         with tempfile.TemporaryDirectory() as folder:
             run = run_line(layout, BOARDS, Path(folder))
         unconfirmed = sum(any(record.delivery == "unconfirmed" for record in each.records) for each in run.outcomes)
         counts = f"{len(run.lost()):9}{unconfirmed:13}{sum(each.wrong for each in run.outcomes):7}"
-        print(f"{layout.hand_over!s:9}{boards_a_minute(layout):17.0f}{counts}", flush=True)
+        print(f"{layout.baud:6}  {layout.hand_over!s:9}{boards_a_minute(layout):17.0f}{counts}", flush=True)
 
 
 if __name__ == "__main__":

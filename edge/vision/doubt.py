@@ -46,13 +46,27 @@ def _curve(cell: np.ndarray) -> int:
 
 
 @kernel
+def _covered_share(colour: np.ndarray, features: np.ndarray, edges: np.ndarray, green: float, warmth: float) -> float:
+    """Of cells with no grain at all, or light and far from the stretch's `warmth`. Defects are darker than wood."""
+    palest, warmest = min(0.3 * warmth, warmth - 0.15), warmth + 0.25
+    cells = covered = 0
+    for y in range(0, len(edges), 3):
+        for x in range(edges[y, 0] + 2, edges[y, 1] - 3, 4):
+            b, g, r = int64(colour[y, x, 0]), int64(colour[y, x, 1]), int64(colour[y, x, 2])
+            blank = (features[y, x, _ACROSS] | features[y, x, _ALONG] == 0) & (g > 0.5 * green) & (r < 250)
+            cells, covered = cells + 1, covered + (blank | (g > green) & ((r - b < palest * r) | (r - b > warmest * r)))
+    return covered / max(cells, 1)
+
+
+@kernel
 def _measure(colour: np.ndarray, features: np.ndarray, edges: np.ndarray, top: int, bottom: int) -> np.ndarray:
     count = max(round((bottom - top) / _STRETCH_ROWS), 1)
     out = np.zeros((count, _FIGURES))
     for n in range(count):
         cells = blue = green = red = across = along = detail_across = detail_along = 0
         white = burnt = foreign = tinted = 0
-        for y in range(top + n * (bottom - top) // count, top + (n + 1) * (bottom - top) // count - 1, 2):
+        start, stop = top + n * (bottom - top) // count, top + (n + 1) * (bottom - top) // count
+        for y in range(start, stop - 1, 2):
             for x in range(edges[y, 0] + 2, edges[y, 1] - 3, 2):
                 b, g, r = int64(colour[y, x, 0]), int64(colour[y, x, 1]), int64(colour[y, x, 2])
                 cell = features[y, x]
@@ -69,5 +83,6 @@ def _measure(colour: np.ndarray, features: np.ndarray, edges: np.ndarray, top: i
         out[n, :4] = green / cells, (red - blue) / red, green / red, across / cells / level
         out[n, 4] = across / max(along, 1)
         out[n, 5:7] = np.sqrt(max(detail_across, 0) / cells) / level, np.sqrt(max(detail_along, 0) / cells) / level
-        out[n, 7:] = white / cells, burnt / cells, foreign / cells, tinted / cells
+        out[n, 7:11] = white / cells, burnt / cells, foreign / cells, tinted / cells
+        out[n, 11] = _covered_share(colour[start:stop], features[start:stop], edges[start:stop], out[n, 0], out[n, 1])
     return out

@@ -23,6 +23,7 @@ class Stretch(NamedTuple):
     burnt: float  # two channels at full scale
     foreign: float  # bluer or greener than any wood
     tinted: float  # not grey
+    covered: float  # by a label or tape, or filled in
 
 
 class Surface(Table, frozen=True):
@@ -35,6 +36,7 @@ class Surface(Table, frozen=True):
     roughness: Span = (1.5, 24.0)
     grain: Span = (0.5, 4.5)
     min_detail: Span = (0.45, 0.38)  # across, along
+    max_covered: float = 0.05
 
     def __post_init__(self) -> None:
         if not all(low < high for low, high in (self.warmth, self.green_share, self.roughness, self.grain)):
@@ -50,7 +52,8 @@ class Surface(Table, frozen=True):
         return across >= least_across and along >= least_along and across * along >= 3 * least_across * least_along
 
     def has_texture_of(self, stretch: Stretch) -> bool:
-        return _within(stretch.roughness, self.roughness) and _within(stretch.grain, self.grain)
+        bare = stretch.covered <= self.max_covered
+        return bare and _within(stretch.roughness, self.roughness) and _within(stretch.grain, self.grain)
 
     def widened_to(self, seen: Sequence[Stretch]) -> "Surface":
         """A surface that also takes in `seen`, with room for the boards that were not."""
@@ -72,6 +75,7 @@ class Surface(Table, frozen=True):
                 round(min(self.min_detail[0], 0.55 * low.detail_across), 2),
                 round(min(self.min_detail[1], 0.55 * low.detail_along), 2),
             ),
+            max_covered=round(max(self.max_covered, 1.5 * high.covered), 2),
         )
 
 

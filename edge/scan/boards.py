@@ -14,6 +14,7 @@ CLEAR_BELT_MM = 40  # to be seen before and after a board; wood with less betwee
 GRID_ROWS = 32  # Inspections start on this grid, so that cells fall on a stored picture as `inspect` lays them.
 _LEAD_IN_MM = 20
 _CHIP_MM = 30  # Anything shorter is no board.
+_BEAM_SLACK_MM, _BEAM_SLACK = 40, 0.01  # A photocell and a camera agree this well on a length.
 _PICTURE_MM = 1.4  # a pixel of the journal's picture
 
 Reason = Status | Unseen
@@ -59,6 +60,7 @@ class _Board:
     doubt: Reason | None
     hidden: Reason | None = None  # the doubt instead, should wood show again after a gap
     width_px: int = 0
+    blocked_rows: int = 0
     has_wood: bool = False
     announced: bool = False
 
@@ -94,6 +96,7 @@ class BoardFinder:
                 self._open(row + count)
             return count
         count = self._extend(board, row, present)
+        board.blocked_rows += int(np.count_nonzero(blocked[:count]))
         if wood[:count].any():
             board.has_wood = True
             if board.hidden:
@@ -204,4 +207,7 @@ class BoardFinder:
         ended = ended_by(board.inspector.finish(), top_mm, along_mm, board.thumbnail)
         if ended.tail_mm == ended.lead_mm:  # The inspector found no board.
             ended = ended._replace(lead_mm=lead_mm, tail_mm=tail_mm)
+        seen_mm = (1 + _BEAM_SLACK) * (ended.tail_mm - ended.lead_mm) + _BEAM_SLACK_MM
+        if ended.status is Status.OK and board.blocked_rows * along_mm > seen_mm:  # An end looks just like belt.
+            ended = ended._replace(status=Status.END_NOT_SEEN, lead_mm=lead_mm, tail_mm=tail_mm)
         self.events.append(ended._replace(thickness_mm=self.thickness_mm))

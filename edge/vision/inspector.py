@@ -13,6 +13,7 @@ from edge.shipped import find_table
 from edge.vision.canvas import Canvas
 from edge.vision.doubt import doubt, stretches
 from edge.vision.evidence import CELL_PX, Mark
+from edge.vision.missing import with_missing_wood
 from edge.vision.outline import Outline, wood_rows
 from edge.vision.resample import box_in_picture, upright
 from edge.vision.specimen import SPECIMEN_WIDTH_PX, specimen, suspect_everything
@@ -83,6 +84,7 @@ class Inspector:
         outline = canvas.outline()
         assert outline is not None
         list(stretches(canvas.colour, canvas.features, outline))
+        with_missing_wood([], canvas.colour, outline)
         evidence = canvas.evidence()
         suspect_everything(evidence)
         for find in self.finders.values():
@@ -107,6 +109,8 @@ class Inspector:
         status = Status.TOO_COARSE if self._too_coarse else next((d for d in doubts if d is not Status.OK), Status.OK)
         evidence = canvas.evidence()
         marks = [mark for find in self.finders.values() for mark in find(evidence)]
+        if outline.status is Status.OK:
+            marks = with_missing_wood(marks, canvas.colour, outline)
         ruler = _Ruler(self, outline)
         defects = [ruler.defect(mark) for mark in sorted(marks, key=lambda mark: (mark.box[1], mark.box[0]))]
         return Inspection(

@@ -16,6 +16,7 @@ from edge.vision.evidence import CELL_MM, CELL_PX
 from edge.vision.joint import has_joint
 
 _WOOD_SHARE = 0.22  # of the way from belt to board: low, so that bark and dark knots are on the board
+_SHADOW = 0.75  # of the light, taken away
 _MIN_CONTRAST = 24.0  # between belt and board; below it the picture is all one or all the other
 _MIN_WARMTH = 20  # red less blue, of a picture that is all wood
 _MIN_RUN_CELLS = 5  # anything narrower beside the board is a chip or a scuff
@@ -23,29 +24,34 @@ _CHIP_ROWS = 3  # either way: shorter bulges of an edge are splinters
 _DENT_ROWS = 12  # either way: shorter dents in an edge are dark knots
 _MIN_BOARD_ROWS = round(20 / CELL_MM[1])
 _END_ROWS = round(25 / CELL_MM[1])  # an end out of square narrows the board over this length
+_FULL_ROWS = round(200 / CELL_MM[1])  # A board is as wide as it is for this long; the rest has lost an edge.
+_PAST_END_ROWS = (round(8 / CELL_MM[1]), round(30 / CELL_MM[1]))  # where there must be belt
+_FAINTEST_END = 8  # levels between a dark end and the belt beside it
 
 
 class Outline(NamedTuple):
     box: Box  # working pixels; across, the median edges
     width_px: float
     edges: np.ndarray  # per cell row: the board's first cell and one past its last
+    wood: np.ndarray  # per cell: 0 where it has the belt's colour
     status: Status  # OK if one whole board is in view
 
 
 def find_outline(pixels: np.ndarray, colour: np.ndarray, face: np.ndarray) -> Outline | None:
     """The board in a picture and its cells' `colour`, or None. Fills `face`."""
-    edges, rule, (top, bottom, left, right, width, out_of_view, odd) = _trace(colour, face)
+    edges, wood, rule, (top, bottom, left, right, width, out_of_view, odd) = _trace(colour, face)
     if bottom == top:
         return None
-    y0, y1 = _end_px(pixels, rule, edges, top, 1), _end_px(pixels, rule, edges, bottom - 1, -1) + 1
+    y0, y1 = _end_px(pixels, rule, width, top, 1), _end_px(pixels, rule, width, bottom - 1, -1) + 1
+    if y0 == 0 or y1 == len(pixels) or _goes_on(colour, edges, y0, 1) or _goes_on(colour, edges, y1 - 1, -1):
+        status = Status.END_NOT_SEEN
+    elif out_of_view:
+        status = Status.EDGE_NOT_SEEN
+    else:
+        status = Status.NOT_ONE_BOARD if odd or has_joint(pixels, edges, y0, y1) else Status.OK
     box = (float(left * CELL_PX), float(y0), float(right * CELL_PX), float(y1))
     # A mixed cell at each edge counts as wood, so the count of cells is half a cell too high on average.
-    width_px = (width - 0.5 * (left > 0)) * CELL_PX
-    if y0 == 0 or y1 == len(pixels):
-        return Outline(box, width_px, edges, Status.END_NOT_SEEN)
-    if out_of_view:
-        return Outline(box, width_px, edges, Status.EDGE_NOT_SEEN)
-    return Outline(box, width_px, edges, Status.NOT_ONE_BOARD if odd or has_joint(pixels, edges, y0, y1) else Status.OK)
+    return Outline(box, (width - 0.5 * (left > 0)) * CELL_PX, edges, wood, status)
 
 
 def face_of(bgr: np.ndarray) -> np.ndarray:
@@ -126,8 +132,9 @@ def _wood_rule(colour: np.ndarray) -> tuple[float, float, float]:
     no_belt = belt[0] > 2 * _MIN_WARMTH and belt[0] > 0.9 * warmth
     if no_belt or np.hypot(warmth, brightness) < _MIN_CONTRAST:
         return 0.0, 0.0, -1.0 if no_belt else 1.0
-    level = _WOOD_SHARE * (warmth**2 + brightness**2) + warmth * belt[0] + brightness * belt[1]
-    return warmth, brightness, level
+    at_belt, span = warmth * belt[0] + brightness * belt[1], warmth**2 + brightness**2
+    # In the board's shadow a light or blue belt comes part of the way to wood.
+    return warmth, brightness, at_belt + min(max(_WOOD_SHARE * span, -_SHADOW * at_belt), 0.5 * span)
 
 
 @kernel
@@ -169,16 +176,44 @@ def _steady(margin: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _trace(colour: np.ndarray, face: np.ndarray) -> tuple[np.ndarray, tuple[float, float, float], tuple[int, ...]]:
+def _full_width(margins: np.ndarray, filled: np.ndarray, width: int) -> int:
+    """The board's width where it has both its edges, and no chip lies beside it."""
+    counts = np.zeros((2, width + 1), int32)
+    for y in range(len(filled)):
+        across = max(width - margins[0, y] - margins[1, y], 0)
+        counts[0, across] += 1
+        counts[1, across] += filled[y] >= across - 2
+    enough = min(_FULL_ROWS, len(filled) // 4) + 1
+    widths = counts[1] if counts[1].sum() >= enough else counts[0]
+    widths[: max(_rank(widths, widths.sum() - enough) - 3, 0)] = 0
+    return _rank(widths, widths.sum() // 2)
+
+
+@kernel
+def _leave_out_chips(wood: np.ndarray, margins: np.ndarray, full: int) -> None:
+    """Narrow one row's `margins` to a run of wood that is the whole board, if it has one."""
+    start = 0
+    for x in range(len(wood) + 1):
+        if x == len(wood) or not wood[x]:
+            if x - start >= full - 2:
+                margins[0], margins[1] = start, len(wood) - x
+            start = x + 1
+
+
+@kernel
+def _trace(
+    colour: np.ndarray, face: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, tuple[float, float, float], tuple[int, ...]]:
     height, width, _ = colour.shape
     rule = _wood_rule(colour)
     margins, filled = np.empty((2, height), int32), np.zeros(height, int32)
+    wood = np.empty((height, width), np.uint8)
     top = bottom = start = pieces = 0
     for y in range(height + 1):
         if y < height:
-            wood = face[y]
-            _mark_wood(colour[y], rule, wood)
-            margins[0, y], margins[1, y], filled[y] = _outermost_run(wood), _outermost_run(wood[::-1]), wood.sum()
+            row = wood[y]
+            _mark_wood(colour[y], rule, row)
+            margins[0, y], margins[1, y], filled[y] = _outermost_run(row), _outermost_run(row[::-1]), row.sum()
         if y == height or margins[0, y] == width:
             pieces += y - start >= _MIN_BOARD_ROWS
             if y - start >= min(_MIN_BOARD_ROWS, height) or (y > start and pieces and y - bottom < _MIN_BOARD_ROWS):
@@ -187,18 +222,20 @@ def _trace(colour: np.ndarray, face: np.ndarray) -> tuple[np.ndarray, tuple[floa
     edges = np.zeros((height, 2), int32)
     if bottom == top:
         face[:] = 0
-        return edges, rule, (0, 0, 0, 0, 0, 0, 0)
+        return edges, wood, rule, (0, 0, 0, 0, 0, 0, 0)
+    usual = _full_width(margins[:, top:bottom], filled[top:bottom], width)
+    for y in range(top, bottom):
+        if width - margins[0, y] - margins[1, y] > usual + 2 and filled[y] < 1.3 * usual:
+            _leave_out_chips(wood[y], margins[:, y], usual)
     edges[top:bottom, 0] = _steady(margins[0, top:bottom])
     edges[top:bottom, 1] = width - _steady(margins[1, top:bottom])
-    counts = np.zeros((3, width + 1), int32)
+    counts = np.zeros((2, width + 1), int32)
     for y in range(top, bottom):
         if edges[y, 1] <= edges[y, 0]:  # belt between two pieces
             edges[y] = 0
         counts[0, edges[y, 0]] += 1
         counts[1, edges[y, 1]] += 1
-        counts[2, edges[y, 1] - edges[y, 0]] += 1
     middle = (bottom - top) // 2
-    usual = _rank(counts[2], middle)
     cut_off = misshapen = hollow = 0
     for y in range(height):
         left, right = edges[y]
@@ -212,22 +249,55 @@ def _trace(colour: np.ndarray, face: np.ndarray) -> tuple[np.ndarray, tuple[floa
     # Belt down most of the middle is the gap between two boards.
     odd = pieces > 1 or misshapen > _END_ROWS or hollow > 1.4 * middle
     out_of_view = at_side or cut_off > _END_ROWS
-    return edges, rule, (top, bottom, _rank(counts[0], middle), _rank(counts[1], middle), usual, out_of_view, odd)
+    sides = _rank(counts[0], middle), _rank(counts[1], middle)
+    return edges, wood, rule, (top, bottom, *sides, usual, out_of_view, odd)
 
 
 @kernel
-def _end_px(pixels: np.ndarray, rule: tuple[float, float, float], edges: np.ndarray, end_row: int, inward: int) -> int:
+def _end_px(pixels: np.ndarray, rule: tuple[float, float, float], width: int, end_row: int, inward: int) -> int:
     """The outermost row of pixels that is half wood: the middle of an end that is out of square."""
-    left, right = edges[min(max(end_row + inward * _END_ROWS, 0), len(edges) - 1)]
     wood = np.empty(pixels.shape[1], np.uint8)
     outermost = end_row * CELL_PX + (0 if inward > 0 else CELL_PX - 1)
-    for step in range(-CELL_PX, _END_ROWS * CELL_PX):
+    for step in range(-CELL_PX, 3 * _END_ROWS * CELL_PX):
         y = outermost + inward * step
         if 0 <= y < len(pixels):
             _mark_wood(pixels[y], rule, wood)
-            if 2 * wood.sum() > (right - left) * CELL_PX:
+            if 2 * wood.sum() > width * CELL_PX:
                 return y
     return min(outermost, len(pixels) - 1)
+
+
+@kernel
+def _mean_colour(cells: np.ndarray) -> tuple[float, float]:
+    """Blue and red."""
+    blue = red = 0
+    for y in range(cells.shape[0]):
+        for x in range(cells.shape[1]):
+            blue, red = blue + int64(cells[y, x, 0]), red + int64(cells[y, x, 2])
+    count = max(cells.shape[0] * cells.shape[1], 1)
+    return blue / count, red / count
+
+
+@kernel
+def _goes_on(colour: np.ndarray, edges: np.ndarray, end_px: int, inward: int) -> bool:
+    """Whether an end is only where the wood gets too dark to count, or where the picture was filled in with black."""
+    end_row = end_px // CELL_PX
+    near, far = end_row - inward * _PAST_END_ROWS[0], end_row - inward * _PAST_END_ROWS[1]
+    past = colour[max(min(near, far), 0) : max(max(near, far), 0)]
+    row = min(max(end_row + inward * _END_ROWS, 0), len(edges) - 1)
+    left, right = edges[row]
+    sides = steps = 0
+    for inner, outer in ((left + 2, left - 7), (right - 7, right + 2)):
+        start, stop = max(outer, 0), max(outer + 5, 0)
+        if not past[:, start:stop].size:
+            continue
+        blue, red = _mean_colour(past[:, max(inner, 0) : max(inner + 5, 0)])
+        belt_blue, belt_red = _mean_colour(past[:, start:stop])
+        # The board's shadow also has its edges, but makes no belt redder or warmer.
+        dark_wood = max(red - belt_red, red - blue - max(belt_red - belt_blue, 0)) >= _FAINTEST_END
+        blank = red + belt_red < 1 and _mean_colour(colour[row : row + 1, start:stop])[1] >= _FAINTEST_END
+        sides, steps = sides + 1, steps + (dark_wood or blank)
+    return 0 < sides == steps
 
 
 @kernel

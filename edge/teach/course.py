@@ -28,6 +28,7 @@ from edge.vision.weights import load_weights
 
 NETWORK = "taught.net"
 _CONFIDENCES = (0.8, 0.85, 0.9, 0.95, 0.98)
+_BOXED_OUTLINE = 0.75  # The rest of a box is not taught at all, so marks swell into it.
 _FALSE_A_PICTURE = 0.05  # of one kind
 _TUNED_ON = 300  # pictures
 _NOT_IN_FILE = ("name", "version", "folder")
@@ -88,7 +89,9 @@ def teach_recipe(
                 detectors[kind] = msgspec.structs.replace(present, network=NETWORK)
             if kind in kinds:
                 cells = present if isinstance(present, Cells) else Cells()
-                detectors[kind] = msgspec.structs.replace(cells, network=NETWORK)
+                boxed = any(example.labelled.boxed and example.defects[kind] for example in examples)
+                outline = max(cells.outline, _BOXED_OUTLINE) if boxed else cells.outline
+                detectors[kind] = msgspec.structs.replace(cells, network=NETWORK, outline=outline)
     for kind, name in chosen.items():
         if name == "window":
             cube = folder / f"taught_{kind}.cube"

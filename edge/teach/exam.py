@@ -57,7 +57,7 @@ def advice(before: Marks, after: Marks, on_taught: Marks) -> Iterator[str]:
             worst = ", ".join(name for name, count in on_taught.errors[row].most_common(3) if count)
             yield (
                 f"{row}: F1 is only {taught.f1:.2f} on the taught pictures themselves, so wood that looks alike may be "
-                f"labelled both ways, or the labels are much larger than the defects; check {worst}"
+                f"labelled both ways, or this detector cannot tell it from clear wood; check {worst}"
             )
     for row, new in after.mistakes.totals.items():
         if new.f1 < before.mistakes.totals[row].f1:

@@ -208,6 +208,7 @@ class BoardFinder:
         if ended.tail_mm == ended.lead_mm:  # The inspector found no board.
             ended = ended._replace(lead_mm=lead_mm, tail_mm=tail_mm)
         seen_mm = (1 + _BEAM_SLACK) * (ended.tail_mm - ended.lead_mm) + _BEAM_SLACK_MM
-        if ended.status is Status.OK and board.blocked_rows * along_mm > seen_mm:  # An end looks just like belt.
-            ended = ended._replace(status=Status.END_NOT_SEEN, lead_mm=lead_mm, tail_mm=tail_mm)
+        if board.blocked_rows * along_mm > seen_mm:  # An end looks like belt.
+            status = Status.END_NOT_SEEN if ended.status is Status.OK else ended.status
+            ended = ended._replace(status=status, lead_mm=lead_mm, tail_mm=tail_mm)
         self.events.append(ended._replace(thickness_mm=self.thickness_mm))

@@ -268,36 +268,44 @@ def _end_px(pixels: np.ndarray, rule: tuple[float, float, float], width: int, en
 
 
 @kernel
-def _mean_colour(cells: np.ndarray) -> tuple[float, float]:
-    """Blue and red."""
-    blue = red = 0
-    for y in range(cells.shape[0]):
-        for x in range(cells.shape[1]):
-            blue, red = blue + int64(cells[y, x, 0]), red + int64(cells[y, x, 2])
-    count = max(cells.shape[0] * cells.shape[1], 1)
-    return blue / count, red / count
+def _mean_colour(cells: np.ndarray, start: int, stop: int) -> tuple[float, float, float]:
+    """Of columns `start` to `stop`."""
+    blue = green = red = count = 0
+    for y in range(len(cells)):
+        for x in range(max(start, 0), min(stop, cells.shape[1])):
+            blue, green, red = blue + int64(cells[y, x, 0]), green + int64(cells[y, x, 1]), red + int64(cells[y, x, 2])
+            count += 1
+    return blue / max(count, 1), green / max(count, 1), red / max(count, 1)
+
+
+@kernel
+def _stands_out(bgr: tuple[float, float, float], belt: tuple[float, float, float]) -> bool:
+    """Lighter in some channel, or warmer: the board's shadow is neither."""
+    warmer = bgr[2] - bgr[0] - max(belt[2] - belt[0], 0)
+    return max(bgr[0] - belt[0], bgr[1] - belt[1], bgr[2] - belt[2], warmer) >= _FAINTEST_END
 
 
 @kernel
 def _goes_on(colour: np.ndarray, edges: np.ndarray, end_px: int, inward: int) -> bool:
-    """Whether an end is only where the wood gets too dark to count, or where the picture was filled in with black."""
+    """Whether an end is only where the wood gets dark or painted, or where the picture was filled in with black."""
     end_row = end_px // CELL_PX
     near, far = end_row - inward * _PAST_END_ROWS[0], end_row - inward * _PAST_END_ROWS[1]
     past = colour[max(min(near, far), 0) : max(max(near, far), 0)]
+    if not len(past):
+        return False
     row = min(max(end_row + inward * _END_ROWS, 0), len(edges) - 1)
     left, right = edges[row]
-    sides = steps = 0
+    in_line = _mean_colour(past, left, right)
+    differs, has_edge, blank = True, False, False
     for inner, outer in ((left + 2, left - 7), (right - 7, right + 2)):
-        start, stop = max(outer, 0), max(outer + 5, 0)
-        if not past[:, start:stop].size:
-            continue
-        blue, red = _mean_colour(past[:, max(inner, 0) : max(inner + 5, 0)])
-        belt_blue, belt_red = _mean_colour(past[:, start:stop])
-        # The board's shadow also has its edges, but makes no belt redder or warmer.
-        dark_wood = max(red - belt_red, red - blue - max(belt_red - belt_blue, 0)) >= _FAINTEST_END
-        blank = red + belt_red < 1 and _mean_colour(colour[row : row + 1, start:stop])[1] >= _FAINTEST_END
-        sides, steps = sides + 1, steps + (dark_wood or blank)
-    return 0 < sides == steps
+        if -5 < outer < colour.shape[1]:
+            belt = _mean_colour(past, outer, outer + 5)
+            differs &= _stands_out(in_line, belt)
+            has_edge |= _stands_out(_mean_colour(past, inner, inner + 5), belt)
+            blank |= sum(in_line) + sum(belt) < 1 and _stands_out(
+                _mean_colour(colour[row:][:1], outer, outer + 5), belt
+            )
+    return blank or (differs and has_edge)
 
 
 @kernel

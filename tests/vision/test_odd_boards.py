@@ -82,9 +82,10 @@ def test_black_bark_on_a_light_belt_is_wane(inspector, board):
 
 
 @pytest.mark.parametrize("end", [Y < 300, Y > 1500], ids=["leading", "trailing"])
-@pytest.mark.parametrize("gains", [(0.22, 0.2, 0.18), (0.5, 0.35, 0.3)], ids=["dark", "grey"])
-def test_a_dark_end_is_not_taken_for_belt(inspector, board, end, gains):
-    bgr = darkened(board, end, gains)
+@pytest.mark.parametrize("gains", [(0.22, 0.2, 0.18), (0.5, 0.35, 0.3), (1, 0.3, 0.1)], ids=["dark", "grey", "blue"])
+@pytest.mark.parametrize("wane_mm", [0, 12])
+def test_a_dark_end_is_not_taken_for_belt(inspector, board, end, gains, wane_mm):
+    bgr = filled(darkened(board, end, gains), end & (wane_mm > X))
     rig = Rig(inspector, PIXEL_MM)
     rig.conveyor.lay(bgr)
     assert Status.OK not in [inspector.inspect(bgr).cut_status, *rig.statuses()]

@@ -26,7 +26,7 @@ _MIN_BOARD_ROWS = round(20 / CELL_MM[1])
 _END_ROWS = round(25 / CELL_MM[1])  # an end out of square narrows the board over this length
 _FULL_ROWS = round(200 / CELL_MM[1])  # A board is as wide as it is for this long; the rest has lost an edge.
 _PAST_END_ROWS = (round(8 / CELL_MM[1]), round(30 / CELL_MM[1]))  # where there must be belt
-_FAINTEST_END = 8  # levels between a dark end and the belt beside it
+_FAINTEST_END = 10  # levels between a dark end and the belt beside it; the glow past a real end reaches 5
 
 
 class Outline(NamedTuple):

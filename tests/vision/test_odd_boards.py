@@ -3,10 +3,13 @@
 import cv2
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from edge import Inspector
 from edge.board import Status
-from edge.vision.evidence import PIXEL_MM
+from edge.recipe import load_recipe
+from edge.vision.evidence import PIXEL_MM, Mark
+from edge.vision.missing import with_missing_wood
 from tests.scan.rig import Rig
 
 BELT, WOOD = (24, 24, 19), (120, 170, 200)
@@ -19,7 +22,8 @@ MIDDLE = (Y > 500) & (Y < 1100)
 
 @pytest.fixture(scope="module")
 def inspector():
-    return Inspector(PIXEL_MM)
+    """With no detectors, so that nothing here rests on what they were taught."""
+    return Inspector(PIXEL_MM, recipe=replace(load_recipe("softwood"), detect={}))
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +80,25 @@ def test_wane_on_a_bowed_board_is_measured_from_its_own_edge(inspector, board):
     assert largest(inspector.inspect(bowed), "wane")[0] == pytest.approx(15, abs=4)
 
 
+@pytest.mark.parametrize(
+    ("kind", "box", "kinds"),
+    [
+        ("dead_knot", (290, 990, 410, 1050), ["dead_knot"]),
+        ("knot_hole", (290, 990, 410, 1050), ["knot_hole"]),
+        ("knot_hole", (300, 1000, 330, 1010), ["knot_hole"]),
+        ("sound_knot", (290, 990, 410, 1050), ["sound_knot", "knot_hole"]),
+        ("crack", (340, 500, 350, 1500), ["crack", "knot_hole"]),
+    ],
+)
+def test_a_hole_is_reported_once_and_at_its_full_size(inspector, board, kind, box, kinds):
+    bgr = board.copy()
+    bgr[1000:1040, 300:400] = BELT
+    inspector.inspect(bgr)
+    marks = with_missing_wood([Mark(kind, box, 1, 0.9)], inspector.canvas.colour, inspector.canvas.outline())
+    assert [mark.kind for mark in marks] == kinds
+    assert marks[-1].box[2] - marks[-1].box[0] >= 100
+
+
 def test_black_bark_on_a_light_belt_is_wane(inspector, board):
     bgr = filled(filled(board, (X < 15) & MIDDLE), ~ON_BOARD, (225, 225, 225))
     assert largest(inspector.inspect(bgr), "wane")[0] == pytest.approx(15, abs=4)
@@ -114,7 +137,7 @@ def test_a_chip_on_the_belt_is_no_part_of_the_board(inspector, board, case):
     found = inspector.inspect(filled(board, CHIPS[case], WOOD))
     assert found.cut_status is Status.OK
     assert (found.length_mm, found.width_mm) == pytest.approx((LENGTH_MM, WIDTH_MM), abs=2)
-    assert not [d for d in found.defects if d.kind == "wane" or d.area_mm2 > 2000]
+    assert found.defects == inspector.inspect(board).defects == ()
 
 
 @pytest.mark.parametrize(("colour", "noise"), [((215, 217, 220), 3), ((40, 210, 230), 3), ((90, 140, 180), 0)])

@@ -38,10 +38,13 @@ def teach_cells(
 
     before = load_weights(start) if start else None
     taught = {*kinds, *((ANY_KNOT, *KNOTS) if set(kinds) & set(KNOTS) else ())}
+    # A grid of labels says outright what is clear of every kind, so the painted kinds can be taught on it too.
+    paint = before is None or all(example.gridded for example in examples)
+    taught |= set(PAINTED_KINDS if paint else ())
     known = before.outputs if before else (*KNOTS, ANY_KNOT, *PAINTED_KINDS)
     outputs = (*known, *sorted(taught - set(known)))
     cubes = before.cubes if before else pack_cubes([load_cube(TABLES / name) for name in CUBES])
-    samples = Samples(examples, outputs, cubes, paint=before is None)
+    samples = Samples(examples, outputs, cubes, paint)
     first = train_cells(samples, steps, seed, before, taught)
     save_weights(train_close_up(samples, first, max(steps // 2, 1), seed, before, taught), out)
 

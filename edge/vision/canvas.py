@@ -21,6 +21,7 @@ from edge.vision.weights import CUBE_BITS, Weights
 
 # Working rows in one round of all the passes: few enough to stay in the cache between them.
 _ROUND_PX = (MAX_ROWS - 4) * CELL_PX
+_LONG_BOARD_ROWS = 2500  # of cells: 6.8 m
 
 
 class Canvas:
@@ -83,7 +84,8 @@ class Canvas:
         if cell_rows <= len(self.colour):
             return
         self._wait()
-        rows = max(cell_rows, 2 * len(self.colour))
+        # A picture that grows at all is a board. Room that is never written costs no memory, but each copy does.
+        rows = max(cell_rows, 2 * len(self.colour), _LONG_BOARD_ROWS if len(self.colour) else 0)
         self.pixels, self.grey, self.edges = (_grown(a, rows * CELL_PX) for a in (self.pixels, self.grey, self.edges))
         self.colour, self.face, self.features = (_grown(a, rows) for a in (self.colour, self.face, self.features))
         for logits in self._logits.values():

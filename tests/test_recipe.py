@@ -55,7 +55,7 @@ def test_the_version_follows_settings_tables_and_saw(tmp_path):
 
 
 def test_a_kind_of_the_mills_own_can_be_limited(tmp_path):
-    text = HEAD + 'unchecked = ["bark", "rot"]\nlimits.bark = { measure = "length_mm", max = { A = 30 } }'
+    text = HEAD + 'unchecked = ["bark"]\nlimits.bark = { measure = "length_mm", max = { A = 30 } }'
     recipe = load_recipe(saved(tmp_path, text))
     (piece,) = plan([Defect("bark", (0, 900, 5, 940), 200, 1)], 1820, 150, recipe).pieces
     assert (piece.grade, piece.held_back_by[0].limit, recipe.unchecked[0]) == ("B", "bark", "bark")

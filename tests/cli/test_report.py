@@ -92,7 +92,7 @@ def test_a_replay_shows_what_a_price_or_a_recipe_would_change(report, tmp_path):
     assert float(figures["replayed pieces", "A", ""]["metres"]) > float(figures["pieces", "A", ""]["metres"])
     recipe = tmp_path / "bark.toml"
     recipe.write_text(
-        'format = 1\nextends = "clear-blanks"\nunchecked = ["bark", "rot"]\n'
+        'format = 1\nextends = "clear-blanks"\nunchecked = ["bark"]\n'
         'limits.bark = {measure = "width_mm", max.CLEAR = 0}'
     )
     figures = report("--recipe", recipe)

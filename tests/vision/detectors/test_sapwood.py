@@ -44,3 +44,12 @@ def test_a_pale_band_between_heartwood_is_rejected_unless_it_is_wide(inspector, 
 def test_real_oak_of_a_colour_that_was_never_taught_is_refused(shared):
     bgr = np.ascontiguousarray(read_image(shared / "data/oak/lamellae/0020.jpg")[20:-20, 50:-50])
     assert Inspector(0.1, recipe="hardwood", travel="left").inspect(bgr).status is Status.UNKNOWN_SURFACE
+
+
+def test_a_missing_edge_is_cut_out_of_hardwood(inspector):
+    boards = (render_hardwood(seed, length_mm=1500) for seed in range(500, 540))
+    bgr = next(board for board, sapwood in boards if not sapwood.any()).bgr
+    bgr[900:1200, :100] = bgr[0, 0]
+    found = inspector.inspect(bgr)
+    pieces = plan(found.defects, found.length_mm, found.width_mm, inspector.recipe).pieces
+    assert pieces and not any(piece.start_mm < 680 < piece.end_mm for piece in pieces)

@@ -57,10 +57,19 @@ def _dot_sdot(builder: Any, total: Any, values: Any, weights: Any) -> Any:
     return _call(builder, "llvm.aarch64.neon.sdot.v4i32.v16i8", total.type, total, weights, values)
 
 
+def _pair_sums(builder: Any, values: Any, weights: Any) -> Any:
+    """Two products of 7-bit numbers fit 16 bits."""
+    products = builder.mul(builder.sext(values, _Vector(_I16, 16)), builder.sext(weights, _Vector(_I16, 16)))
+    return builder.add(*(_pick(builder, products, list(range(odd, 16, 2))) for odd in (0, 1)))
+
+
+def _dot_neon(builder: Any, total: Any, values: Any, weights: Any) -> Any:
+    pairs = _pair_sums(builder, values, weights)
+    return builder.add(total, _call(builder, "llvm.aarch64.neon.saddlp.v4i32.v8i16", total.type, pairs))
+
+
 def _dot_plain(builder: Any, total: Any, values: Any, weights: Any) -> Any:
-    """Two products of 7-bit numbers fit 16 bits, so NEON gets smull, addp and sadalp."""
-    sums = builder.mul(builder.sext(values, _Vector(_I16, 16)), builder.sext(weights, _Vector(_I16, 16)))
-    pairs = builder.add(*(_pick(builder, sums, list(range(odd, 16, 2))) for odd in (0, 1)))
+    pairs = _pair_sums(builder, values, weights)
     halves = (builder.sext(_pick(builder, pairs, list(range(odd, 8, 2))), total.type) for odd in (0, 1))
     return builder.add(total, builder.add(*halves))
 
@@ -80,8 +89,8 @@ def _unit_of(triple: str, cpu: str, features: str) -> _Unit:
         return _Unit(_dot_vnni, 16, 2, 10)
     if "+avx2" in has:
         return _Unit(_dot_avx2, 8, 2, 5)
-    if triple.startswith(("aarch64", "arm64")) and ("+dotprod" in has or cpu.startswith(_ARM_WITH_DOT)):
-        return _Unit(_dot_sdot, 4, 4, 5)
+    if triple.startswith(("aarch64", "arm64")):
+        return _Unit(_dot_sdot if "+dotprod" in has or cpu.startswith(_ARM_WITH_DOT) else _dot_neon, 4, 4, 5)
     return _Unit(_dot_plain, 4, 4, 5)
 
 

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Annotated
 
 import msgspec
+import numpy as np
 
-from edge.board import KNOTS
+from edge.board import KNOTS, Box
 from edge.errors import InputError
 from edge.shipped import find_table
 from edge.vision.detectors.base import Detector, Finder
-from edge.vision.evidence import CELL_MM, PIXEL_MM, Evidence, Mark
+from edge.vision.evidence import CELL_MM, CELL_PX, PIXEL_MM, Evidence, Mark
 from edge.vision.trace import trace_crack
 from edge.vision.weights import ANY_KNOT, LOGIT_STEPS, load_weights
 
@@ -46,7 +47,10 @@ class Cells(Detector, tag="cells", frozen=True, kw_only=True):
             return [
                 Mark(kind, box, area, 1 / (1 + math.exp(-logit)), trace_crack(evidence, box) if kind == "crack" else ())
                 for box, area, logit, knot_logits in logits.candidates(output, level, reach)
-                if logit >= sure and area >= min_area_px and (kind not in KNOTS or kind == _kind_of_knot(*knot_logits))
+                if logit >= sure
+                and area >= min_area_px
+                and (kind not in KNOTS or kind == _kind_of_knot(*knot_logits))
+                and (kind != "wane" or _at_an_edge(evidence.face, box))
             ]
 
         return find
@@ -61,3 +65,9 @@ def _kind_of_knot(sound: float, dead: float, hole: float) -> str:
     if math.exp(dead) + math.exp(hole) < _DEAD_ODDS * math.exp(sound):
         return "sound_knot"
     return "knot_hole" if hole > dead else "dead_knot"
+
+
+def _at_an_edge(face: np.ndarray, box: Box) -> bool:
+    x0, y0, x1, y1 = (int(side) // CELL_PX for side in box)
+    rows = face[y0 : y1 + 1]
+    return x0 <= 2 or x1 + 3 >= face.shape[1] or not (rows[:, x0 - 3].all() and rows[:, x1 + 3].all())

@@ -94,7 +94,9 @@ class Dispatch:
         reach_mm = self._settings.match_mm + NOTICE_MM
         if outlook.open_lead_mm is not None and abs(outlook.open_lead_mm - board.expected_mm) <= reach_mm:
             return False
-        return outlook.position_mm > board.expected_mm + reach_mm + NOTICE_S * abs(outlook.speed_mm_s)
+        # A board is not given up sooner than it must be: its frames may only be held up.
+        wait_mm = max(reach_mm + NOTICE_S * abs(outlook.speed_mm_s), self._settings.deadline_mm / 2)
+        return outlook.position_mm > board.expected_mm + wait_mm
 
     def _consider(self, board: Board, name: Name, sighting: Sighting, position_mm: float) -> None:
         ended, settings = sighting.ended, self._settings

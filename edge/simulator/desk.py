@@ -28,11 +28,10 @@ class Desk:
         self._post, self._fetch = post, lambda: next(loads, None)
         self._helper = ThreadPoolExecutor(1)  # reads pictures and writes reports, so that the node need not wait
         self._next = self._helper.submit(self._fetch)
-        self._on_belt: deque[tuple[Load, Visit]] = deque()
+        self._on_belt: deque[tuple[Board, Load, Visit]] = deque()
         self._met: WeakSet[Board] = WeakSet()
         self._work = threading.Event()
         post.rig(mm_per_px, self._work.set)
-        post.kit.warm_up()
 
     def run(self, done: Callable[[Outcome], None]) -> None:
         """Until the last board has been announced, and acknowledged or dropped."""
@@ -40,8 +39,8 @@ class Desk:
         told: deque[Future[None]] = deque()
 
         def going() -> bool:
-            while self._on_belt and self._is_past(self._on_belt[0][1]):
-                load, visit = self._on_belt.popleft()
+            while self._on_belt and self._on_belt[0][0].delivery:
+                _, load, visit = self._on_belt.popleft()
                 self._post.visits.remove(visit)
                 told.append(self._helper.submit(done, Outcome(load, [visit.record(self._post.kit)], "", False)))
             while told and told[0].done():
@@ -50,10 +49,6 @@ class Desk:
 
         with self._helper:
             serve(self._post.station, self._sense, self._work, going)
-
-    def _is_past(self, visit: Visit) -> bool:
-        passed = self._post.conveyor.position_mm > visit.laid.tail_mm + 1000
-        return passed and self._post.is_done_with(visit)
 
     def _sense(self, now_ns: int) -> Sensed:
         conveyor = self._post.conveyor
@@ -64,8 +59,8 @@ class Desk:
                 if board.expected_mm < free_mm:
                     log.warning("board %d is announced too near the camera or the board before it", board.name[0])
                 elif load := self._next.result():
-                    visit = Visit(conveyor.lay(load.faces[0], lead_mm=board.expected_mm), load.faces[0], sawn=True)
+                    visit = Visit(conveyor.lay(load.faces[0], lead_mm=board.expected_mm), load.faces[0])
                     self._post.visits.append(visit)
-                    self._on_belt.append((load, visit))
+                    self._on_belt.append((board, load, visit))
                     self._next = self._helper.submit(self._fetch)
         return conveyor.poll(now_ns)

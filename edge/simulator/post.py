@@ -79,12 +79,15 @@ class Post:
         self.running = False
         self._recipes, self._clocks, self._open_port = recipes, clocks, open_port
 
-    def rig(self, mm_per_px: Scale, wake: Callable[[], None] = lambda: None) -> None:
-        """Start the node on a new, empty belt, with a camera of this scale."""
-        self.conveyor = conveyor = Conveyor(mm_per_px, SPEED_MM_S, start_ns=self._clocks.steady_ns())
-        belt = replace(conveyor.belt, longest_board_mm=MAX_LENGTH_MM, thickness_mm=self.settings.belt.thickness_mm)
-        self.kit = Kit(replace(self.settings, camera=conveyor.camera, belt=belt), self._recipes)
-        self._wake = wake
+    def rig(self, mm_per_px: Scale, wake: Callable[[], None] | None = None) -> None:
+        """Start the node on a new, empty belt, with a camera of this scale. `wake` is for a node in real time."""
+        model = Conveyor(mm_per_px, SPEED_MM_S)
+        belt = replace(model.belt, longest_board_mm=MAX_LENGTH_MM, thickness_mm=self.settings.belt.thickness_mm)
+        self.kit = Kit(replace(self.settings, camera=model.camera, belt=belt), self._recipes)
+        if wake:  # Before the belt starts, or every frame of that time would be waiting.
+            self.kit.warm_up()
+        self.conveyor = Conveyor(mm_per_px, SPEED_MM_S, start_ns=self._clocks.steady_ns())
+        self._wake = wake or (lambda: None)
         self.stop()
         self.start()
 

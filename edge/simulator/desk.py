@@ -5,6 +5,7 @@ That controller has no photocell here, so its announcements lay the boards: each
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,6 +20,7 @@ from edge.simulator.post import Post, Visit
 
 LEAST_AHEAD_MM = 400  # A picture must be laid before its end would be in view.
 LEAST_GAP_MM = 100
+LINGER_S = 2  # after the last board, so that the controller can learn that its acknowledgement was taken
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +32,7 @@ class Desk:
         self._next = self._helper.submit(self._fetch)
         self._on_belt: deque[tuple[Board, Load, Visit]] = deque()
         self._met: WeakSet[Board] = WeakSet()
-        self._work = threading.Event()
+        self._work, self._busy_s = threading.Event(), 0.0
         post.rig(mm_per_px, self._work.set)
 
     def run(self, done: Callable[[Outcome], None]) -> None:
@@ -45,7 +47,9 @@ class Desk:
                 told.append(self._helper.submit(done, Outcome(load, [visit.record(self._post.kit)], "", False)))
             while told and told[0].done():
                 told.popleft().result()
-            return not self._next.done() or bool(self._next.result() or self._on_belt or told)
+            if not self._next.done() or self._next.result() or self._on_belt or told:
+                self._busy_s = time.monotonic()
+            return time.monotonic() - self._busy_s < LINGER_S
 
         with self._helper:
             serve(self._post.station, self._sense, self._work, going)

@@ -5,7 +5,7 @@ import numpy as np
 
 from edge.simulator import render_defects as draw
 from edge.simulator.render import RenderedBoard, Scene
-from edge.teach.brush import Canvas, log_uniform, noise, ramp, wander
+from edge.teach.brush import Brush, log_uniform, noise, ramp, wander
 from edge.teach.paint import PAINTERS
 from edge.vision.evidence import PIXEL_MM
 
@@ -46,10 +46,10 @@ def render_hardwood(
     heart_mm = np.median(radius_mm[:, [0, -1]].max(axis=1)) - (rng.uniform(0, 40) if rng.random() < 0.8 else -100)
     inside_mm = radius_mm - heart_mm + 5 * wander(rng, rows, 450) + 0.8 * noise(rng, timber.shape, 2, 60)
     sapwood = ramp(inside_mm / log_uniform(rng, 1, 6) + 0.5)
-    canvas = Canvas(bgr, face, (slice(0, rows), slice(0, columns)))
+    brush = Brush(bgr, face, (slice(0, rows), slice(0, columns)))
     # Heartwood has paler streaks, which are what a sapwood detector gets wrong.
-    canvas.tint((1 - sapwood) * (1 + 0.13 * noise(rng, timber.shape, 9, 300)), np.divide(heart, sap))
-    canvas.tint(pore_darkness * ramp(noise(rng, timber.shape, 0.4, 5) - 0.8, 0.8), (0, 0, 0))
+    brush.tint((1 - sapwood) * (1 + 0.13 * noise(rng, timber.shape, 9, 300)), np.divide(heart, sap))
+    brush.tint(pore_darkness * ramp(noise(rng, timber.shape, 0.4, 5) - 0.8, 0.8), (0, 0, 0))
     for _ in range(rng.poisson(rows / 400)):
         PAINTERS["dirt"](bgr, face, rng)
 

@@ -113,8 +113,8 @@ def _blend(
                     pixels[x, c] = min(max(np.int32(value), 0), 255)
 
 
-class Canvas:
-    """A window of a picture. Paint stays on the board's face."""
+class Brush:
+    """Paints in a window of a picture. Paint stays on the board's face."""
 
     def __init__(self, bgr: np.ndarray, face: np.ndarray, window: Window) -> None:
         self._bgr, self._face, self._window = bgr, face, window

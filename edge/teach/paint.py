@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edge.teach.brush import Canvas, Patch, around, edge_band, log_uniform, noise, ramp, spot, tongue, wander
+from edge.teach.brush import Brush, Patch, around, edge_band, log_uniform, noise, ramp, spot, tongue, wander
 from edge.vision.evidence import PIXEL_MM
 
 Painter = Callable[[np.ndarray, np.ndarray, Generator], np.ndarray]
@@ -34,15 +34,15 @@ def blue_stain(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray:
         # With no clear wood beside it, only a strong stain can be told from another lamp.
         patch = Patch((slice(0, face.shape[0]), slice(0, face.shape[1])), np.full((1, 1), 99, np.float32))
         strength = rng.uniform(2, 3.4)
-    canvas = Canvas(bgr, face, patch.window)
-    streaks = noise(rng, canvas.shape, log_uniform(rng, 1, 5), log_uniform(rng, 35, 150))
+    brush = Brush(bgr, face, patch.window)
+    streaks = noise(rng, brush.shape, log_uniform(rng, 1, 5), log_uniform(rng, 35, 150))
     extent = ramp(patch.inside_mm + rng.uniform(0.3, 1.3) * streaks, log_uniform(rng, 1.2, 6))
     if rng.random() < 0.4:  # The fungus follows rays and rings, which leaves sharp-edged flames.
         streaks = np.clip(3 * streaks, -1.2, 1.2)
     amount = extent * (1 + rng.uniform(0, 0.4) / strength**0.5 * streaks)
     blue = rng.uniform(0.9, 0.99 if strength > 2 else 0.965)
-    canvas.tint(amount, _absorbed(rng, (blue, 0.86, 0.815), strength, hue=0.07))
-    return canvas.mask(np.broadcast_to(extent > 0.3, canvas.shape))
+    brush.tint(amount, _absorbed(rng, (blue, 0.86, 0.815), strength, hue=0.07))
+    return brush.mask(np.broadcast_to(extent > 0.3, brush.shape))
 
 
 def rot(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray:
@@ -50,30 +50,28 @@ def rot(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray:
     width_mm, length_mm = log_uniform(rng, 12, 70), log_uniform(rng, 70, 700)
     band = edge_band(rng, face, width_mm, 1.5 * length_mm) if rng.random() < 0.15 else None
     patch = band[0] if band else tongue(rng, face, width_mm, length_mm)
-    canvas = Canvas(bgr, face, patch.window)
-    streaks = noise(rng, canvas.shape, log_uniform(rng, 0.8, 3.5), log_uniform(rng, 12, 70))
-    mottle = noise(rng, canvas.shape, log_uniform(rng, 1.5, 7), log_uniform(rng, 3, 16))
-    clouds = noise(rng, canvas.shape, 9, 45)
+    brush = Brush(bgr, face, patch.window)
+    streaks = noise(rng, brush.shape, log_uniform(rng, 0.8, 3.5), log_uniform(rng, 12, 70))
+    mottle = noise(rng, brush.shape, log_uniform(rng, 1.5, 7), log_uniform(rng, 3, 16))
+    clouds = noise(rng, brush.shape, 9, 45)
     extent = ramp(patch.inside_mm + rng.uniform(0.5, 1.7) * (streaks + 0.6 * mottle + clouds), log_uniform(rng, 1.5, 7))
     streaky = rng.random()
     texture = rng.uniform(0.17, 0.38) * (streaky * streaks + (1.1 - streaky) * mottle + 0.5 * clouds)
     green = rng.uniform(0.62, 0.72)
     brown = (green - rng.uniform(0.03, 0.13), green, green + rng.uniform(0.03, 0.115))
-    canvas.tint(extent * (1 + texture), _absorbed(rng, brown, log_uniform(rng, 0.7, 1.9), hue=0.04))
+    brush.tint(extent * (1 + texture), _absorbed(rng, brown, log_uniform(rng, 0.7, 1.9), hue=0.04))
     if rng.random() < 0.65:
-        stripes = noise(rng, canvas.shape, log_uniform(rng, 0.9, 3), log_uniform(rng, 15, 80)) + 0.3 * mottle
+        stripes = noise(rng, brush.shape, log_uniform(rng, 0.9, 3), log_uniform(rng, 15, 80)) + 0.3 * mottle
         grey = rng.uniform(45, 115) * np.array([rng.uniform(0.78, 0.95), 1, rng.uniform(1.03, 1.15)])
-        canvas.cover(
-            rng.uniform(0.5, 0.9) * extent * ramp(stripes - rng.uniform(0.3, 1.1), rng.uniform(0.5, 1.5)), grey
-        )
+        brush.cover(rng.uniform(0.5, 0.9) * extent * ramp(stripes - rng.uniform(0.3, 1.1), rng.uniform(0.5, 1.5)), grey)
     if rng.random() < 0.35:
-        pockets = noise(rng, canvas.shape, rng.uniform(0.8, 2), rng.uniform(3, 9)) * extent
-        canvas.cover(
+        pockets = noise(rng, brush.shape, rng.uniform(0.8, 2), rng.uniform(3, 9)) * extent
+        brush.cover(
             0.85 * ramp(pockets - rng.uniform(1.1, 1.6), 0.3), rng.uniform(0.8, 1.1) * np.array([150, 200, 222])
         )
         if rng.random() < 0.5:
-            canvas.tint(ramp(pockets - 1.9, 0.2), (0.2, 0.22, 0.27))
-    return canvas.mask(extent > 0.3)
+            brush.tint(ramp(pockets - 1.9, 0.2), (0.2, 0.22, 0.27))
+    return brush.mask(extent > 0.3)
 
 
 def insect_hole(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray:
@@ -85,24 +83,24 @@ def insect_hole(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray
         window, xs, ys = around(face.shape, *spot(rng, face), radius_mm + 2.5, radius_mm + 4)
         if not face[window].all() or mask[window].any():
             continue
-        canvas = Canvas(bgr, face, window)
+        brush = Brush(bgr, face, window)
         oval, skew = rng.uniform(0.87, 1.15), rng.uniform(-0.15, 0.15)
         inside_mm = radius_mm - np.hypot(xs * oval + skew * ys, ys / oval)
-        inside_mm += rng.uniform(0, 0.07) * radius_mm * noise(rng, canvas.shape, 1, 1)
+        inside_mm += rng.uniform(0, 0.07) * radius_mm * noise(rng, brush.shape, 1, 1)
         rim = rng.random()
         if rim < 0.25:  # Ambrosia beetles bring a fungus that stains along the grain.
             halo = ramp(1 - np.hypot(xs / (radius_mm + 1.2), ys / (radius_mm + 4)), 0.6)
-            canvas.tint(halo, _absorbed(rng, (0.8, 0.74, 0.72), rng.uniform(0.4, 1.4)))
+            brush.tint(halo, _absorbed(rng, (0.8, 0.74, 0.72), rng.uniform(0.4, 1.4)))
         elif rim < 0.4:  # torn fibres
-            canvas.tint(ramp(inside_mm + 0.8, 0.5), (1.08, 1.06, 1.05))
+            brush.tint(ramp(inside_mm + 0.8, 0.5), (1.08, 1.06, 1.05))
         hole = ramp(inside_mm / rng.uniform(0.35, 0.75) + 0.5)
         dark = log_uniform(rng, 10, 48) * np.array([rng.uniform(0.6, 1), 1, rng.uniform(1, 1.35)])
-        canvas.cover(hole, dark)
+        brush.cover(hole, dark)
         if rng.random() < 0.5:  # The lamp reaches a little way down one wall.
             angle = rng.uniform(0, 2 * np.pi)
             wall = ramp((xs * np.cos(angle) + ys * np.sin(angle)) / radius_mm - 0.1)
-            canvas.cover(hole * wall, rng.uniform(0.6, 1.2) * np.array([42, 68, 92]))
-        canvas.mask(hole > 0.4, into=mask)
+            brush.cover(hole * wall, rng.uniform(0.6, 1.2) * np.array([42, 68, 92]))
+        brush.mask(hole > 0.4, into=mask)
     return mask
 
 
@@ -112,44 +110,44 @@ def wane(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray:
     if band is None:
         return np.zeros(face.shape, bool)
     patch, band_mm = band
-    canvas = Canvas(bgr, face, patch.window)
+    brush = Brush(bgr, face, patch.window)
     inside_mm = patch.inside_mm + rng.uniform(0.05, 0.45) * wander(rng, len(band_mm), 4) * ramp(band_mm)
     extent = ramp(inside_mm, rng.uniform(0.3, 0.9))
-    fine = noise(rng, canvas.shape, log_uniform(rng, 0.5, 2.5), log_uniform(rng, 1.2, 9))
-    coarse = noise(rng, canvas.shape, log_uniform(rng, 3, 25), log_uniform(rng, 4, 30))
+    fine = noise(rng, brush.shape, log_uniform(rng, 0.5, 2.5), log_uniform(rng, 1.2, 9))
+    coarse = noise(rng, brush.shape, log_uniform(rng, 3, 25), log_uniform(rng, 4, 30))
     green = rng.uniform(0.6, 0.88)
     bark = log_uniform(rng, 62, 135) * np.array([green * (green - rng.uniform(0, 0.2)), green, 1])
     style = rng.random()
     if style < 0.45:
-        canvas.cover(extent, bark)
+        brush.cover(extent, bark)
     else:
         # No saw has cut here, so the rings do not show.
         peeled = rng.uniform(120, 170) * np.array([green / 2 + rng.uniform(0, 0.12), 0.45 + 0.42 * green, 1])
-        canvas.cover(rng.uniform(0.75, 1) * extent, peeled)
+        brush.cover(rng.uniform(0.75, 1) * extent, peeled)
         if style < 0.85:
-            canvas.cover(extent * ramp(coarse + 0.4 * fine + rng.uniform(-0.4, 0.8), rng.uniform(0.2, 1)), bark)
+            brush.cover(extent * ramp(coarse + 0.4 * fine + rng.uniform(-0.4, 0.8), rng.uniform(0.2, 1)), bark)
     rough = rng.uniform(0.06, 0.2) if style < 0.45 else rng.uniform(0.02, 0.08)
     shade = rng.uniform(0, 0.35) * ramp(inside_mm / np.maximum(band_mm, 3))
-    grit = 0.04 * noise(rng, canvas.shape, 0.5, 1)
-    canvas.tint(extent * (shade + rough * (fine + 0.6 * coarse) + grit), (0, 0, 0))
+    grit = 0.04 * noise(rng, brush.shape, 0.5, 1)
+    brush.tint(extent * (shade + rough * (fine + 0.6 * coarse) + grit), (0, 0, 0))
     if rng.random() < 0.4:  # inner bark, cut through by the saw
         line = extent * ramp(rng.uniform(0.8, 2) - inside_mm, 0.6)
-        canvas.tint(line, _absorbed(rng, (0.5, 0.55, 0.68), rng.uniform(0.5, 1.5)))
-    return canvas.mask((extent > 0.4) & (band_mm > 1))
+        brush.tint(line, _absorbed(rng, (0.5, 0.55, 0.68), rng.uniform(0.5, 1.5)))
+    return brush.mask((extent > 0.4) & (band_mm > 1))
 
 
 def water_stain(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray:
     """No defect: an even brown wash with a tide line, often cut off straight where a sticker lay."""
     width_mm, length_mm = log_uniform(rng, 18, 150), log_uniform(rng, 60, 500)
     patch = tongue(rng, face, width_mm, length_mm)
-    canvas = Canvas(bgr, face, patch.window)
-    clouds = noise(rng, canvas.shape, log_uniform(rng, 8, 30), log_uniform(rng, 15, 60))
-    wicked = noise(rng, canvas.shape, 2, 20)  # Water creeps along the fibres.
+    brush = Brush(bgr, face, patch.window)
+    clouds = noise(rng, brush.shape, log_uniform(rng, 8, 30), log_uniform(rng, 15, 60))
+    wicked = noise(rng, brush.shape, 2, 20)  # Water creeps along the fibres.
     inside_mm = patch.inside_mm + rng.uniform(0.5, 1.5 + 0.04 * width_mm) * (clouds + rng.uniform(0, 0.5) * wicked)
     extent = ramp(inside_mm, log_uniform(rng, 0.7, 6))
     tide = rng.uniform(0, 0.8) * ramp(1 - inside_mm / log_uniform(rng, 2, 8))
     if rng.random() < 0.6:
-        rows, columns = canvas.shape
+        rows, columns = brush.shape
         xs = (np.arange(columns, dtype=np.float32) - columns / 2) * PIXEL_MM[0]
         ys = (np.arange(rows, dtype=np.float32)[:, None] - rng.uniform(0.25, 0.75) * rows) * PIXEL_MM[1]
         past_mm = (ys + rng.uniform(-0.08, 0.08) * xs) * (1 if rng.random() < 0.5 else -1)
@@ -158,8 +156,8 @@ def water_stain(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray
         extent *= ramp(past_mm, rng.uniform(0.7, 2))
     brown = (rng.uniform(0.68, 0.77), 0.8, rng.uniform(0.83, 0.88))
     amount = extent * (1 + tide + rng.uniform(0, 0.12) * clouds)
-    canvas.tint(amount, _absorbed(rng, brown, log_uniform(rng, 0.45, 1.7), hue=0.04))
-    return canvas.mask(extent > 0.3)
+    brush.tint(amount, _absorbed(rng, brown, log_uniform(rng, 0.45, 1.7), hue=0.04))
+    return brush.mask(extent > 0.3)
 
 
 def _specks(rng: Generator, xs: np.ndarray, ys: np.ndarray, fade: np.ndarray) -> np.ndarray:
@@ -198,9 +196,9 @@ def dirt(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray:
         along_mm = across_mm * rng.uniform(0.4, 1 if draw is _pencil else 1.6)
         window, xs, ys = around(face.shape, *spot(rng, face), across_mm, along_mm)
         amount = draw(rng, xs, ys, 1 - (xs / across_mm) ** 2 - (ys / along_mm) ** 2)
-        canvas = Canvas(bgr, face, window)
-        canvas.tint(amount, rng.uniform(0.22, 0.45) * np.array([rng.uniform(0.9, 1.35), 1, rng.uniform(0.9, 1.1)]))
-        canvas.mask(amount > 0.1, into=mask)
+        brush = Brush(bgr, face, window)
+        brush.tint(amount, rng.uniform(0.22, 0.45) * np.array([rng.uniform(0.9, 1.35), 1, rng.uniform(0.9, 1.1)]))
+        brush.mask(amount > 0.1, into=mask)
     return mask
 
 

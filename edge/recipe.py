@@ -62,7 +62,8 @@ def load_recipe(recipe: str | Path | Recipe, folder: Path = Path()) -> Recipe:
         for key, table in check(tables.get(section, {}), dict, path, section).items():
             check(table, kind, path, f"{section}.{key}")  # type: ignore[arg-type]
     file = check(tables, _RecipeFile, path)
-    _check_names(file, path)
+    _check_grades(file, path)
+    _check_kinds(file, path)
     file = replace(file, unchecked=tuple(kind for kind in file.unchecked if kind not in file.detect))
     names = sorted({name for detector in file.detect.values() for name in detector.tables()})
     try:
@@ -110,10 +111,23 @@ def _merge(old: Any, new: Any) -> Any:
     return old | {key: _merge(old.get(key), value) for key, value in new.items()}
 
 
-def _check_names(file: _RecipeFile, path: Path) -> None:
-    for grade in file.grades:
+def _check_grades(file: _RecipeFile, path: Path) -> None:
+    """A misspelt grade is a new one that no limit names, so it would pass any wood."""
+    names, limited = list(file.grades), {grade for limit in file.limits.values() for grade in limit.max}
+    for place, grade in enumerate(names):
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,12}", grade):  # It travels in the line protocol.
             raise InputError(f"{path}: grades: {grade!r} must be 1 to 12 of A-Z, a-z, 0-9, _ and -")
+        for better in names[:place]:
+            if better.lower() == grade.lower():
+                raise InputError(f"{path}: grades: {grade!r} differs from {better!r} only in case")
+            if grade not in limited and better in limited and 0 < file.grades[better] < file.grades[grade]:
+                raise InputError(
+                    f"{path}: grades: nothing limits {grade!r}, so any wood would get it in place of {better!r}, "
+                    "which pays less; check its name and price, or give it limits"
+                )
+
+
+def _check_kinds(file: _RecipeFile, path: Path) -> None:
     for kind in file.detect:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", kind):
             raise InputError(f"{path}: detect: {kind!r} must be up to 32 of a-z, 0-9 and _, starting with a letter")

@@ -40,6 +40,13 @@ def test_extending_changes_only_what_is_named(tmp_path):
     assert softwood.detect.keys() - recipe.detect.keys() == softwood.limits.keys() - recipe.limits.keys() == {"pith"}
 
 
+@pytest.mark.parametrize(("line", "cause"), [("a = 30", "only in case"), ("A1 = 120", "nothing limits 'A1'")])
+def test_a_misspelt_grade_does_not_become_one_that_passes_any_wood(tmp_path, line, cause):
+    with pytest.raises(InputError, match=cause):
+        load_recipe(saved(tmp_path, f"{HEAD}[grades]\n{line}"))
+    assert "chips" in load_recipe(saved(tmp_path, HEAD + "[grades]\nchips = 5")).grades
+
+
 def test_the_version_follows_settings_tables_and_saw(tmp_path):
     softwood, path = load_recipe("softwood"), saved(tmp_path, HEAD)
     assert load_recipe(path).version == softwood.version

@@ -56,9 +56,14 @@ class Record(Plan, frozen=True, kw_only=True):
         return Record(**shared | named | asdict(plan) | fields)
 
     @property
+    def withheld(self) -> str:
+        """The reason for making no plan, if there is one."""
+        return next((reason for reason in (self.status, self.cut_status) if reason not in ("", "ok")), "")
+
+    @property
     def graded(self) -> bool:
         """Whether the board was wholly seen and planned, even if no piece came of it."""
-        return self.status == "ok" and self.cut_status in ("", "ok") and self.view == "face"
+        return self.status == "ok" and not self.withheld and self.view == "face"
 
     @property
     def outcome(self) -> str:

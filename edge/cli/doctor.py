@@ -11,7 +11,9 @@ from edge.node.settings import DEFAULT_SETTINGS, load_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("settings", nargs="?", type=Path, default=DEFAULT_SETTINGS, help="(default: %(default)s)")
+    parser.add_argument(
+        "settings", nargs="?", type=Path, default=DEFAULT_SETTINGS, help="a TOML file (default: %(default)s)"
+    )
     parser.add_argument(
         "--seconds",
         type=options.number,

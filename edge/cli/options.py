@@ -51,7 +51,12 @@ def add_picture_options(parser: argparse.ArgumentParser) -> None:
         default="down",
         help="the way the board runs from its leading end (default: down, with the leading end at the top)",
     )
-    parser.add_argument("--recipe", default="softwood", metavar="NAME_OR_FILE", help="(default: %(default)s)")
+    parser.add_argument(
+        "--recipe",
+        default="softwood",
+        metavar="NAME_OR_FILE",
+        help="what to look for, and how to grade and cut (default: %(default)s)",
+    )
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:
@@ -93,7 +98,10 @@ def scale_of(args: argparse.Namespace, bgr: "np.ndarray", path: Path) -> Scale:
     from edge.vision.outline import board_width_px  # These load numba, which --help need not wait for.
     from edge.vision.resample import upright
 
-    width_px = board_width_px(upright(bgr, args.travel))
+    bgr = upright(bgr, args.travel)
+    width_px = board_width_px(bgr)
+    if width_px > 4 * len(bgr):
+        raise InputError(f"{path}: the board seems to lie across --travel {args.travel}; give the way that it runs")
     if not width_px:
         raise InputError(f"{path}: no board to measure for --board-width-mm; give --mm-per-px")
     return args.board_width_mm / width_px, args.board_width_mm / width_px

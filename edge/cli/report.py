@@ -43,7 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     replay.add_argument("--replay", action="store_true", help="plan each board again under its own recipe")
     replay.add_argument("--recipe", metavar="NAME_OR_FILE", help="plan each board again under this recipe")
     replay.add_argument(
-        "--price", type=_price, action="append", default=[], metavar="GRADE=PER_M", help="or this price"
+        "--price",
+        type=_price,
+        action="append",
+        default=[],
+        metavar="GRADE=PER_M",
+        help="plan each board again at this price",
     )
     proof = parser.add_argument_group("against a grader")
     proof.add_argument("--grader", type=Path, metavar="FILE.csv", help="board ids, and the grades that a person gave")

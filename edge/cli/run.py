@@ -12,7 +12,9 @@ from edge.node.settings import DEFAULT_SETTINGS, load_recipes, load_settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("settings", nargs="?", type=Path, default=DEFAULT_SETTINGS, help="(default: %(default)s)")
+    parser.add_argument(
+        "settings", nargs="?", type=Path, default=DEFAULT_SETTINGS, help="a TOML file (default: %(default)s)"
+    )
     parser.add_argument("--check", action="store_true", help="check the settings, recipes and tables, and exit")
 
 
@@ -47,9 +49,7 @@ def run(args: argparse.Namespace) -> int:
         sensors = stack.enter_context(contextlib.closing(Sensors(settings.camera, settings.belt, wake=work.set)))
         try:
             serve(station, sensors.poll, work, lambda: not signals)
-        except (
-            InputError,
-            OSError,
-        ) as error:  # These would pass for bad settings, after which systemd does not start a node again.
+        except (InputError, OSError) as error:
+            # These would pass for bad settings, after which systemd does not start a node again.
             raise RuntimeError("the node has failed") from error
     return 0

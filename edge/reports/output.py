@@ -4,14 +4,16 @@ import json
 import logging
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
 from edge.record import Record
 from edge.reports.totals import Totals
-from edge.reports.words import printable, spaced
+from edge.reports.words import explain, printable, spaced
 
 _ROW = "{:<15} {:>9} {:>8} {:>7}  {:<18} {}"
+_NARROWEST_MM = 25  # Under this, centimetres or inches were probably given for millimetres.
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +22,7 @@ class Output:
     def __init__(self, title: str, as_json: bool = False, report: Path | None = None) -> None:
         self.totals = Totals()
         self._title, self._as_json, self._report = title, as_json, report
+        self._hints: dict[str, None] = {}
         if report:
             from edge.reports import pages  # Only a page needs Jinja, which is slow to import.
 
@@ -36,6 +39,7 @@ class Output:
         if not self.totals.boards and not self._as_json:
             print(_ROW.format("status", "length mm", "width mm", "value", "pieces", "source: defects"))
         self.totals.add(record)
+        self._hints |= dict.fromkeys(_hints(record))
         print(json.dumps(record.to_json() | extra) if self._as_json else _row(record), flush=True)
         if self._report:
             card = self._pages.template("card.html")
@@ -56,16 +60,29 @@ class Output:
             )
         if self.totals.boards > 1 and not self._as_json:
             print(_summary(self.totals))
+        if self._hints and not self._as_json:
+            print("", *self._hints, sep="\n")
+
+
+def _hints(record: Record) -> Iterator[str]:
+    """What the table's codes and blanks mean, for under it."""
+    if record.withheld:
+        yield f"{record.withheld}: {explain(record.withheld)}"
+    elif record.graded and not record.pieces:
+        yield "No length of any grade fits some boards. Check their size against the recipe's lengths."
+    if record.view == "face" and 0 < record.width_mm < _NARROWEST_MM:
+        yield f"Some boards measure under {_NARROWEST_MM} mm wide. Check the scale, which is in millimetres."
 
 
 def _row(record: Record) -> str:
     kinds = Counter(defect.kind for defect in record.defects)
-    found = ", ".join(f"{count} {spaced(kind)}" for kind, count in kinds.most_common()) or "none found"
+    found = ", ".join(f"{count} {spaced(kind)}" for kind, count in kinds.most_common())
+    found = found or ("none found" if record.status == "ok" else "not known")
     if record.view == "end":
         found = "pith at {:.0f}, {:.0f} px".format(*record.pith_px) if record.pith_px else "no pith found"
     pieces = " ".join(f"{piece.grade}:{piece.end_mm - piece.start_mm}" for piece in record.pieces)
-    if not pieces and record.status == "ok" and record.cut_status not in ("", "ok"):
-        pieces = f"({record.cut_status})"
+    if not pieces and record.status == "ok" and record.withheld:
+        pieces = f"({record.withheld})"
     if record.pieces and record.delivery not in ("", "acknowledged"):
         pieces += f" ({record.delivery})"
     sizes = f"{record.length_mm:.0f}", f"{record.width_mm:.0f}", f"{record.value:.0f}" if record.pieces else "-"

@@ -47,6 +47,23 @@ def test_threads_change_neither_results_nor_order(shared, inspect):
     assert inspect(*frames, "--threads=4", scale=VSB_SCALE) == alone
 
 
+def test_a_board_that_lies_sideways_is_not_measured_by_its_length(tmp_path, inspect, board):
+    cv2.imwrite(str(tmp_path / "b.bmp"), np.rot90(board.bgr))
+    assert inspect(tmp_path, scale="--board-width-mm=150", exit_code=2) == [] and "--travel" in inspect.errors
+    assert len(inspect(tmp_path, "--travel=right", scale="--board-width-mm=150")) == 1
+
+
+def test_the_table_explains_each_board_without_cuts(tmp_path, capsys, board):
+    cv2.imwrite(str(tmp_path / "black.bmp"), np.zeros_like(board.bgr))
+    cv2.imwrite(str(tmp_path / "short.bmp"), np.vstack([board.bgr[:700], board.bgr[-700:]]))
+    assert main(["inspect", str(tmp_path), "--mm-per-px={}x{}".format(*board.mm_per_px)]) == 0
+    out = capsys.readouterr().out
+    assert "black.bmp: not known" in out and "no_board: No board was found" in out and "No length of any" in out
+    assert "Check the scale" not in out
+    assert main(["inspect", str(tmp_path / "short.bmp"), "--board-width-mm=15"]) == 0
+    assert "Check the scale" in capsys.readouterr().out
+
+
 def test_bad_files_get_a_line_each_and_the_rest_are_done(tmp_path, inspect, board):
     (tmp_path / "empty").mkdir()
     (tmp_path / "cut.jpg").write_bytes(encoded(".jpg", board.bgr)[:30_000] + b"\xff\xd9")

@@ -48,7 +48,7 @@ class Cable:
 
     def __init__(self, byte_s: float, shared: bool, rng: random.Random) -> None:
         self.noise = self.echo = 0
-        self.bytes_carried = self.collisions = 0
+        self.collisions = 0
         self._byte_s, self._shared, self._rng = byte_s, shared, rng
         self._ends: list[End] = []
 
@@ -64,7 +64,6 @@ class Cable:
             count, talker.credit_bytes = divmod(talker.credit_bytes + step_s / self._byte_s, 1)
             data = bytes(talker.sending[: int(count)])
             del talker.sending[: int(count)]
-            self.bytes_carried += len(data)
             if not talker.sending:
                 talker.credit_bytes = 0
             if colliding or self.noise:

@@ -20,11 +20,9 @@ for package in "$apt"/cache/archives/*.deb; do
     dpkg-deb --fsys-tarfile "$package" | tar -x --keep-directory-symlink -C "$root"
 done
 
-python3 -c 'import sys, tomllib; print(*tomllib.load(sys.stdin.buffer)["project"]["dependencies"], sep="\n")' \
-    <"$checkout/pyproject.toml" >"$folder/requirements.txt"
 python3 -m pip install --quiet --upgrade --target "$folder/wheels" --only-binary=:all: --python-version 3.11 \
     --platform=manylinux{2014,_2_26,_2_27,_2_28}_aarch64 \
-    -r "$folder/requirements.txt" numpy==1.24.2 'opencv-python-headless==4.11.*'
+    "$checkout" numpy==1.24.2 'opencv-python-headless==4.11.*'
 
 # Under qemu LLVM sees a generic processor, so it is named.
 cat >"$folder/python" <<SCRIPT

@@ -1,7 +1,6 @@
 """`sawline calibrate`: see docs/commissioning.md for the steps."""
 
 import argparse
-import os
 from pathlib import Path
 
 import cv2
@@ -16,6 +15,7 @@ from edge.commission.watch import NO_BELT, watch
 from edge.errors import InputError
 from edge.images import list_images, read_image
 from edge.node.settings import DEFAULT_SETTINGS, load_settings
+from edge.saving import check_target, replacing
 from edge.scan.belt import make_belt
 from edge.scan.calibration import Calibration
 from edge.scan.optics import load_optics
@@ -66,7 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a square as printed (default: %(default)g)",
     )
     camera.add_argument(
-        "--out", type=Path, metavar="FILE", help="default: the settings' calibration, or calibration.json"
+        "--out", type=Path, metavar="FILE.json", help="default: the settings' calibration, or calibration.json"
     )
 
     belt = step("belt", _belt, "find the belt's travel for a count, or its speed, as one board passes")
@@ -82,15 +82,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _target(args: argparse.Namespace) -> None:
-    if args.file.suffix.lower() != ".svg":
-        raise InputError(f"{args.file}: the target is an SVG file; end its name in .svg")
+    check_target(args.file, ".svg")
     args.file.write_text(target.page_svg(), encoding="utf-8")
     print(f"Wrote {args.file}. Open it in a browser and print it at 100%.")
 
 
 def _snap(args: argparse.Namespace) -> None:
-    if args.file.suffix.lower() != ".png":
-        raise InputError(f"{args.file}: the picture is a PNG file; end its name in .png")
+    check_target(args.file, ".png")
     for sensed in watch(load_settings(args.settings or DEFAULT_SETTINGS).camera, NO_BELT, seconds=0):
         if sensed.frames:
             pixels = sensed.frames[-1].pixels
@@ -102,6 +100,8 @@ def _snap(args: argparse.Namespace) -> None:
 
 
 def _camera(args: argparse.Namespace) -> None:
+    if args.out:
+        check_target(args.out, ".json")
     # Pictures can be worked on at a laptop, which has no settings.
     on_node = args.settings or DEFAULT_SETTINGS.exists()
     camera = load_settings(args.settings or DEFAULT_SETTINGS).camera if on_node else CameraSettings()
@@ -117,12 +117,8 @@ def _camera(args: argparse.Namespace) -> None:
         data = msgspec.json.encode(msgspec.json.decode(msgspec.json.encode(found), type=Calibration))
     except msgspec.ValidationError as error:
         raise InputError(f"the result is out of range ({error}); check --square-mm") from None
-    fresh = out.with_name(f"{out.name}.new")  # A power cut leaves the old calibration or the new, never half.
-    with fresh.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    fresh.replace(out)
+    with replacing(out) as file:
+        file.write(data.decode())
     print(describe(found))
     print(f"Wrote {out}." + ("" if str(out) == camera.calibration else " Name it as `calibration` under [camera]."))
 

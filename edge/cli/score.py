@@ -15,7 +15,7 @@ from edge.cli import BAD_INPUT, complain, options
 from edge.errors import InputError
 from edge.recipe import load_recipe
 from edge.reports.mistakes import Mistakes, write_score_page
-from edge.reports.pages import check_target
+from edge.saving import check_target
 from edge.scoring import Tally, score_picture, score_table
 from edge.teach.labelled import LabelledPicture
 from edge.teach.labels import NAMES_HELP, read_labelled

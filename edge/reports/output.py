@@ -11,6 +11,7 @@ from typing import Self
 from edge.record import Record
 from edge.reports.totals import Totals
 from edge.reports.words import explain, printable, spaced
+from edge.saving import check_target
 
 _ROW = "{:<15} {:>9} {:>8} {:>7}  {:<18} {}"
 _NARROWEST_MM = 25  # Under this, centimetres or inches were probably given for millimetres.
@@ -26,7 +27,7 @@ class Output:
         if report:
             from edge.reports import pages  # Only a page needs Jinja, which is slow to import.
 
-            pages.check_target(report, ".html", ".htm")
+            check_target(report, ".html", ".htm")
             self._pages = pages
             # The sums head the page, so the boards wait on disk until those are known.
             self._cards = tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace", dir=report.parent)  # noqa: SIM115

@@ -1,18 +1,16 @@
 """The HTML templates, and how a page is saved. Every value is escaped, and no page needs another file."""
 
 import base64
-import contextlib
 import functools
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import jinja2
 
-from edge.errors import InputError
 from edge.reports.picture import View
 from edge.reports.words import clock_time, explain, spaced
+from edge.saving import replacing
 
 _KIND_COLOURS = {
     "sound_knot": "#00d659",
@@ -60,26 +58,6 @@ def _environment() -> jinja2.Environment:
         short=lambda number: f"{round(number, 2):g}",
     )
     return environment
-
-
-def check_target(path: Path, *suffixes: str) -> None:
-    """Refuse before any work is done. The suffix guards against `--report *.jpg`, which would overwrite a picture."""
-    if path.suffix.lower() not in suffixes:
-        raise InputError(f"{path}: the name must end in {suffixes[0]}")
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: there is no folder {path.parent}")
-
-
-@contextlib.contextmanager
-def replacing(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
-    """A file that takes the place of `path` only once it is complete."""
-    partial = path.with_name(path.name + ".partial")
-    try:
-        with partial.open("w", encoding=encoding, errors="replace", newline="") as file:
-            yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def write_page(path: Path, name: str, **values: Any) -> None:

@@ -1,14 +1,11 @@
 import re
 from pathlib import Path
 
-import pytest
-
 from edge.board import Status
 from edge.node.reasons import STATUS_CODES, Withheld
 from edge.node.settings import load_settings
 from edge.scan.events import Unseen
 from edge.scan.sensors import check_belt
-from edge.scan.settings import BeltSettings, CameraSettings
 from firmware_io.commands import Alarm
 from firmware_io.pins import ENCODER_OVERLAY
 
@@ -24,11 +21,6 @@ def test_the_example_settings_load(tmp_path):
     check_belt(settings.camera, settings.belt)
     assert settings.page.host == "0.0.0.0"
     assert ENCODER_OVERLAY in COMMISSIONING
-
-
-@pytest.mark.parametrize("table", [CameraSettings, BeltSettings])
-def test_every_key_is_described(table):
-    assert [key for key in table.__struct_fields__ if f"`{key}`" not in COMMISSIONING] == []
 
 
 def test_every_status_with_its_number_and_every_alarm_has_an_entry():

@@ -8,7 +8,8 @@ from firmware_io.commands import Command, Reply
 class Server(Protocol):
     """The node's end. It is built with an `Execute`, and calls that only from `turn`."""
 
-    bad_messages: int
+    @property
+    def bad_messages(self) -> int: ...
 
     def turn(self, now_s: float) -> None:
         """Read what has come, and write what is due."""

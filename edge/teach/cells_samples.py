@@ -54,7 +54,7 @@ class Samples:
         for index, picture in enumerate(self.pictures):
             for value in np.flatnonzero(np.bincount(picture.mask.ravel())[1:UNKNOWN]) + 1:
                 stats = cv2.connectedComponentsWithStats((picture.mask == value).view(np.uint8))[2]
-                self.spots += [_Spot(index, value, tuple(row[:4])) for row in stats[1:].tolist()]
+                self.spots += [_Spot(index, int(value), tuple(row[:4])) for row in stats[1:].tolist()]
         values = np.array([spot.value for spot in self.spots], int)
         # Rare kinds are drawn more often, though not so often that the network learns them by heart.
         self._odds = np.cumsum(np.maximum(np.bincount(values)[values], 100) ** -0.6)

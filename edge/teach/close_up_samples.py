@@ -78,7 +78,7 @@ class CloseUps:
         weight[output] *= 5
         sides = np.full(2, np.nan, np.float32)
         if output == _ANY_KNOT and truth[_ANY_KNOT] and not unknown:
-            _, knots, stats, _ = cv2.connectedComponentsWithStats(cv2.inRange(mask, 1, _ANY_KNOT))  # type: ignore[call-overload]
+            _, knots, stats, _ = cv2.connectedComponentsWithStats(cv2.inRange(mask, 1, _ANY_KNOT))
             left, _, width, *_ = stats[1 + np.bincount(knots[window].ravel())[1:].argmax()]
             sides[:] = np.clip(((left - x0) / step_px, (left + width - x1) / step_px), -6, 6)
         return patch, truth, weight, sides

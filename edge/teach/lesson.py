@@ -43,7 +43,7 @@ def read_examples(
     seen: dict[bytes, tuple[Path, bytes]] = {}
     for picture in tqdm(pictures, desc="reading", unit="picture", delay=1):
         labelled = picture.read()
-        pixels, labels = (hashlib.sha256(np.ascontiguousarray(a)).digest() for a in (labelled.bgr, labelled.mask))
+        pixels, labels = (hashlib.sha256(a.tobytes()).digest() for a in (labelled.bgr, labelled.mask))
         first, first_labels = seen.setdefault(pixels, (picture.path, labels))
         if first_labels != labels:
             raise InputError(f"{picture.path}: the same picture as {first}, with other labels; remove the wrong one")

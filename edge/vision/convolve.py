@@ -158,7 +158,7 @@ def _pointer(_typing, address):  # type: ignore[no-untyped-def]
 
 @kernel
 def _row(tensor: Any, y: int) -> int:
-    return tensor.address + (y & tensor.ring) * tensor.row_bytes  # type: ignore[no-any-return]
+    return tensor.address + (y & tensor.ring) * tensor.row_bytes
 
 
 @kernel

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy import int64
+from numba import int64
 
 from edge.board import Status
 from edge.compiled import kernel

@@ -81,12 +81,12 @@ def _max4(word: uint32) -> int32:
 
 
 @kernel
-def _clip(value: int) -> uint32:
+def _clip(value: int32) -> uint32:
     return uint32(min(max(int32(value), int32(0)), int32(127)))
 
 
 @kernel
-def _pack(a: int, b: int, c: int, d: int) -> uint32:
+def _pack(a: int32, b: int32, c: int32, d: int32) -> uint32:
     return uint32(_clip(a) | _clip(b) << 8 | _clip(c) << 16 | _clip(d) << 24)
 
 

@@ -98,7 +98,7 @@ def _lost_cells(colour: np.ndarray, wood: np.ndarray, lefts: np.ndarray, width: 
     brightness = count = 0
     for y in range(0, height, 5):
         for x in range(max(lefts[y], 0), min(lefts[y] + width, view), 7):
-            brightness, count = brightness + np.int64(colour[y, x, 1]), count + 1
+            brightness, count = brightness + np.int64(colour[y, x, 1]), count + 1  # type: ignore[assignment]
     darkest = np.uint8(_DARK_SHARE * brightness / max(count, 1))
     lost, in_row = np.zeros((height, width), np.uint8), np.zeros(height, np.int32)
     for y in range(height):

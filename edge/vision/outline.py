@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy import float32, int32, int64
+from numba import int64
+from numpy import float32, int32
 
 from edge.board import Box, Status
 from edge.compiled import kernel

@@ -70,7 +70,7 @@ def _peaks(pixels: np.ndarray, face: np.ndarray, first_channel: int) -> tuple[np
                 bins, best = counts[c], np.int32(0)
                 for n in range(len(bins) - 2):  # The bin's number rides in the low bits, so that this vectorises.
                     best = max(best, np.int32((bins[n] + 2 * bins[n + 1] + bins[n + 2]) << 8 | n))
-                n = best & 255
+                n = best & 255  # type: ignore[assignment]
                 near = float32(bins[n]) + float32(bins[n + 1]) + float32(bins[n + 2])
                 lean = (float32(bins[n + 2]) - float32(bins[n])) / near
                 peaks[row, column, 2 * (c - first_channel)] = (n + 0.5 + lean) * _LEVELS_A_BIN / 256

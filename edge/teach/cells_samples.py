@@ -49,6 +49,7 @@ class _Spot(NamedTuple):
 class Samples:
     def __init__(self, examples: Sequence[Labelled], outputs: Sequence[str], cubes: np.ndarray, paint: bool) -> None:
         self.outputs, self.cubes, self.paint = tuple(outputs), cubes, paint
+        self.distortion = 1.0  # how often pasting, stretching and another lens are used, as a share of the usual
         self.pictures = [self._prepared(example) for example in examples]
         self.spots: list[_Spot] = []
         for index, picture in enumerate(self.pictures):
@@ -89,7 +90,7 @@ class Samples:
     def picture(self, rng: Generator, size_px: tuple[int, int], parts: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Pixels and mask of `parts` crops end to end, so that the network also meets long boards."""
         bgr, mask = map(np.vstack, zip(*(self._crop(rng, size_px) for _ in range(parts)), strict=True))
-        return _rephotographed(rng, bgr), mask
+        return _rephotographed(rng, bgr, self.distortion), mask
 
     def _crop(self, rng: Generator, size_px: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         if self.spots and rng.random() < _ON_DEFECT:
@@ -102,7 +103,7 @@ class Samples:
         bgr, mask = bgr.copy(), mask.copy()
         if face.any() and not face.all() and rng.random() < 0.15:
             face = _on_another_belt(rng, bgr, mask, face)
-        if self._pasted and rng.random() < 0.25:
+        if self._pasted and rng.random() < 0.25 * self.distortion:
             self._paste(rng, bgr, mask, face, aim + rng.uniform(-0.3, 0.3, 2) * size_px)
         draw = rng.random() if self.paint and face.any() else 1.0
         for name, share in _PAINTED.items():
@@ -114,7 +115,7 @@ class Samples:
                 bgr = simplejpeg.decode_jpeg(simplejpeg.encode_jpeg(bgr, 85, "BGR", "420"), "BGR")
                 aim = np.array(np.unravel_index(rng.choice(np.flatnonzero(painted)), mask.shape)[::-1])
             draw -= share
-        return _warped(rng, bgr, mask, aim, size_px)
+        return _warped(rng, bgr, mask, aim, size_px, stretched=rng.random() < 0.55 * self.distortion)
 
     def _paste(self, rng: Generator, bgr: np.ndarray, mask: np.ndarray, face: np.ndarray, at: np.ndarray) -> None:
         """Lay a real defect of another board on this one, as a ratio to the wood around it."""
@@ -164,12 +165,12 @@ def _on_another_belt(rng: Generator, bgr: np.ndarray, mask: np.ndarray, face: np
 
 
 def _warped(
-    rng: Generator, bgr: np.ndarray, mask: np.ndarray, aim: np.ndarray, size_px: tuple[int, int]
+    rng: Generator, bgr: np.ndarray, mask: np.ndarray, aim: np.ndarray, size_px: tuple[int, int], stretched: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A crop that holds the point `aim`, mirrored at random, and half the time stretched and turned a little."""
+    """A crop that holds the point `aim`, mirrored at random, and if asked stretched and turned a little."""
     turn = np.diag(rng.choice((-1.0, 1.0), 2))
     between = cv2.INTER_NEAREST
-    if rng.random() < 0.55:
+    if stretched:
         between = cv2.INTER_LINEAR
         angle = rng.normal(0, 0.035)
         turn = np.array([[1, -angle * _ASPECT], [angle / _ASPECT, 1]]) @ turn * np.exp(rng.normal(0, (0.13, 0.16)))
@@ -192,8 +193,8 @@ def _with_crisp_colour(bgr: np.ndarray, strength: float) -> np.ndarray:
     return cv2.add(bgr, tints, dtype=cv2.CV_8U)
 
 
-def _rephotographed(rng: Generator, bgr: np.ndarray) -> np.ndarray:
-    size, camera = bgr.shape[1::-1], rng.random()
+def _rephotographed(rng: Generator, bgr: np.ndarray, distortion: float) -> np.ndarray:
+    size, camera = bgr.shape[1::-1], rng.random() / distortion
     if rng.random() < 0.45:
         bgr = _with_crisp_colour(bgr, rng.uniform(0.6, 1.8))
     if camera < 0.12:

@@ -34,10 +34,12 @@ def train_cells(samples: Samples, steps: int, seed: int, start: Weights | None, 
     keep = _keeper(model, [n for n, name in enumerate(outputs) if start and name not in taught], _logits)
 
     def loss(step: int) -> Tensor:
+        samples.distortion = 0.3 if step > 0.91 * steps else 1.0  # It ends on wood as the camera gives it.
         features, shares, known = map(torch.from_numpy, samples.batch(rng, *_BATCHES[step % len(_BATCHES)]))
         return _cell_loss(_logits(model, features), keep(features, shares), known)
 
     _optimise(model, loss, steps, "cell network", afresh=start is None)
+    samples.distortion = 1.0
     return Weights(outputs, model.quantised(gauge), samples.cubes)
 
 

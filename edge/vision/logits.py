@@ -11,6 +11,8 @@ from edge.vision.network import Network
 from edge.vision.regions import list_lively, regions
 from edge.vision.weights import ANY_KNOT, Weights
 
+_SAY, _KIND_SAY = 0.5, 0.3  # the close-up network's share in whether a defect is there, and in a knot's kind
+
 
 class Candidate(NamedTuple):
     box: Box
@@ -56,8 +58,5 @@ class Logits:
         box, knot_logits = first.box, first.knot_logits
         if self.outputs[output] == ANY_KNOT:
             box = (left, box[1], right, box[3]) if right > left + 1 else box
-            knot_logits = tuple(a + KW * (b - a) for a, b in zip(knot_logits, logits, strict=False))
-        return Candidate(box, first.area, first.logit + W * (logits[output] - first.logit), knot_logits)
-
-
-W, KW = 0.5, 0.7
+            knot_logits = tuple(a + _KIND_SAY * (b - a) for a, b in zip(knot_logits, logits, strict=False))
+        return Candidate(box, first.area, first.logit + _SAY * (logits[output] - first.logit), knot_logits)

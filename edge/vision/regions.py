@@ -19,7 +19,7 @@ def _beyond(plane: np.ndarray, y: int, x: int, down: int, right: int, level: flo
     if not (0 <= y + down < plane.shape[0] and 0 <= x + right < plane.shape[1]):
         return 0.5
     here, there = _CHANCE[plane[y, x]], _CHANCE[plane[y + down, x + right]]
-    return min((here - _CHANCE[round(level)]) / (here - there), 1.5) if there < here else 1.5  # type: ignore[no-any-return]
+    return min((here - _CHANCE[round(level)]) / (here - there), 1.5) if there < here else 1.5
 
 
 @kernel

@@ -6,6 +6,7 @@ python -m tests.benchmarks.accuracy SHARED_FOLDER [RECIPE]
 import sys
 import tempfile
 from collections import Counter
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -16,7 +17,11 @@ import numpy as np
 from edge import Inspector
 from edge.board import KNOTS
 from edge.cutting.optimiser import plan
+from edge.recipe import load_recipe
+from edge.shipped import TABLES
 from edge.vision.evidence import PIXEL_MM
+from edge.vision.features import FEATURES, features_of
+from edge.vision.weights import load_weights, save_weights
 
 KINDS = ("crack", "pith", "knot", "dead_knot", "resin")
 
@@ -73,6 +78,19 @@ def other_mill(shared, recipe="softwood"):
     return shares, Counter(each.status.value for each in found.values())
 
 
+def blind_to(shared, prefix, folder):
+    """`softwood` with the features whose names start so held at their mean, and nothing taught again."""
+    recipe, weights = load_recipe("softwood"), load_weights(TABLES / "softwood.net")
+    frames = (cv2.imread(str(path)) for path in sorted((shared / "data/vsb/train/images").iterdir())[::50])
+    cells = [features_of(bgr[:, 60:540].copy(), weights.cubes).reshape(-1, len(FEATURES)) for bgr in frames]
+    means, held = np.tile(np.vstack(cells).mean(0), 2), np.tile([name.startswith(prefix) for name in FEATURES], 2)
+    first = weights.layers[0]
+    bias = first.bias + first.scale * (first.weights[:, 0, 0] * held * means).sum(1).astype(np.float32)
+    first = replace(first, weights=first.weights * ~held, bias=bias)
+    save_weights(replace(weights, layers=(first, *weights.layers[1:])), folder / "softwood.net")
+    return msgspec.structs.replace(recipe, folder=folder)
+
+
 def main(shared, recipe="softwood"):
     shared = Path(shared)
     for split in ("val", "val-drift", "native"):
@@ -81,6 +99,11 @@ def main(shared, recipe="softwood"):
         print(yardstick(shared, "score").table(totals))
     print("composed boards:", *worth(shared, recipe))
     print("Oulu cells that a knot report touches:", *other_mill(shared, recipe))
+    for prefix in ("cube", "susan") if recipe == "softwood" else ():
+        with tempfile.TemporaryDirectory() as folder:
+            totals, _ = scores(shared, "val", blind_to(shared, prefix, Path(folder)))
+        print(f"val without {prefix}: mean F1 {mean_f1(shared, totals):.3f}")
+        print(yardstick(shared, "score").table(totals))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from edge.vision.weights import ANY_KNOT, LOGIT_STEPS, load_weights
 
 _Chance = Annotated[float, msgspec.Meta(ge=0.15, le=0.9999)]
 _Millimetres = Annotated[float, msgspec.Meta(ge=0, le=100)]
-_DEAD_ODDS = 0.65  # A knot in doubt is called dead: that errs toward the lower grade.
+_DEAD_ODDS = 0.8  # A knot in doubt is called dead: that errs toward the lower grade.
 
 
 class Cells(Detector, tag="cells", frozen=True, kw_only=True):
@@ -26,6 +26,7 @@ class Cells(Detector, tag="cells", frozen=True, kw_only=True):
     confidence: _Chance = 0.7  # the least that is reported
     join_mm: _Millimetres = 0.0  # parts this far apart along the grain are one defect
     min_area_mm2: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = 0.0
+    oversize_percent: Annotated[float, msgspec.Meta(ge=0, le=50)] = 0.0  # added across, against grading too high
 
     def tables(self) -> tuple[str, ...]:
         return (self.network,)
@@ -40,12 +41,18 @@ class Cells(Detector, tag="cells", frozen=True, kw_only=True):
         reach = 1 + int(self.join_mm / CELL_MM[1])
         min_area_px = self.min_area_mm2 / math.prod(PIXEL_MM)
 
+        def mark(evidence: Evidence, box: Box, area: float, logit: float) -> Mark:
+            x0, y0, x1, y1 = box
+            more = (x1 - x0) * self.oversize_percent / 200
+            trace = trace_crack(evidence, box) if kind == "crack" else ()
+            return Mark(kind, (x0 - more, y0, x1 + more, y1), area, 1 / (1 + math.exp(-logit)), trace)
+
         def find(evidence: Evidence) -> list[Mark]:
             logits = evidence.logits[self.network]
             if logits.peaks[output] < level:
                 return []
             return [
-                Mark(kind, box, area, 1 / (1 + math.exp(-logit)), trace_crack(evidence, box) if kind == "crack" else ())
+                mark(evidence, box, area, logit)
                 for box, area, logit, knot_logits in logits.candidates(output, level, reach)
                 if logit >= sure
                 and area >= min_area_px

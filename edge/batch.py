@@ -1,6 +1,8 @@
 """Work on many files with every core, and give the results in order."""
 
 import functools
+import itertools
+import operator
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -30,16 +32,21 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int
         except InputError as error:
             return error
 
+    def attempt_all(some: list[Item]) -> list[Result | InputError]:
+        return [attempt(item) for item in some]
+
     cv2.setNumThreads(1)  # Its own threads would only contend with these.
+    # Each hand-over takes the GIL from a worker, so a long list goes out several items at a time.
+    size, waiting = min(max(operator.length_hint(items) // (32 * threads), 1), 16), iter(items)
     pool = ThreadPoolExecutor(threads)
-    ahead: deque[Future[Result | InputError]] = deque()  # bounded, so that memory does not grow with the batch
+    ahead: deque[Future[list[Result | InputError]]] = deque()  # bounded, so that memory does not grow with the batch
     try:
-        for item in items:
-            ahead.append(pool.submit(attempt, item))
+        while some := list(itertools.islice(waiting, size)):
+            ahead.append(pool.submit(attempt_all, some))
             if len(ahead) > 4 * threads:
-                yield ahead.popleft().result()
+                yield from ahead.popleft().result()
         while ahead:
-            yield ahead.popleft().result()
+            yield from ahead.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -37,9 +37,14 @@ class _MendingCache(FunctionCache):
             super().save_overload(sig, data)
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, nogil: bool = True) -> Function:
     """Compile `function` at its first call. Division follows numpy, so that loops with one still vectorise."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=nogil, error_model="numpy")(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile at each start.
         compiled._cache = _MendingCache(function)
     return cast(Function, compiled)
+
+
+def brief_kernel(function: Function) -> Function:
+    """A kernel that takes a few microseconds whatever it is given: less than handing over the GIL would."""
+    return kernel(function, nogil=False)

@@ -13,6 +13,7 @@ from firmware_io.modbus import FAILED, WRITE_MANY, WRITE_ONE, Registers, answer
 BROADCAST = 0
 MAX_FRAME_BYTES = 256
 SILENCE_S = 0.025  # A frame that pauses for this long is over. FTDI adapters hold bytes back for 16 ms.
+MAX_HELD_S = 0.01  # A write that noise has hidden for longer is dropped: the place that it gives a board is stale.
 ECHO_S = 0.05  # from our last byte until an adapter has given it back
 
 # By function code: the bytes that a frame always has, and where it counts the rest (0 if it has none).
@@ -57,6 +58,7 @@ class RtuServer:
         self._link, self._registers = link, registers
         self._address, self._byte_s = link.settings.address, link.settings.byte_s
         self._buffer = bytearray()
+        self._arrivals_s: list[float] = []  # of the last bytes read: at least those in the buffer
         self._in_noise = False
         self._heard_s = -math.inf
         self._reply = b""  # waits for the gap
@@ -64,6 +66,7 @@ class RtuServer:
 
     def turn(self, now_s: float) -> None:
         if data := self._link.read(now_s):
+            self._arrivals_s = self._arrivals_s[len(self._arrivals_s) - len(self._buffer) :] + [now_s] * len(data)
             self._buffer += data
             self._heard_s = now_s
         request = b""
@@ -74,7 +77,10 @@ class RtuServer:
             echoed = found == self._echo and (found[1] != WRITE_ONE or self._heard_s <= self._echo_until_s)
             # Any later frame means that the controller has stopped waiting for an answer to the one before.
             request, self._reply, self._echo = b"", b"", b""
-            if found[0] == BROADCAST and found[1] in (WRITE_ONE, WRITE_MANY):
+            writes = found[1] in (WRITE_ONE, WRITE_MANY)
+            if writes and now_s - self._arrivals_s[-1 - len(self._buffer)] > MAX_HELD_S:
+                continue
+            if found[0] == BROADCAST and writes:
                 answer(found[1:-2], self._registers)
             elif found[0] == self._address and not echoed:
                 request = found

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import uint8
 
 from edge.board import Scale
-from edge.compiled import kernel
+from edge.compiled import brief_kernel
 from edge.vision.convolve import MAX_ROWS
 from edge.vision.evidence import CELL_PX, Evidence
 from edge.vision.features import FEATURES, describe_cells, scratch_for
@@ -129,7 +129,7 @@ def _grown(array: np.ndarray, rows: int) -> np.ndarray:
     return larger
 
 
-@kernel
+@brief_kernel
 def _fill_out_rows(pixels: np.ndarray, width_px: int) -> None:
     for y in range(len(pixels)):
         for x in range(width_px, pixels.shape[1]):

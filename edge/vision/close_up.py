@@ -6,7 +6,7 @@ import numpy as np
 from numpy import uint8, uint64
 
 from edge.board import Box
-from edge.compiled import kernel
+from edge.compiled import brief_kernel, kernel
 from edge.vision.network import Network
 from edge.vision.weights import LOGIT_STEPS, Layer
 
@@ -33,7 +33,7 @@ class CloseUp:
         return logits, box[0] + left * step_px, box[2] + right * step_px
 
 
-@kernel
+@brief_kernel
 def _mean_logits(values: np.ndarray) -> np.ndarray:
     total = np.zeros(values.shape[2])
     for y in range(values.shape[0]):
@@ -58,7 +58,7 @@ def _samples(low: float, high: float, count: int, most_px: int, size_px: int) ->
     return taps, shrink
 
 
-@kernel
+@brief_kernel
 def take_patch(pixels: np.ndarray, box: Box, patch: np.ndarray) -> float:
     """Fill `patch` from around `box`. Returns the working pixels across to one of its own."""
     height, width, _ = pixels.shape

@@ -12,7 +12,7 @@ from numba import int64
 from numpy import float32, int32
 
 from edge.board import Box, Status
-from edge.compiled import kernel
+from edge.compiled import brief_kernel, kernel
 from edge.vision.evidence import CELL_MM, CELL_PX
 from edge.vision.joint import has_joint
 
@@ -254,7 +254,7 @@ def _trace(
     return edges, wood, rule, (top, bottom, *sides, usual, out_of_view, odd)
 
 
-@kernel
+@brief_kernel
 def _end_px(pixels: np.ndarray, rule: tuple[float, float, float], width: int, end_row: int, inward: int) -> int:
     """The outermost row of pixels that is half wood: the middle of an end that is out of square."""
     wood = np.empty(pixels.shape[1], np.uint8)

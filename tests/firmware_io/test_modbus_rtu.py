@@ -144,3 +144,11 @@ def test_a_broadcast_is_done_in_silence():
     bench = Bench()
     assert bench.send(frame(0, modbus.write_request(3, [77])), 99) == b""
     assert bench.memory.words[3] == 77
+
+
+def test_a_write_that_noise_hid_for_a_while_is_not_done_late():
+    bench = Bench()
+    bench.send(bytes.fromhex("09 03 f0") + WRITE_ONE, wait_ms=20)  # It seems to be inside a neighbour's long answer.
+    bench.send(b"\x55", wait_ms=100)
+    assert bench.memory.writes == 0
+    assert bench.send(WRITE_ONE) == WRITE_ONE

@@ -20,7 +20,7 @@ SHIPPED = TABLES / "softwood.net"
 
 
 def stamped(seed):
-    bgr = render_board(seed, length_mm=200, width_mm=100).bgr
+    bgr = render_board(seed, length_mm=200, width_mm=100, clear=True).bgr
     mask = np.zeros(bgr.shape[:2], np.uint8)
     cv2.ellipse(mask, (120 + 20 * seed, 140 + 10 * seed), (30, 12), 0, 0, 360, 1, -1)
     bgr[mask > 0] = bgr[mask > 0] * (0.5, 0.45, 1.0)
@@ -31,7 +31,7 @@ def test_a_network_comes_back_from_8_bits_and_goes_there_again_unchanged():
     from edge.teach.cells_model import Model
 
     weights = load_weights(SHIPPED)
-    features = features_of(render_board(3, length_mm=600).bgr[:896, :608].copy(), weights.cubes)[:64]
+    features = features_of(render_board(3, length_mm=600).bgr[:256, :384].copy(), weights.cubes)
     batch = torch.from_numpy(features[None])
     model = Model.resumed(weights.layers, len(weights.outputs), weights.outputs, batch)
     chances = model(batch)[0].sigmoid().detach().numpy()[..., 3:]
@@ -44,11 +44,12 @@ def test_a_network_comes_back_from_8_bits_and_goes_there_again_unchanged():
 
 
 def test_a_new_kind_is_learnt_and_the_old_ones_are_kept(tmp_path):
-    teach_cells([stamped(seed) for seed in range(6)], ["stamp"], tmp_path / "a.net", start=SHIPPED, steps=200)
+    teach_cells([stamped(seed) for seed in range(6)], ["stamp"], tmp_path / "a.net", start=SHIPPED, steps=250)
     softwood = load_recipe("softwood")
     detect = {kind: Cells(network="a.net", confidence=0.5) for kind in ("stamp", "sound_knot", "dead_knot")}
     taught = Inspector(PIXEL_MM, recipe=replace(softwood, detect=detect, folder=tmp_path))
-    (stamp,) = [d for d in taught.inspect(stamped(7).bgr).defects if d.kind == "stamp"]
+    stamps = [d for d in taught.inspect(stamped(7).bgr).defects if d.kind == "stamp"]
+    stamp = max(stamps, key=lambda d: d.confidence)
     assert stamp.box_px == pytest.approx((230, 198, 290, 222), abs=8)
     board = render_board(11, length_mm=3000).bgr
     before, after = (

@@ -45,10 +45,10 @@ def main():
     find_pith(ends[0][0], OAK_MM)
     errors = []
     for bgr, pith_px in ends:
-        start = time.process_time()
+        start = time.perf_counter()
         found = find_pith(bgr, OAK_MM)
         errors.append(error(found.pith_px, pith_px))
-        print(f"{errors[-1]:5.1f} px  {1000 * (time.process_time() - start):5.1f} ms  dot seen: {found.dot_seen}")
+        print(f"{errors[-1]:5.1f} px  {1000 * (time.perf_counter() - start):5.1f} ms  dot seen: {found.dot_seen}")
     print("oak, whole, px:", summary(errors))
     for gap_px in (20, 40, 80):
         boards = [board for end in ends for board in boards_beside(*end, gap_px)]

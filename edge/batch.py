@@ -23,7 +23,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result | InputError]:
+def in_order(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int, small_results: bool = False
+) -> Iterator[Result | InputError]:
     """`work` on each item. Bad input is given as that item's result, so that the rest are still done."""
 
     def attempt(item: Item) -> Result | InputError:
@@ -37,7 +39,9 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int
 
     cv2.setNumThreads(1)  # Its own threads would only contend with these.
     # Each hand-over takes the GIL from a worker, so a long list goes out several items at a time.
-    size, waiting = min(max(operator.length_hint(items) // (32 * threads), 1), 16), iter(items)
+    # Not if results hold pictures: a lot's results all wait in memory together.
+    size = min(max(operator.length_hint(items) // (32 * threads), 1), 16) if small_results else 1
+    waiting = iter(items)
     pool = ThreadPoolExecutor(threads)
     ahead: deque[Future[list[Result | InputError]]] = deque()  # bounded, so that memory does not grow with the batch
     try:

@@ -18,3 +18,12 @@ def test_results_keep_their_order_and_work_stays_only_a_little_ahead():
         assert str(result) == ("five" if place == 5 else str(place))
         assert len(begun) <= place + 13
     assert sorted(begun) == list(range(60))
+
+
+def test_a_long_list_goes_out_in_lots_only_when_its_results_are_small():
+    def most_ahead(**options):
+        begun = []
+        results = in_order(begun.append, range(3000), threads=2, **options)
+        return max(len(begun) - place for place, _ in enumerate(results))
+
+    assert most_ahead() <= 9 < most_ahead(small_results=True) <= 9 * 16

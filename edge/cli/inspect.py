@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
         return record, thumbnail(bgr, record) if args.report else None
 
     with Output("Inspection", args.json, args.report) as output:
-        for result in in_order(work, paths, args.threads):
+        for result in in_order(work, paths, args.threads, small_results=True):
             if isinstance(result, InputError):
                 complain(result)
                 failed = True

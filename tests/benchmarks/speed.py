@@ -50,7 +50,9 @@ def side_by_side(name, frames, scale, peer):
 def two_cores(name, frames, scale):
     def seconds(threads):
         inspectors, start = Inspectors(load_recipe("softwood"), "down", scale), time.perf_counter()
-        found = list(in_order(lambda frame: inspectors.inspect(frame, scale, Path()), frames, threads))
+        found = list(
+            in_order(lambda frame: inspectors.inspect(frame, scale, Path()), frames, threads, small_results=True)
+        )
         return time.perf_counter() - start, found
 
     runs = [(seconds(1), seconds(2)) for _ in range(ROUNDS)]

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec.structs import asdict, replace
 
+from edge.board import Scale
 from edge.cutting.rules import Amount, Limit, Rules, SawKind
 from edge.errors import InputError
 from edge.shipped import TABLES, find_table
@@ -37,6 +38,14 @@ class Recipe(_RecipeFile, frozen=True, kw_only=True):
     name: str
     version: str  # a digest of every setting and table, but not of comments or layout
     folder: Path
+
+    def networks(self) -> dict[str, Path]:
+        """The network files that its detectors use, by the names that they give them."""
+        names = {name for detector in self.detect.values() for name in detector.tables() if name.endswith(".net")}
+        return {name: find_table(name, self.folder) for name in sorted(names)}
+
+    def is_too_coarse(self, mm_per_px: Scale) -> bool:
+        return any(mm > most_mm for mm, most_mm in zip(mm_per_px, self.coarsest_mm_per_px, strict=True))
 
     def with_saw(self, kind: SawKind) -> "Recipe":
         if kind == self.saw.kind:

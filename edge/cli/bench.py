@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.board import Scale
+from edge.board import MAX_VIEW_MM, Scale
 from edge.cli import options
 from edge.cutting.optimiser import plan
 from edge.errors import InputError
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
 def _rendered(scale: Scale, width_px: int) -> np.ndarray:
     """A board that fills a view so wide, as the widest that a node meets does."""
     view_mm = width_px * scale[0]
-    if not 50 <= view_mm <= 1500 or width_px * _LENGTH_MM / scale[1] > 300e6:
+    if not 50 <= view_mm <= MAX_VIEW_MM or width_px * _LENGTH_MM / scale[1] > 300e6:
         raise InputError(f"cannot render a view of {view_mm:.0f} mm at {scale[0]:g}x{scale[1]:g} mm a pixel")
     bgr = render_board(2, length_mm=_LENGTH_MM, width_mm=view_mm - 2 * BELT_PX[0] * PIXEL_MM[0]).bgr
     return cv2.resize(bgr, (width_px, round(len(bgr) * PIXEL_MM[1] / scale[1])))

@@ -24,7 +24,6 @@ from edge.recipe import Recipe
 from edge.record import Record
 from edge.scan.optics import load_optics
 from edge.scan.scanner import Scanner
-from edge.shipped import find_table
 from edge.vision.canvas import Canvas
 from edge.vision.inspector import Inspector
 
@@ -48,16 +47,14 @@ class Kit:
         # One board is open at a time, so recipes with the same networks can share the 70 MB that a long one takes.
         canvases: dict[frozenset[Path], Canvas] = {}
         for inspector, recipe in zip(self.inspectors, recipes, strict=True):
-            names = {name for detector in recipe.detect.values() for name in detector.tables() if name.endswith(".net")}
-            networks = frozenset(find_table(name, recipe.folder) for name in names)
-            inspector.canvas = canvases.setdefault(networks, inspector.canvas)
+            inspector.canvas = canvases.setdefault(frozenset(recipe.networks().values()), inspector.canvas)
 
     def check_scale(self) -> None:
         """A node that would refuse every board should say so before the first."""
         (across, along), view = self.optics.mm_per_px, self.settings.view
         for recipe in self.recipes if view == "face" else ():
-            most_across, most_along = recipe.coarsest_mm_per_px
-            if across > most_across or along > most_along:
+            if recipe.is_too_coarse((across, along)):
+                most_across, most_along = recipe.coarsest_mm_per_px
                 raise InputError(
                     f"pixels of {across:g}x{along:g} mm are too coarse for the recipe {recipe.name}, "
                     f"which needs {most_across:g}x{most_along:g} or finer"

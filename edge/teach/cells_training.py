@@ -10,17 +10,15 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import trange
 
-from edge.board import KNOTS
 from edge.teach.cells_model import BODY, CLOSE_UP_BODY, Model
 from edge.teach.cells_samples import Samples
 from edge.teach.close_up_samples import CloseUps
 from edge.vision.close_up import GAIN, SIDES
-from edge.vision.weights import LOGIT_STEPS, Weights
+from edge.vision.weights import ANY_KNOT_AT, LOGIT_STEPS, Weights
 
 # Count, size in pixels and parts. Small crops see more defects for the time; large ones keep the far context true.
 _BATCHES = ((24, (320, 128), 1), (32, (256, 128), 1), (12, (384, 224), 1), (24, (320, 128), 1), (12, (256, 160), 2))
 _PATCH_CELLS = (8, 16)  # 22 x 18 mm
-_ANY_KNOT = len(KNOTS)  # Its place among the outputs, after the kinds of knot.
 
 
 def train_cells(samples: Samples, steps: int, seed: int, start: Weights | None, taught: Collection[str]) -> Weights:
@@ -89,7 +87,7 @@ def _keeper(
         if kept:
             logits = ask(before, inputs)
             chances = logits.sigmoid()
-            chances[..., :_ANY_KNOT] = logits[..., :_ANY_KNOT].softmax(-1) * chances[..., _ANY_KNOT, None]
+            chances[..., :ANY_KNOT_AT] = logits[..., :ANY_KNOT_AT].softmax(-1) * chances[..., ANY_KNOT_AT, None]
             truth[..., kept] = chances[..., kept]
         return truth
 
@@ -118,13 +116,15 @@ def _optimise(model: Model, loss: Callable[[int], Tensor], steps: int, label: st
 
 def _cell_loss(logits: Tensor, shares: Tensor, known: Tensor) -> Tensor:
     """Cells are scored one by one, by overlap, and patch by patch, since a small defect counts as much as a large."""
-    in_knot = shares[..., _ANY_KNOT] > 0.3
+    in_knot = shares[..., ANY_KNOT_AT] > 0.3
     # A cell weighs less the more knot there is around it, so that large knots do not drown the small.
     crowd = functional.avg_pool2d(in_knot[:, None].float(), (5, 9), 1, (2, 4))[:, 0][in_knot]
-    kinds = functional.cross_entropy(logits[in_knot][:, :_ANY_KNOT], shares[in_knot][:, :_ANY_KNOT], reduction="none")
+    kinds = functional.cross_entropy(
+        logits[in_knot][:, :ANY_KNOT_AT], shares[in_knot][:, :ANY_KNOT_AT], reduction="none"
+    )
     kinds = (kinds / crowd**2).sum() / ((1 / crowd**2).sum() + 20)
 
-    logits, shares = logits[..., _ANY_KNOT:].contiguous(), shares[..., _ANY_KNOT:].contiguous()
+    logits, shares = logits[..., ANY_KNOT_AT:].contiguous(), shares[..., ANY_KNOT_AT:].contiguous()
     if known.min() < 1:
         logits = torch.where(known[..., None] > 0.5, logits, -20.0)
     cells = functional.binary_cross_entropy_with_logits(logits, shares) * shares.shape[-1]
@@ -138,8 +138,8 @@ def _cell_loss(logits: Tensor, shares: Tensor, known: Tensor) -> Tensor:
 
 
 def _close_up_loss(logits: Tensor, truth: Tensor, weight: Tensor, moves: Tensor, sides: Tensor) -> Tensor:
-    present = functional.binary_cross_entropy_with_logits(logits, truth, weight, reduction="none")[:, _ANY_KNOT:]
-    kinds = functional.cross_entropy(logits[:, :_ANY_KNOT], truth[:, :_ANY_KNOT], reduction="sum")
+    present = functional.binary_cross_entropy_with_logits(logits, truth, weight, reduction="none")[:, ANY_KNOT_AT:]
+    kinds = functional.cross_entropy(logits[:, :ANY_KNOT_AT], truth[:, :ANY_KNOT_AT], reduction="sum")
     measured = sides.isfinite()
     placed = functional.smooth_l1_loss(moves[measured], sides[measured], reduction="sum", beta=0.5)
     return (present.sum() + kinds + 0.25 * placed) / len(logits)

@@ -6,20 +6,19 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from edge.board import KNOTS, Box
+from edge.board import Box
 from edge.teach.cells_samples import Samples
 from edge.teach.labelled import UNKNOWN
 from edge.vision.canvas import Canvas
 from edge.vision.close_up import PATCH_SHAPE, SIDE_STEP_PX, take_patch
 from edge.vision.evidence import PIXEL_MM
-from edge.vision.weights import LOGIT_STEPS, Weights
+from edge.vision.weights import ANY_KNOT_AT, Weights, level_of
 
 _BATCH = 64
 _FRESH = 12  # Finding a candidate costs more than learning from it, so each serves in several batches.
 _POOL = 20_000
 _CROP_PX = (448, 224)
 _PRESENT, _ABSENT = 0.12, 0.03  # shares of a box; a slanting crack fills little of its own
-_ANY_KNOT = len(KNOTS)
 
 _Sample = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
@@ -55,8 +54,8 @@ class CloseUps:
         canvas.begin(bgr.shape[1])
         canvas.add(bgr, ended=True)
         canvas.face[:] = 1
-        logits, level = canvas.evidence().logits[""], 128 + LOGIT_STEPS * self._rng.uniform(-1.3, 0.1)
-        outputs = range(_ANY_KNOT, len(logits.outputs))
+        logits, level = canvas.evidence().logits[""], level_of(self._rng.uniform(-1.3, 0.1))
+        outputs = range(ANY_KNOT_AT, len(logits.outputs))
         found = [(n, each.box) for n in outputs if logits.peaks[n] >= level for each in logits.candidates(n, level, 1)]
         if found:
             return [found[n] for n in self._rng.permutation(len(found))[:6]]
@@ -71,14 +70,14 @@ class CloseUps:
         window = np.s_[max(int(y0), 0) : max(math.ceil(y1), 1), max(int(x0), 0) : max(math.ceil(x1), 1)]
         shares = np.bincount(mask[window].ravel(), minlength=256) / max(mask[window].size, 1)
         unknown, shares = shares[UNKNOWN], shares[1 : 1 + len(self._samples.outputs)]
-        shares[_ANY_KNOT] = shares[:_ANY_KNOT].sum()
+        shares[ANY_KNOT_AT] = shares[:ANY_KNOT_AT].sum()
         truth = (shares >= _PRESENT).astype(np.float32)
-        truth[:_ANY_KNOT] = truth[_ANY_KNOT] * shares[:_ANY_KNOT] / max(shares[_ANY_KNOT], _PRESENT)
+        truth[:ANY_KNOT_AT] = truth[ANY_KNOT_AT] * shares[:ANY_KNOT_AT] / max(shares[ANY_KNOT_AT], _PRESENT)
         weight = np.where((shares >= _PRESENT) | (shares + unknown < _ABSENT), np.float32(0.2), np.float32(0))
         weight[output] *= 5
         sides = np.full(2, np.nan, np.float32)
-        if output == _ANY_KNOT and truth[_ANY_KNOT] and not unknown:
-            _, knots, stats, _ = cv2.connectedComponentsWithStats(cv2.inRange(mask, 1, _ANY_KNOT))
+        if output == ANY_KNOT_AT and truth[ANY_KNOT_AT] and not unknown:
+            _, knots, stats, _ = cv2.connectedComponentsWithStats(cv2.inRange(mask, 1, ANY_KNOT_AT))
             left, _, width, *_ = stats[1 + np.bincount(knots[window].ravel())[1:].argmax()]
             sides[:] = np.clip(((left - x0) / step_px, (left + width - x1) / step_px), -6, 6)
         return patch, truth, weight, sides

@@ -15,3 +15,9 @@ def evidence_of(bgr: np.ndarray, all_wood: bool = False) -> Evidence:
         canvas.face[:] = 0
         canvas.face[:, : bgr.shape[1] // CELL_PX] = all_wood
     return canvas.evidence()
+
+
+def at_cells(pixels: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """The pixel at the middle of each cell."""
+    padded = np.pad(pixels, [(0, count * CELL_PX) for count in cells.shape])
+    return padded[CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX][: len(cells), : cells.shape[1]]

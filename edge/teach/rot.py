@@ -13,7 +13,7 @@ from edge.errors import InputError
 from edge.scoring import Tally, score_picture
 from edge.teach.boost import boost
 from edge.teach.cubes import FOLDS, teach_cube
-from edge.teach.evidence import evidence_of
+from edge.teach.evidence import at_cells, evidence_of
 from edge.teach.labelled import Labelled
 from edge.teach.window import colours
 from edge.vision.classifier import Classifier, Stump
@@ -99,10 +99,7 @@ def _variants(picture: Labelled) -> Iterator[Labelled]:
 
 def _cells_of(picture: Labelled, kind: str, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     """The face's cells that are rot, and those that surely are not."""
-    own, unsure = np.zeros((2, *evidence.face.shape), bool)
-    for cells, pixels in ((own, picture.where(kind)), (unsure, picture.unsure(kind))):
-        middles = pixels[CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX]
-        cells[: len(middles), : middles.shape[1]] = middles
+    own, unsure = (at_cells(pixels, evidence.face) for pixels in (picture.where(kind), picture.unsure(kind)))
     return own & (evidence.face > 0), ~own & ~unsure & (evidence.face > 0)
 
 

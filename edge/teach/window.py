@@ -10,23 +10,17 @@ from edge.board import Defect
 from edge.errors import InputError
 from edge.scoring import Tally, score_picture
 from edge.teach.cubes import FOLDS, SAMPLES_A_CLASS, teach_cube
-from edge.teach.evidence import evidence_of
+from edge.teach.evidence import at_cells, evidence_of
 from edge.teach.labelled import Labelled
 from edge.teach.lesson import extents_px
 from edge.vision.cube import save_cube
 from edge.vision.detectors.window import Window
-from edge.vision.evidence import CELL_MM, CELL_PX, PIXEL_MM
+from edge.vision.evidence import CELL_MM, PIXEL_MM
 from edge.vision.patches import face_votes, find_patches
 
 _SIZES = (0.25, 0.5, 0.8)  # of the middling defect
 _DENSITIES = (0.5, 0.65, 0.8, 0.9)
 _TUNED_ON = 150  # pictures
-
-
-def _at_cells(pixels: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """The pixel at the middle of each cell."""
-    padded = np.pad(pixels, [(0, count * CELL_PX) for count in cells.shape])
-    return padded[CELL_PX // 2 :: CELL_PX, CELL_PX // 2 :: CELL_PX][: len(cells), : cells.shape[1]]
 
 
 def colours(examples: Sequence[Labelled], kind: str, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -36,8 +30,8 @@ def colours(examples: Sequence[Labelled], kind: str, seed: int) -> tuple[np.ndar
     for example in examples:
         evidence, inside = evidence_of(example.bgr, all_wood=example.patch), example.where(kind)
         face = evidence.face > 0
-        own.append(evidence.colour[_at_cells(inside, face) & face])
-        rest = evidence.colour[_at_cells(~inside & ~example.unsure(kind), face) & face]
+        own.append(evidence.colour[at_cells(inside, face) & face])
+        rest = evidence.colour[at_cells(~inside & ~example.unsure(kind), face) & face]
         other.append(rest[rng.permutation(len(rest))[: 2 * SAMPLES_A_CLASS // len(examples) + 1]])
     return np.concatenate(own), np.concatenate(other)
 

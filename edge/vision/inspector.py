@@ -9,7 +9,6 @@ import numpy as np
 from edge.board import MAX_LENGTH_MM, MAX_VIEW_MM, Box, Defect, Inspection, Scale, Status, Travel
 from edge.errors import InputError
 from edge.recipe import Recipe, load_recipe
-from edge.shipped import find_table
 from edge.vision.canvas import Canvas
 from edge.vision.doubt import doubt, stretches
 from edge.vision.evidence import CELL_PX, Mark
@@ -45,11 +44,10 @@ class Inspector:
         self.recipe = load_recipe(recipe)
         detectors, folder = self.recipe.detect, self.recipe.folder
         self.finders = {kind: detector.load(kind, folder) for kind, detector in detectors.items()}
-        names = {name for detector in detectors.values() for name in detector.tables() if name.endswith(".net")}
-        self._weights = {name: load_weights(find_table(name, folder)) for name in sorted(names)}
+        self._weights = {name: load_weights(path) for name, path in self.recipe.networks().items()}
         if len({weights.cubes.tobytes() for weights in self._weights.values()}) > 1:
             raise InputError(f"recipe {self.recipe.name}: its networks were trained with different cubes")
-        self._too_coarse = across > self.recipe.coarsest_mm_per_px[0] or along > self.recipe.coarsest_mm_per_px[1]
+        self._too_coarse = self.recipe.is_too_coarse(self.mm_per_px)
         self.canvas = Canvas(self.mm_per_px, self._weights, threads)
 
     def inspect(self, bgr: np.ndarray) -> Inspection:

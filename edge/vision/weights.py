@@ -7,6 +7,7 @@ per output, as `128 + LOGIT_STEPS * logit`.
 
 import functools
 import io
+import math
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -15,12 +16,14 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from edge.board import KNOTS
 from edge.errors import InputError
 
 VERSION = 1
 CUBE_BITS = 6
 LOGIT_STEPS = 12
 ANY_KNOT = "knot"  # The kinds of knot are rivals under this output, and mean nothing where it is low.
+ANY_KNOT_AT = len(KNOTS)  # its place among the outputs, after the kinds of knot
 _ARRAYS = ("weights", "scale", "bias", "skip_scale")
 
 
@@ -56,6 +59,23 @@ class _Header(msgspec.Struct):
     outputs: tuple[str, ...] = ()
     shapes: tuple[Shape, ...] = ()
     close_up: tuple[Shape, ...] = ()
+
+
+def logit_of(chance: float) -> float:
+    return math.log(chance / (1 - chance))
+
+
+def level_of(logit: float) -> float:
+    """The value that the last layer gives for a logit."""
+    return 128 + LOGIT_STEPS * logit
+
+
+def output_of(path: Path, kind: str, remedy: str) -> int:
+    """The place of a kind among a network's outputs. `remedy` is for the user whose network lacks it."""
+    outputs = load_weights(path).outputs
+    if kind not in outputs:
+        raise InputError(f"{path}: this network was not taught {kind!r}; {remedy}")
+    return outputs.index(kind)
 
 
 def save_weights(weights: Weights, path: Path) -> None:

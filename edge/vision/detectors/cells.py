@@ -8,12 +8,11 @@ import msgspec
 import numpy as np
 
 from edge.board import KNOTS, Box
-from edge.errors import InputError
 from edge.shipped import find_table
 from edge.vision.detectors.base import Detector, Finder
 from edge.vision.evidence import CELL_MM, CELL_PX, PIXEL_MM, Evidence, Mark
 from edge.vision.trace import trace_crack
-from edge.vision.weights import ANY_KNOT, LOGIT_STEPS, load_weights
+from edge.vision.weights import ANY_KNOT_AT, level_of, logit_of, output_of
 
 _Chance = Annotated[float, msgspec.Meta(ge=0.15, le=0.9999)]
 _Millimetres = Annotated[float, msgspec.Meta(ge=0, le=100)]
@@ -32,12 +31,9 @@ class Cells(Detector, tag="cells", frozen=True, kw_only=True):
         return (self.network,)
 
     def load(self, kind: str, folder: Path) -> Finder:
-        path = find_table(self.network, folder)
-        outputs = load_weights(path).outputs
-        if kind not in outputs:
-            raise InputError(f"{path}: this network was not taught {kind!r}; `sawline teach` can add it")
-        output = outputs.index(ANY_KNOT if kind in KNOTS else kind)
-        level, sure = 128 + LOGIT_STEPS * _logit(self.outline), _logit(self.confidence)
+        own = output_of(find_table(self.network, folder), kind, "`sawline teach` can add it")
+        output = ANY_KNOT_AT if kind in KNOTS else own
+        level, sure = level_of(logit_of(self.outline)), logit_of(self.confidence)
         reach = 1 + int(self.join_mm / CELL_MM[1])
         min_area_px = self.min_area_mm2 / math.prod(PIXEL_MM)
 
@@ -61,10 +57,6 @@ class Cells(Detector, tag="cells", frozen=True, kw_only=True):
             ]
 
         return find
-
-
-def _logit(chance: float) -> float:
-    return math.log(chance / (1 - chance))
 
 
 def _kind_of_knot(sound: float, dead: float, hole: float) -> str:

@@ -20,7 +20,7 @@ from edge.vision.false_objects import is_ring_wave, sticker_border
 from edge.vision.patches import Patch, dense_cells, face_votes, find_patches
 from edge.vision.regions import FAINTEST
 from edge.vision.rot_measures import MEASURES, measure, speckle
-from edge.vision.weights import LOGIT_STEPS, load_weights
+from edge.vision.weights import level_of, logit_of, output_of
 
 RING_WAVES = "growth-ring waves"
 WATER_STAIN = "water stain: a sticker's straight border"
@@ -53,8 +53,9 @@ class Rot(Detector, tag="rot", frozen=True, kw_only=True):
         brown, grey = (load_cube(find_table(name, folder)) for name in (self.brown_cube, self.grey_cube))
         rules = load_rules(find_table(self.rules, folder))
 
-        output = _output_of(find_table(self.network, folder), kind) if self.network else 0
-        convinced = 128 + LOGIT_STEPS * np.log(self.network_confidence / (1 - self.network_confidence))
+        remedy = f"remove `network` from [detect.{kind}]"
+        output = output_of(find_table(self.network, folder), kind, remedy) if self.network else 0
+        convinced = level_of(logit_of(self.network_confidence))
 
         def find(evidence: Evidence) -> list[Mark]:
             if self.network and evidence.logits[self.network].peaks[output] < FAINTEST:
@@ -97,13 +98,6 @@ class Rot(Detector, tag="rot", frozen=True, kw_only=True):
         if self.ring_waves and is_ring_wave(evidence, patch):
             return RING_WAVES
         return UNLIKE_ROT if confidence < self.confidence else ""
-
-
-def _output_of(network: Path, kind: str) -> int:
-    outputs = load_weights(network).outputs
-    if kind not in outputs:
-        raise InputError(f"{network}: this network was not taught {kind!r}; remove `network` from [detect.{kind}]")
-    return outputs.index(kind)
 
 
 class _RulesFile(msgspec.Struct, forbid_unknown_fields=True):

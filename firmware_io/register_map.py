@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from firmware_io import commands
 from firmware_io.commands import MAX_CUTS, PAGE_BYTES
-from firmware_io.modbus import to_bytes, to_words
+from firmware_io.protocol.modbus.pdu import to_bytes, to_words
 
 _TYPES = {"H": "UINT", "h": "INT", "i": "DINT", "I": "UDINT"}
 

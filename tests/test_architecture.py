@@ -42,9 +42,9 @@ def test_imports_run_one_way(folders, barred):
 
 
 def test_heavy_and_device_libraries_stay_in_their_place():
-    assert importers("torch") == {"edge/teach/cells_model.py", "edge/teach/cells_training.py"}
-    assert importers("picamera2") <= {"firmware_io/csi.py"}
-    assert {path for path in importers("serial") if "simulator" not in path} == {"firmware_io/link.py"}
+    assert importers("torch") == {"edge/teach/network/model.py", "edge/teach/network/training.py"}
+    assert importers("picamera2") <= {"firmware_io/cameras/csi.py"}
+    assert {path for path in importers("serial") if "simulator" not in path} == {"firmware_io/serial_link.py"}
 
 
 def loaded_by(code):
@@ -53,7 +53,7 @@ def loaded_by(code):
 
 
 def test_a_running_node_loads_nothing_for_teaching_or_simulating():
-    modules = loaded_by("import edge.cli.run, edge.node.service, edge.node.station, edge.node.live").split()
+    modules = loaded_by("import edge.cli.run, edge.node.service, edge.node.node, edge.web.live_page").split()
     assert "edge.vision.inspector" in modules
     assert [name for name in modules if name.startswith(("edge.teach", "edge.simulator", "torch"))] == []
 

@@ -75,7 +75,7 @@ def test_kernels_call_only_kernels_of_their_own_file():
 def test_no_board_waits_for_a_kernel_after_warming_up(recipe, request):
     code = f"""
 from edge import Inspector
-from edge.simulator.render import render_board
+from edge.synthetic.softwood import render_board
 from tests.test_compiled import all_kernels
 boards = [render_board(seed, length_mm=1200).bgr for seed in range(25)]
 inspector = Inspector((0.2746, 0.6857), recipe={recipe!r})

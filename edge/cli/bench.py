@@ -9,17 +9,17 @@ import numpy as np
 
 from edge.board import MAX_VIEW_MM, Scale
 from edge.cli import options
+from edge.commission.timing import ENDED, correction_seconds, part_seconds, step_seconds
 from edge.cutting.optimiser import plan
 from edge.errors import InputError
 from edge.images import read_image
 from edge.node.settings import DEFAULT_SETTINGS, load_recipes, load_settings
 from edge.recipe import Recipe, load_recipe
-from edge.scan.optics import load_optics
-from edge.simulator.render import BELT_PX, render_board
-from edge.timing import ENDED, correction_seconds, part_seconds, step_seconds
+from edge.scan.optics.correction import load_optics
+from edge.synthetic.softwood import BELT_PX, render_board
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.inspector import Inspector
-from edge.vision.resample import upright
+from edge.vision.ops.resample import upright
 
 _LENGTH_MM = 4500
 _BUSY_SHARE = 0.5  # of a core: the rest is for catching up, and for a hot day

@@ -8,17 +8,17 @@ import msgspec
 from msgspec.structs import replace
 
 from edge.cli import options
-from edge.commission import target
-from edge.commission.camera import Picture, Shots, calibrate, describe
-from edge.commission.travel import TravelGauge
+from edge.commission.calibrate import target
+from edge.commission.calibrate.camera import Picture, Shots, calibrate, describe
+from edge.commission.calibrate.travel import TravelGauge
 from edge.commission.watch import NO_BELT, watch
 from edge.errors import InputError
+from edge.files.saving import check_target, replacing
 from edge.images import list_images, read_image
 from edge.node.settings import DEFAULT_SETTINGS, load_settings
-from edge.saving import check_target, replacing
 from edge.scan.belt import make_belt
-from edge.scan.calibration import Calibration
-from edge.scan.optics import load_optics
+from edge.scan.optics.calibration import Calibration
+from edge.scan.optics.correction import load_optics
 from edge.scan.settings import CameraSettings
 
 _BOARD_WAIT_S = 120

@@ -26,8 +26,10 @@ def run(args: argparse.Namespace) -> int:
     if args.settings == DEFAULT_SETTINGS:
         os.environ.setdefault("STATE_DIRECTORY", "/var/lib/sawline")  # as the service has it
     settings = load_settings(args.settings)
-    from edge.commission.doctor import examine  # It loads numba, which a message about the settings need not wait for.
-    from edge.commission.finding import Finding
+    from edge.commission.doctor.checks import (
+        examine,  # It loads numba, which a message about the settings need not wait for.
+    )
+    from edge.commission.doctor.finding import Finding
 
     logging.getLogger("firmware_io").setLevel(logging.ERROR)  # The findings say it.
     print(Finding("ok", "settings", f"{args.settings}, stage {settings.stage}"))

@@ -6,18 +6,18 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import asdict
 
-from edge.batch import Inspectors, in_order
 from edge.board import Inspection, Status
 from edge.cli import BAD_INPUT, complain, options
 from edge.cutting.optimiser import plan
 from edge.cutting.plan import Plan
 from edge.errors import InputError
 from edge.images import read_image
+from edge.journal.picture import thumbnail
 from edge.recipe import Recipe, load_recipe
 from edge.record import Record
 from edge.reports.output import Output
-from edge.reports.picture import thumbnail
-from edge.vision.end_face import find_pith
+from edge.vision.batch import Inspectors, in_order
+from edge.vision.end_face.pith import find_pith
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from edge.toml import check
-from firmware_io.link import PortSettings
+from edge.files.toml import check
+from firmware_io.serial_link import PortSettings
 
 _FIELDS = ("port", "protocol", "baud", "parity", "stop_bits", "address")
 

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING
 from edge.cli import options
 from edge.cutting.rules import MAX_AMOUNT
 from edge.errors import InputError
-from edge.node.journal_store import Entry, read_journal, read_picture
+from edge.files.saving import check_target, replacing
+from edge.files.spreadsheet import TableWriter
+from edge.journal.store import Entry, read_journal, read_picture
 from edge.reports.agreement import Agreement
 from edge.reports.pages import write_page
 from edge.reports.summary import PIECE_COLUMNS, Figure, as_text, figures, piece_rows
 from edge.reports.totals import Totals
-from edge.saving import check_target, replacing
-from edge.spreadsheet import TableWriter
 
 if TYPE_CHECKING:
     from edge.reports.replay import Replay

@@ -21,15 +21,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     settings = load_settings(args.settings)
     # These load numba, which --help and a message about the settings need not wait for.
-    from edge.node.journal import Journal
+    from edge.journal.writer import Journal
+    from edge.node.node import LoadedRecipes, Node
     from edge.node.service import REAL_CLOCKS, live_page, serve
-    from edge.node.station import Kit, Station
     from edge.scan.sensors import Sensors, check_belt
-    from firmware_io.link import open_serial
+    from firmware_io.serial_link import open_serial
 
     try:
         check_belt(settings.camera, settings.belt)
-        kit = Kit(settings, load_recipes(settings))
+        kit = LoadedRecipes(settings, load_recipes(settings))
         kit.check_scale()
     except InputError as error:
         raise InputError(f"{args.settings}: {error}") from None
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     work = threading.Event()
     with contextlib.ExitStack() as stack:
         journal = stack.enter_context(contextlib.closing(Journal(Path(settings.state), settings.journal.limit_mb)))
-        station = stack.enter_context(contextlib.closing(Station(kit, journal, REAL_CLOCKS, open_serial, work.set)))
+        station = stack.enter_context(contextlib.closing(Node(kit, journal, REAL_CLOCKS, open_serial, work.set)))
         stack.enter_context(live_page(settings.page, journal, lambda: station))
         sensors = stack.enter_context(contextlib.closing(Sensors(settings.camera, settings.belt, wake=work.set)))
         try:

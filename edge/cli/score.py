@@ -9,16 +9,16 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from edge.batch import Inspectors, in_order
 from edge.board import Scale, Status
 from edge.cli import BAD_INPUT, complain, options
 from edge.errors import InputError
+from edge.files.saving import check_target
+from edge.labels.folders import NAMES_HELP, read_labelled
+from edge.labels.labelled import LabelledPicture
+from edge.labels.scoring import Tally, score_picture, score_table
 from edge.recipe import load_recipe
 from edge.reports.mistakes import Mistakes, write_score_page
-from edge.saving import check_target
-from edge.scoring import Tally, score_picture, score_table
-from edge.teach.labelled import LabelledPicture
-from edge.teach.labels import NAMES_HELP, read_labelled
+from edge.vision.batch import Inspectors, in_order
 
 log = logging.getLogger(__name__)
 

@@ -11,12 +11,12 @@ import msgspec
 from edge.cli import complain, options
 from edge.cli.port_options import add_port_options, port_of
 from edge.errors import InputError
+from edge.node.boards.status_codes import STATUS_CODES
 from edge.node.ports import CALLERS
-from edge.node.reasons import STATUS_CODES
 from firmware_io import commands as c
-from firmware_io.ascii_lines import COMMANDS, VERBS, decode
-from firmware_io.link import Link
-from firmware_io.wire import Caller
+from firmware_io.protocol.ascii.lines import COMMANDS, VERBS, decode
+from firmware_io.protocol.base import Caller
+from firmware_io.serial_link import Link
 
 REFUSED, NO_ANSWER = 1, 3
 TRIES = 3

@@ -14,12 +14,12 @@ from edge.board import Scale
 from edge.cli import BAD_INPUT, complain, options
 from edge.cli.port_options import add_port_options, port_of
 from edge.errors import InputError
-from edge.simulator.faults import FAULTS, Striker
+from edge.simulator.faults import FAULTS, FaultInjector
 
 if TYPE_CHECKING:
     from edge.recipe import Recipe
-    from edge.simulator.line import Load, Outcome
-    from edge.simulator.post import Post
+    from edge.simulator.line import InputBoard, Outcome
+    from edge.simulator.virtual_node import VirtualNode
 
 WRONG_CUT = 1
 RENDERED_BOARDS = 8
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 class _Job(NamedTuple):
     recipe: "Recipe"
     folder: Path
-    loads: Iterator["Load"]
+    loads: Iterator["InputBoard"]
     mm_per_px: Scale  # the first board's
     show: Callable[["Outcome"], None]
 
@@ -70,9 +70,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from edge.journal.picture import thumbnail
     from edge.recipe import load_recipe  # These load numba, which --help need not wait for.
     from edge.reports.output import Output
-    from edge.reports.picture import thumbnail
 
     at_desk = bool(args.port or args.settings)
     if at_desk and (args.faults or args.opposite is not None or args.board_width_mm):
@@ -99,9 +99,9 @@ def run(args: argparse.Namespace) -> int:
     return WRONG_CUT if counts["wrong"] or counts["doubled"] or counts["late"] else BAD_INPUT if counts["bad"] else 0
 
 
-def _loads(args: argparse.Namespace, recipe: "Recipe", counts: Counter[str]) -> Iterator["Load"]:
+def _loads(args: argparse.Namespace, recipe: "Recipe", counts: Counter[str]) -> Iterator["InputBoard"]:
     from edge.images import list_images
-    from edge.simulator import loads
+    from edge.simulator import input_boards as loads
 
     def refuse(error: InputError) -> None:
         complain(error)
@@ -125,7 +125,7 @@ def _loads(args: argparse.Namespace, recipe: "Recipe", counts: Counter[str]) -> 
     return loads.from_files(boards, args.travel, lambda bgr, path: options.scale_of(args, bgr, path), refuse)
 
 
-def _page(args: argparse.Namespace, post: "Post") -> contextlib.AbstractContextManager[None]:
+def _page(args: argparse.Namespace, post: "VirtualNode") -> contextlib.AbstractContextManager[None]:
     from edge.node.service import live_page
     from edge.node.watching import PageSettings
 
@@ -136,14 +136,14 @@ def _on_line(args: argparse.Namespace, job: _Job) -> int:
     """Returns how many results came late."""
     from edge.simulator.line import Layout, Line
 
-    for noisy in ("firmware_io.link", "edge.node.journal") if args.faults else ():
+    for noisy in ("firmware_io.serial_link", "edge.journal.writer") if args.faults else ():
         logging.getLogger(noisy).setLevel(logging.CRITICAL)  # Their troubles are the ones asked for.
     port, two = port_of(args, port="virtual"), args.opposite is not None
     layout = Layout(1 + two, port.protocol, port.baud, port.parity, args.shared_bus, two, real_time=bool(args.page))
     with contextlib.closing(Line(layout, job.recipe, job.folder, args.seed)) as line:
         line.start_up(job.mm_per_px)
         with _page(args, line.posts[-1]):
-            for outcome in line.run(job.loads, args.faults and Striker(args.faults, args.seed)):
+            for outcome in line.run(job.loads, args.faults and FaultInjector(args.faults, args.seed)):
                 job.show(outcome)
     return sum(post.trimmer.late for post in line.posts)
 
@@ -153,10 +153,10 @@ def _at_desk(args: argparse.Namespace, job: _Job) -> int:
 
     from edge.node.service import REAL_CLOCKS
     from edge.node.settings import load_recipes, load_settings
-    from edge.simulator.desk import Desk
     from edge.simulator.line import virtual_settings
-    from edge.simulator.post import Post
-    from firmware_io.link import open_serial
+    from edge.simulator.real_port import RealPortNode
+    from edge.simulator.virtual_node import VirtualNode
+    from firmware_io.serial_link import open_serial
 
     if args.settings:
         settings = replace(load_settings(args.settings), state=str(job.folder), view="face")
@@ -167,8 +167,8 @@ def _at_desk(args: argparse.Namespace, job: _Job) -> int:
             virtual_settings(state=str(job.folder), controller=port, deadline_mm=DESK_DEADLINE_MM),
             [job.recipe],
         )
-    with contextlib.closing(Post(settings, recipes, REAL_CLOCKS, open_serial)) as post:
-        desk = Desk(post, job.loads, job.mm_per_px)
+    with contextlib.closing(VirtualNode(settings, recipes, REAL_CLOCKS, open_serial)) as post:
+        desk = RealPortNode(post, job.loads, job.mm_per_px)
         with _page(args, post):
             desk.run(job.show)
     return 0

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from edge.cli import options
 from edge.errors import InputError
+from edge.labels.folders import NAMES_HELP, read_labelled
 from edge.recipe import load_recipe
-from edge.teach.labels import NAMES_HELP, read_labelled
 
 _RECHECKED = 200  # taught pictures that are scored too, to find labels that cannot be learnt
 
@@ -60,37 +60,39 @@ def run(args: argparse.Namespace) -> int:
     start = load_recipe(args.recipe)
     pictures = [picture for folder in args.folders for picture in read_labelled(folder, args.names)]
     from edge.reports.mistakes import write_score_page  # A message about the options need not wait for these.
-    from edge.teach import course, exam, lesson
+    from edge.teach import dataset, evaluate, recipe_builder
 
-    examples = lesson.read_examples(pictures, functools.partial(options.scale_of, args), args.travel)
-    kinds = lesson.teachable(examples, args.kinds.replace(",", " ").split(), args.folders[0])
-    method = course.Method(args.detector, args.from_scratch, args.steps, args.ratio, args.bits, args.seed)
-    chosen = course.choose_detectors(kinds, start, all(each.labelled.patch for each in examples), method)
-    learnt, held = lesson.hold_out(examples, kinds, args.hold_out / 100, args.seed)
+    examples = dataset.read_examples(pictures, functools.partial(options.scale_of, args), args.travel)
+    kinds = dataset.teachable(examples, args.kinds.replace(",", " ").split(), args.folders[0])
+    method = recipe_builder.Method(args.detector, args.from_scratch, args.steps, args.ratio, args.bits, args.seed)
+    chosen = recipe_builder.choose_detectors(kinds, start, all(each.labelled.patch for each in examples), method)
+    learnt, held = dataset.hold_out(examples, kinds, args.hold_out / 100, args.seed)
     log.info("teaching %s", ", ".join(f"{kind} ({detector})" for kind, detector in chosen.items()))
     log.info("on %d pictures; %d more, of other boards, are held out", len(learnt), len(held))
-    held = lesson.mounted(held, held + learnt)
-    before = exam.examine(start, held, kinds)
+    held = dataset.paste_on_clear_wood(held, held + learnt)
+    before = evaluate.examine(start, held, kinds)
 
     # The folder appears whole or not at all, so that no node ever loads half a recipe.
     with tempfile.TemporaryDirectory(prefix=".teaching-", dir=out.parent) as staging:
         path = Path(staging, out.name, f"{out.name}.toml")
         path.parent.mkdir()
-        course.teach_recipe(learnt, chosen, start, method, path)
+        recipe_builder.teach_recipe(learnt, chosen, start, method, path)
         taught = load_recipe(path)
-        after = exam.examine(taught, held, kinds)
-        rechecked = exam.examine(taught, lesson.mounted(learnt[:: len(learnt) // _RECHECKED + 1], learnt), kinds)
+        after = evaluate.examine(taught, held, kinds)
+        rechecked = evaluate.examine(
+            taught, dataset.paste_on_clear_wood(learnt[:: len(learnt) // _RECHECKED + 1], learnt), kinds
+        )
         if held:
             runs = {f"before: {start.name}": before.mistakes, f"after: {taught.name}": after.mistakes}
             write_score_page(path.with_name("scores.html"), runs)
         path.parent.rename(out)
 
     if held:
-        print(exam.side_by_side(before, after), f"misses and false alarms: {args.out / 'scores.html'}", sep="\n\n")
+        print(evaluate.side_by_side(before, after), f"misses and false alarms: {args.out / 'scores.html'}", sep="\n\n")
     print(f"recipe: {args.out / path.name}")
-    for line in exam.advice(before, after, rechecked):
+    for line in evaluate.advice(before, after, rechecked):
         log.warning("%s", line)
-    for kind in course.unlimited(chosen, taught):
+    for kind in recipe_builder.unlimited(chosen, taught):
         log.warning("%s changes no cut until it has a limit; the recipe ends with an example", kind)
     return 0
 

@@ -14,7 +14,7 @@ from edge.cutting.rules import SHARES, SIZES, Rules
 from edge.cutting.search import METRE_MM, ROUNDING, Fit, bar_dense_metres
 
 
-class Gauge:
+class LimitCheck:
     """One limit, and the defects on one face that count towards it."""
 
     def __init__(
@@ -87,7 +87,7 @@ def _touching(spans: tuple[np.ndarray, np.ndarray], start: int, end: int) -> np.
     return (spans[0] < end) & (spans[1] > start)
 
 
-class Face:
+class BoardGrader:
     """A board with its defects, ready to grade any piece."""
 
     def __init__(self, defects: Sequence[Defect], length_mm: int, width_mm: float, rules: Rules) -> None:
@@ -97,7 +97,7 @@ class Face:
             ids = [i for i, d in enumerate(defects) if d.kind in kinds and d.box_mm[2] - d.box_mm[0] > small_mm]
             for face in sorted({defects[i].face for i in ids}):  # Each face is judged alone, and the worse governs.
                 on_face = [i for i in ids if defects[i].face == face]
-                self.gauges.append(Gauge(name, rules, defects, on_face, length_mm, width_mm))
+                self.gauges.append(LimitCheck(name, rules, defects, on_face, length_mm, width_mm))
 
     def fit(self) -> Fit:
         earliest = np.zeros((len(self.grades), self.length_mm + 1), np.int64)

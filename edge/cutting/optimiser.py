@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge.board import MAX_LENGTH_MM, Defect
-from edge.cutting.grading import Face
+from edge.cutting.grading import BoardGrader
 from edge.cutting.plan import Piece, Plan
 from edge.cutting.rules import Lengths, Limit, Rules, Saw
 from edge.cutting.search import METRE_MM, Fit, best_pieces, centre, worth_by_fence
@@ -23,7 +23,7 @@ def plan(
     """Grade and cut a board. No other cuts, at whole millimetres, are worth more."""
     if not 0 <= length_mm <= MAX_LENGTH_MM:
         raise InputError(f"a board of {length_mm:.0f} mm is outside the limit of {MAX_LENGTH_MM} mm")
-    face, saw = Face(defects, round(length_mm), width_mm, recipe), recipe.saw
+    face, saw = BoardGrader(defects, round(length_mm), width_mm, recipe), recipe.saw
     fit, offers = face.fit(), _offers(recipe, round(width_mm))
     if saw.kind == "crosscut":
         kerf_mm, fence_mm = math.ceil(saw.kerf_mm), None
@@ -95,14 +95,14 @@ def _multisaw(
     return rows, int(fences[chosen]) if len(rows) else None
 
 
-def _piece(face: Face, start_mm: int, end_mm: int, offer: np.ndarray, rules: Rules) -> Piece:
+def _piece(face: BoardGrader, start_mm: int, end_mm: int, offer: np.ndarray, rules: Rules) -> Piece:
     grade, _, _, price = offer.tolist()
     value = price * (end_mm - start_mm - rules.lengths.overlength_mm) / (_PRICE_STEPS * METRE_MM)
     reasons = face.breaches(face.grades[grade - 1], start_mm, end_mm) if grade else ()
     return Piece(start_mm, end_mm, face.grades[grade], round(value, 6), reasons)
 
 
-def _waste(face: Face, pieces: tuple[Piece, ...], rules: Rules, kerf_mm: int) -> dict[str, int]:
+def _waste(face: BoardGrader, pieces: tuple[Piece, ...], rules: Rules, kerf_mm: int) -> dict[str, int]:
     """What is in no piece, by cause: the saw's own losses, a limit, or "leftover" where no further length fits."""
     waste: Counter[str] = Counter()
     trim_mm, lengths = min(rules.saw.end_trim_mm, face.length_mm // 2), rules.cut_lengths_mm()

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from edge.board import MAX_LENGTH_MM
-from edge.toml import Table
+from edge.files.toml import Table
 
 MAX_GRADES = 16
 MAX_AMOUNT = 1_000_000

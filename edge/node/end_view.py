@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.board import Defect, Inspection, Scale
-from edge.vision.end_face import find_pith
+from edge.vision.end_face.pith import find_pith
 
 
 class EndInspector:

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from edge.node.settings import NodeSettings
-from firmware_io.ascii_link import AsciiCaller, AsciiServer
 from firmware_io.commands import Execute
-from firmware_io.link import Link, Port, PortSettings
-from firmware_io.modbus_caller import ModbusCaller
-from firmware_io.modbus_rtu import RtuServer
-from firmware_io.modbus_tcp import TcpServer
-from firmware_io.registers import NodeRegisters
-from firmware_io.wire import Caller, Server
+from firmware_io.protocol.ascii.endpoints import AsciiCaller, AsciiServer
+from firmware_io.protocol.base import Caller, Server
+from firmware_io.protocol.modbus.caller import ModbusCaller
+from firmware_io.protocol.modbus.registers import NodeRegisters
+from firmware_io.protocol.modbus.rtu import RtuServer
+from firmware_io.protocol.modbus.tcp import TcpServer
+from firmware_io.serial_link import Link, Port, PortSettings
 
 OpenPort = Callable[[PortSettings], Port]
 

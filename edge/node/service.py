@@ -8,13 +8,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-from edge.node.journal import Journal
-from edge.node.live import LivePage
-from edge.node.station import Clocks, Station
+from edge.journal.writer import Journal
+from edge.node.node import Clocks, Node
 from edge.node.watching import PageSettings
 from edge.scan.events import Sensed
+from edge.web.live_page import LivePage
 from firmware_io.commands import SetOnline
-from firmware_io.notify import Notifier
+from firmware_io.systemd import Notifier
 
 REAL_CLOCKS = Clocks(time.monotonic_ns, time.time)
 TALK_S, LOOK_S = 0.002, 0.01  # the longest that each thread sleeps
@@ -25,7 +25,7 @@ HUNG_NS = 5_000_000_000
 log = logging.getLogger(__name__)
 
 
-def serve(station: Station, sense: Callable[[int], Sensed], work: threading.Event, going: Callable[[], bool]) -> None:
+def serve(station: Node, sense: Callable[[int], Sensed], work: threading.Event, going: Callable[[], bool]) -> None:
     """Run while `going()`. Whoever has work for the eye sets `work`. An error on either thread is raised here."""
     news, stop = threading.Event(), threading.Event()
     failures: list[BaseException] = []
@@ -45,7 +45,7 @@ def serve(station: Station, sense: Callable[[int], Sensed], work: threading.Even
     gc.freeze()  # numba's many objects would make each full collection a pause of tens of milliseconds.
     eye = threading.Thread(target=look, name="eye", daemon=True)
     eye.start()
-    herald = _Herald(station)
+    herald = _StatusReporter(station)
     try:
         while going() and not failures:
             station.talk()
@@ -61,10 +61,10 @@ def serve(station: Station, sense: Callable[[int], Sensed], work: threading.Even
         raise failures[0]
 
 
-class _Herald:
+class _StatusReporter:
     """Tells systemd and the log how the node is."""
 
-    def __init__(self, station: Station) -> None:
+    def __init__(self, station: Node) -> None:
         self.systemd = Notifier()
         self._station, self._said, self._due_s = station, "", time.monotonic() + TELL_S
         self.systemd.ready("offline")
@@ -83,7 +83,7 @@ class _Herald:
 
 
 @contextlib.contextmanager
-def live_page(settings: PageSettings, journal: Journal, station: Callable[[], Station]) -> Iterator[None]:
+def live_page(settings: PageSettings, journal: Journal, station: Callable[[], Node]) -> Iterator[None]:
     """A page that cannot be served is no reason to stop cutting."""
     page = None
     if settings.enabled:

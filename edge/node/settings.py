@@ -8,11 +8,11 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from edge.errors import InputError
+from edge.files.toml import Table, read_toml
 from edge.node.watching import JournalSettings, PageSettings
 from edge.scan.settings import BeltSettings, CameraSettings
-from edge.toml import Table, read_toml
-from firmware_io.link import PortSettings
-from firmware_io.modbus_tcp import TcpSettings
+from firmware_io.protocol.modbus.tcp import TcpSettings
+from firmware_io.serial_link import PortSettings
 
 if TYPE_CHECKING:
     from edge.recipe import Recipe

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
-from edge.toml import Table
+from edge.files.toml import Table
 
 
 class JournalSettings(Table, frozen=True, kw_only=True):

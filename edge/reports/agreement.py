@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.errors import InputError
-from edge.node.journal_store import Entry
-from edge.spreadsheet import read_table
+from edge.files.spreadsheet import read_table
+from edge.journal.store import Entry
 
 REJECT = "reject"  # below every grade: no piece is worth cutting
 

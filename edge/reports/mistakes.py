@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from edge.board import BoxPx, Scale, Travel
+from edge.journal.picture import jpeg, reduce
+from edge.labels.scoring import Tally, pixel_mm_xy
 from edge.reports.pages import write_page
-from edge.reports.picture import jpeg, reduce
-from edge.scoring import Tally, pixel_mm_xy
 
 MOST_SHOWN = 200  # of each kind's misses, and of its false alarms
 _CLOSE_UP_PX = 240

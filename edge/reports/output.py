@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
+from edge.files.saving import check_target
 from edge.record import Record
 from edge.reports.totals import Totals
 from edge.reports.words import explain, printable, spaced
-from edge.saving import check_target
 
 _ROW = "{:<15} {:>9} {:>8} {:>7}  {:<18} {}"
 _NARROWEST_MM = 25  # Under this, centimetres or inches were probably given for millimetres.

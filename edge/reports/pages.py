@@ -8,9 +8,9 @@ from typing import Any
 
 import jinja2
 
-from edge.reports.picture import View
+from edge.files.saving import replacing
+from edge.journal.picture import PagePicture
 from edge.reports.words import clock_time, explain, spaced
-from edge.saving import replacing
 
 _KIND_COLOURS = {
     "sound_knot": "#00d659",
@@ -46,7 +46,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals["View"] = View
+    environment.globals["PagePicture"] = PagePicture
     environment.filters.update(
         spaced=spaced,
         clock_time=clock_time,

@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from edge.cutting.optimiser import plan
 from edge.cutting.rules import Rules
 from edge.errors import InputError
-from edge.node.journal_store import Entry
+from edge.journal.store import Entry
 from edge.record import Record
 from edge.reports.totals import Totals
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from edge.node.journal_store import Entry
+from edge.journal.store import Entry
 from edge.reports.agreement import Agreement
 from edge.reports.totals import Totals
 from edge.reports.words import clock_time, printable, spaced

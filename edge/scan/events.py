@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from edge.board import Inspection, Status
-from firmware_io.frame import Frame
+from firmware_io.cameras.frame import Frame
 
 if TYPE_CHECKING:
     from edge.vision.inspector import Inspector

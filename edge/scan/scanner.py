@@ -7,17 +7,17 @@ import numpy as np
 
 from edge.board import MAX_LENGTH_MM, Status
 from edge.scan.belt import Photocell, make_belt
-from edge.scan.boards import BoardFinder, Thumbnail, ended_by
-from edge.scan.checks import FrameClock, Motion, MotionCheck, sample_of
-from edge.scan.drift import DriftWatch
+from edge.scan.board_finder import BoardFinder, Thumbnail, ended_by
+from edge.scan.checks.frames import FrameClock, Motion, MotionCheck, sample_of
+from edge.scan.checks.slip import SlipCheck
 from edge.scan.events import Began, Ended, Sensed, Unseen
-from edge.scan.optics import Optics
-from edge.scan.pace import PaceCheck
+from edge.scan.optics.correction import Optics
+from edge.scan.optics.drift import DriftWatch
 from edge.scan.settings import BeltSettings, CameraSettings
 from edge.scan.stitch import Placed, Stitcher, Stretch
 from edge.vision.inspector import Inspector
-from edge.vision.outline import wood_rows
-from firmware_io.frame import Frame
+from edge.vision.outline.edges import wood_rows
+from firmware_io.cameras.frame import Frame
 
 _PATIENCE_NS, _PATIENCE_PERIODS = 300_000_000, 6  # A frame is waited for until both have passed.
 _SEAM_MM = 20  # Two frames may disagree by this much on where an end is.
@@ -117,7 +117,7 @@ class Scanner:
 
     def _start_afresh(self) -> None:
         self._stitcher: Stitcher | None = None
-        self._motion, self._pace = MotionCheck(), PaceCheck(self._optics)
+        self._motion, self._pace = MotionCheck(), SlipCheck(self._optics)
         self._placed_ns = 0
         self._blind: bool = False
         self._was_wood = False

@@ -11,12 +11,12 @@ from edge.errors import InputError
 from edge.images import list_images, read_image
 from edge.scan.events import Sensed
 from edge.scan.settings import BeltSettings, CameraSettings
-from firmware_io.capture import Capture
-from firmware_io.csi import CsiCamera
-from firmware_io.frame import Camera, CameraError
+from firmware_io.cameras.capture import Capture
+from firmware_io.cameras.csi import CsiCamera
+from firmware_io.cameras.frame import Camera, CameraError
+from firmware_io.cameras.recording import Recording, video_frames
+from firmware_io.cameras.usb import UsbCamera
 from firmware_io.pins import Beam, Encoder
-from firmware_io.recording import Recording, video_frames
-from firmware_io.usb import UsbCamera
 
 _PULSE_MM = 500  # A triggered camera has had a pulse when the belt has run this far.
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from edge.board import MAX_LENGTH_MM, Travel
-from firmware_io.frame import Shooting
+from firmware_io.cameras.frame import CaptureSettings
 
 PixelMm = Annotated[float, Meta(ge=0.01, le=10)]
 # Not `tuple[PixelMm, PixelMm]`: in a union with a bounded number, that makes msgspec 0.23 corrupt memory.
@@ -15,7 +15,7 @@ MAX_SPEED_MM_S = 15_000
 MAX_THICKNESS_MM = 200
 
 
-class CameraSettings(Shooting, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class CameraSettings(CaptureSettings, frozen=True, kw_only=True, forbid_unknown_fields=True):
     mode: Literal["stitch", "trigger"] = "stitch"  # "trigger": one frame holds a whole piece
     travel: Travel = "down"  # as for a picture: "down" has the leading end at the top of a frame
     calibration: str = ""  # the file that `sawline calibrate` writes

@@ -4,7 +4,7 @@ import random
 
 import serial
 
-from firmware_io.link import Port, PortSettings
+from firmware_io.serial_link import Port, PortSettings
 
 
 class End:

@@ -6,10 +6,10 @@ It keeps no list of things to retry. Whenever a port is free it looks at what is
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from edge.node.ledger import Name
+from edge.node.boards.matching import BoardKey
 from edge.simulator.trimmer import Slot, Trimmer
 from firmware_io import commands as c
-from firmware_io.wire import Caller, Heard
+from firmware_io.protocol.base import Caller, Response
 
 HEARTBEAT_S = 0.5
 POLL_S = 0.02  # between tries of something that a node was not ready for
@@ -21,7 +21,7 @@ START_UP: tuple[c.Command, ...] = (c.Identify(), c.Flush(), c.SetOnline(True))
 class Track:
     """One board, as the controller follows it past one node."""
 
-    name: Name
+    name: BoardKey
     lead_mm: float  # the belt positions at which its ends reach that node's camera
     tail_mm: float
     slot: Slot
@@ -101,7 +101,7 @@ class Poller:
         due = peer.waiting or any(track.tail_mm < position_mm and not track.slot.result for track in peer.tracks)
         return c.GetResult() if self._polls and due else None
 
-    def _hear(self, peer: Peer, heard: Heard, now_s: float) -> None:
+    def _hear(self, peer: Peer, heard: Response, now_s: float) -> None:
         command, reply = heard.command, heard.reply
         name = getattr(command, "board_id", None), getattr(command, "lead_mm", None)
         track = next((track for track in peer.tracks if track.name == name), None)
@@ -151,6 +151,6 @@ class Namer:
         self.last_id = 0
         self.count_at_zero_mm = count_at_zero_mm
 
-    def name(self, position_mm: float) -> Name:
+    def name(self, position_mm: float) -> BoardKey:
         self.last_id = (self.last_id + 1) % 0x10000
         return self.last_id, (round(self.count_at_zero_mm + position_mm) + 2**31) % 2**32 - 2**31

@@ -11,11 +11,11 @@ import cv2
 import numpy as np
 
 from edge.board import Scale
-from edge.scan.boards import GRID_ROWS
+from edge.scan.board_finder import GRID_ROWS
 from edge.scan.events import Sensed
 from edge.scan.settings import BeltSettings, CameraSettings
-from edge.vision.outline import wood_rows
-from firmware_io.frame import Frame
+from edge.vision.outline.edges import wood_rows
+from firmware_io.cameras.frame import Frame
 
 FrameFault = Literal["lost", "late", "frozen", "frozen_pixels", "unplugged"]
 FRAME_FAULTS: tuple[FrameFault, ...] = get_args(FrameFault)
@@ -27,7 +27,7 @@ _GRAIN_ROWS = 1009  # a prime, so that no two frames of empty belt in a row are 
 
 
 @dataclass(eq=False, slots=True)
-class Laid:
+class BeltSpan:
     """A picture on the belt. `lead_mm` and `tail_mm` are its wood's ends, or its own if it shows none."""
 
     top_mm: float
@@ -37,7 +37,7 @@ class Laid:
 
 @dataclass(slots=True)
 class _Picture:
-    laid: Laid
+    laid: BeltSpan
     pixels: np.ndarray
     top_row: int
     end_row: int
@@ -72,7 +72,7 @@ class Conveyor:
         self._last: Frame | None = None
         self._unplugged = False
 
-    def lay(self, bgr: np.ndarray, gap_mm: float = 400.0, lead_mm: float | None = None) -> Laid:
+    def lay(self, bgr: np.ndarray, gap_mm: float = 400.0, lead_mm: float | None = None) -> BeltSpan:
         """Put an upright picture behind the last one, or with its wood beginning at `lead_mm`."""
         if self._pictures and self._pictures[-1].pixels.shape[1] != bgr.shape[1]:
             gap_mm = max(gap_mm, 2 * self._height * self._along_mm)  # The camera's width changes between them.
@@ -83,14 +83,14 @@ class Conveyor:
             top_row = round(lead_mm / self._along_mm) - int(wood.argmax())
         end_row = top_row + len(bgr)
         lead_row, tail_row = top_row + int(wood.argmax()), end_row - int(wood[::-1].argmax())
-        laid = Laid(top_row * self._along_mm, lead_row * self._along_mm, tail_row * self._along_mm)
+        laid = BeltSpan(top_row * self._along_mm, lead_row * self._along_mm, tail_row * self._along_mm)
         belt = np.full_like(bgr[:1], _BELT_BGR) if wood[0] else bgr[:1]
         unknown_rows = [row for row, cut_off in ((top_row, wood[0]), (end_row - 1, wood[-1])) if cut_off]
         self._pictures.append(_Picture(laid, bgr, top_row, end_row, belt, unknown_rows))
         self.end_mm = end_row * self._along_mm
         return laid
 
-    def take_off(self, laid: Laid) -> None:
+    def take_off(self, laid: BeltSpan) -> None:
         self._pictures = deque(picture for picture in self._pictures if picture.laid is not laid)
 
     def strike(self, fault: FrameFault, frames: int) -> None:

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from edge.simulator.conveyor import FrameFault
-    from edge.simulator.line import Line, Passage, Wiring
+    from edge.simulator.line import BoardOnLine, Line, Wiring
 
 Script = Iterator[None]
 SHARE_STRUCK = 1 / 3
 
 
-class Scene:
+class FaultContext:
     """A board, and the node at which it meets its fault."""
 
-    def __init__(self, line: "Line", passage: "Passage", rng: random.Random) -> None:
+    def __init__(self, line: "Line", passage: "BoardOnLine", rng: random.Random) -> None:
         self.line, self.passage, self.rng = line, passage, rng
         self.place = rng.randrange(len(line.posts))
         self.post, self.visit = line.posts[self.place], passage.visits[self.place]
@@ -61,50 +61,50 @@ class Scene:
         return self.passage.visits[0].laid.lead_mm
 
 
-def _frames(kinds: Sequence["FrameFault"], fewest: int, most: int, scene: Scene) -> Script:
+def _frames(kinds: Sequence["FrameFault"], fewest: int, most: int, scene: FaultContext) -> Script:
     yield from scene.until_in_view()
     scene.post.conveyor.strike(scene.rng.choice(kinds), scene.rng.randint(fewest, most))
 
 
-def _on_cable(counter: str, seconds: float, scene: Scene) -> Script:
+def _on_cable(counter: str, seconds: float, scene: FaultContext) -> Script:
     wiring = yield from scene.until_talk()
     yield from scene.hold(wiring.cable, counter, scene.wait(seconds))
 
 
-def _unplug(seconds: float, scene: Scene) -> Script:
+def _unplug(seconds: float, scene: FaultContext) -> Script:
     wiring = yield from scene.until_talk()
     end = scene.rng.choice([wiring.master, wiring.nodes[scene.place]])
     yield from scene.hold(end, "unplugged", scene.wait(seconds))
 
 
-def _lost_ack(scene: Scene) -> Script:
+def _lost_ack(scene: FaultContext) -> Script:
     while not scene.visit.slot.result and not scene.visit.sawn:
         yield
     yield from scene.hold(scene.wirings[-1].master, "mute", scene.wait(0.15))
 
 
-def _node_restart(scene: Scene) -> Script:
+def _node_restart(scene: FaultContext) -> Script:
     yield from scene.until(scene.rng.uniform(scene.visit.laid.lead_mm, scene.visit.laid.tail_mm + 300))
     scene.post.stop()
     yield from scene.wait(0.3)  # far quicker than a real one, so that old and new overlap as much as they can
     scene.post.start()
 
 
-def _plc_restart(scene: Scene) -> Script:
+def _plc_restart(scene: FaultContext) -> Script:
     yield from scene.until(scene.rng.uniform(scene.visit.laid.lead_mm, scene.visit.laid.tail_mm + 300))
     scene.line.stop_controller()
     yield from scene.wait(0.3)
     scene.line.start_controller()
 
 
-def _id_wrap(scene: Scene) -> Script:
+def _id_wrap(scene: FaultContext) -> Script:
     """This board takes the highest id and belt count, and the next the lowest."""
     yield from scene.until_about_to_be_named()
     scene.line.namer.last_id = 0xFFFE
     scene.line.namer.count_at_zero_mm = 2**31 - 200 - scene.line.position_mm
 
 
-def _id_twice(scene: Scene) -> Script:
+def _id_twice(scene: FaultContext) -> Script:
     """It gets the id of the board before it, and is announced twice."""
     yield from scene.until_about_to_be_named()
     scene.line.namer.last_id -= 1
@@ -114,19 +114,19 @@ def _id_twice(scene: Scene) -> Script:
         track.announced = False
 
 
-def _id_missing(scene: Scene) -> Script:
+def _id_missing(scene: FaultContext) -> Script:
     """The controller believes that it has announced the board."""
     yield from scene.until_named()
     for track in scene.passage.tracks:
         track.announced = True
 
 
-def _take_off(scene: Scene) -> None:
+def _take_off(scene: FaultContext) -> None:
     for post, visit in list(zip(scene.line.posts, scene.passage.visits, strict=True))[scene.place :]:
         post.conveyor.take_off(visit.laid)
 
 
-def _jam(scene: Scene) -> Script:
+def _jam(scene: FaultContext) -> Script:
     def clear() -> Script:
         yield from scene.wait(1)
         _take_off(scene)
@@ -139,20 +139,20 @@ def _jam(scene: Scene) -> Script:
     yield from scene.hold(scene.line, "stops", clear())
 
 
-def _board_removed(scene: Scene) -> Script:
+def _board_removed(scene: FaultContext) -> Script:
     """Someone takes it off before the camera, and the controller never knows."""
     yield from scene.until(scene.visit.laid.lead_mm - 600)
     _take_off(scene)
 
 
-def _belt_stop(scene: Scene) -> Script:
+def _belt_stop(scene: FaultContext) -> Script:
     """For longer than any timeout, with a short run back."""
     yield from scene.until(scene.rng.uniform(scene.visit.laid.lead_mm, scene.visit.laid.tail_mm + 200))
     yield from scene.hold(scene.line, "stops", scene.wait(2.5))
     yield from scene.hold(scene.line, "reversals", scene.wait(0.3))
 
 
-def _clock_step(scene: Scene) -> Script:
+def _clock_step(scene: FaultContext) -> Script:
     yield from scene.until_in_view()
     step_s = scene.rng.choice([-3600, 365 * 86400])
     scene.line.wall_offset_s += step_s
@@ -160,7 +160,7 @@ def _clock_step(scene: Scene) -> Script:
     scene.line.wall_offset_s -= step_s
 
 
-def _disk_full(scene: Scene) -> Script:
+def _disk_full(scene: FaultContext) -> Script:
     yield from scene.until_in_view()
     scene.post.settle_journal()
     yield from scene.hold(scene.post, "disk_full", scene.until(scene.visit.laid.tail_mm + 1000))
@@ -168,7 +168,7 @@ def _disk_full(scene: Scene) -> Script:
 
 
 class Fault(NamedTuple):
-    script: Callable[[Scene], Script]
+    script: Callable[[FaultContext], Script]
     mendable: bool  # It should cost no board.
 
 
@@ -196,7 +196,7 @@ FAULTS = {
 }
 
 
-class Striker:
+class FaultInjector:
     """Gives about one board in three a fault. Each kind comes once before any comes again."""
 
     def __init__(self, names: Sequence[str], seed: int, share: float = SHARE_STRUCK) -> None:
@@ -204,10 +204,12 @@ class Striker:
         self._deck: list[str] = []
         self._owed = 1 - share * self._rng.uniform(0, 2)
 
-    def __call__(self, line: "Line", passage: "Passage") -> None:
+    def __call__(self, line: "Line", passage: "BoardOnLine") -> None:
         self._owed += self._share * self._rng.uniform(0.5, 1.5)
         if self._owed >= 1:
             self._owed -= 1
             self._deck = self._deck or self._rng.sample(self._names, len(self._names))
             passage.fault = self._deck.pop()
-            line.scripts.append(FAULTS[passage.fault].script(Scene(line, passage, random.Random(self._rng.random()))))
+            line.scripts.append(
+                FAULTS[passage.fault].script(FaultContext(line, passage, random.Random(self._rng.random())))
+            )

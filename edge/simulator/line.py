@@ -16,16 +16,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.board import Scale
+from edge.node.node import Clocks
 from edge.node.ports import CALLERS
 from edge.node.settings import NodeSettings
-from edge.node.station import Clocks
 from edge.recipe import Recipe
 from edge.record import Record
 from edge.scan.settings import BeltSettings, CameraSettings
 from edge.simulator.cable import Cable, End
 from edge.simulator.controller import Namer, Peer, Poller, Track
-from edge.simulator.post import SPEED_MM_S, Post, Visit
-from firmware_io.link import Link, PortSettings
+from edge.simulator.virtual_node import SPEED_MM_S, BoardAtNode, VirtualNode
+from firmware_io.serial_link import Link, PortSettings
 
 LAY_AHEAD_MM = 3000
 SAW_MARGIN_MM = 500  # from a node's deadline to its saw: time for a message that has just set out
@@ -49,7 +49,7 @@ class Layout(NamedTuple):
     real_time: bool = False  # for watching
 
 
-class Load(NamedTuple):
+class InputBoard(NamedTuple):
     """One physical board."""
 
     faces: Sequence[np.ndarray]  # upright pictures; the nodes see them in turn
@@ -58,7 +58,7 @@ class Load(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    load: Load
+    load: InputBoard
     records: list[Record]  # one for each node, with what its trimmer did
     fault: str
     doubled: bool
@@ -70,11 +70,11 @@ class Outcome(NamedTuple):
 
 
 @dataclass(eq=False)
-class Passage:
+class BoardOnLine:
     """A physical board on its way down the line."""
 
-    load: Load
-    visits: list[Visit]
+    load: InputBoard
+    visits: list[BoardAtNode]
     fault: str = ""
     named: bool = False
     tracks: list[Track] = field(default_factory=list)
@@ -97,7 +97,7 @@ class Line:
         self.layout, self.rng = layout, random.Random(seed)
         self.now_ns, self.wall_offset_s = 0, time.time()
         self.stops = self.reversals = 0  # how many faults want the belt so
-        self.passages: deque[Passage] = deque()
+        self.passages: deque[BoardOnLine] = deque()
         self.scripts: list[Iterator[None]] = []
         self.wirings = list(self._wire())
         clocks = Clocks(lambda: self.now_ns, lambda: self.wall_offset_s + self.now_ns / 1e9)
@@ -113,7 +113,9 @@ class Line:
     def position_mm(self) -> float:
         return self.posts[0].conveyor.position_mm
 
-    def run(self, loads: Iterable[Load], strike: Callable[["Line", Passage], None] | None = None) -> Iterator[Outcome]:
+    def run(
+        self, loads: Iterable[InputBoard], strike: Callable[["Line", BoardOnLine], None] | None = None
+    ) -> Iterator[Outcome]:
         """Carry the boards down the line, and give each one's outcome in order."""
         for mm_per_px, alike in itertools.groupby(loads, lambda load: load.mm_per_px):
             if mm_per_px != self._mm_per_px:
@@ -179,7 +181,7 @@ class Line:
             cable = Cable(settings.byte_s, layout.shared_bus, random.Random(self.rng.random()))
             yield Wiring(cable, settings, cable.plug(), {place: cable.plug() for place in served}, *roles)
 
-    def _post(self, place: int, recipe: Recipe, folder: Path, clocks: Clocks) -> Post:
+    def _post(self, place: int, recipe: Recipe, folder: Path, clocks: Clocks) -> VirtualNode:
         wirings = [wiring for wiring in self.wirings if place in wiring.nodes]
         ends = {wiring.settings.port: wiring.nodes[place] for wiring in wirings}
         ports = [replace(wiring.settings, address=place + 1) for wiring in wirings]
@@ -190,19 +192,19 @@ class Line:
             deadline_mm=self.layout.deadline_mm,
             **dict(zip(_PORTS, ports, strict=False)),
         )
-        return Post(settings, [recipe], clocks, lambda port: ends[port.port].open(port))
+        return VirtualNode(settings, [recipe], clocks, lambda port: ends[port.port].open(port))
 
-    def _lay(self, load: Load) -> Passage:
-        visits: list[Visit] = []
+    def _lay(self, load: InputBoard) -> BoardOnLine:
+        visits: list[BoardAtNode] = []
         behind_mm = self.posts[0].conveyor.end_mm + self.layout.gap_mm
         first_top_mm = behind_mm if self.passages else self.position_mm + LAY_AHEAD_MM
         for place, (post, bgr) in enumerate(zip(self.posts, itertools.cycle(load.faces))):
             top_mm = visits[0].laid.top_mm + place * self.layout.node_spacing_mm if place else first_top_mm
             laid = post.conveyor.lay(bgr, max(top_mm - post.conveyor.end_mm, self.layout.gap_mm / 2))
-            visits.append(Visit(laid, bgr))
+            visits.append(BoardAtNode(laid, bgr))
             post.visits.append(visits[-1])
             post.trimmer.coming.append(visits[-1].slot)
-        self.passages.append(Passage(load, visits))
+        self.passages.append(BoardOnLine(load, visits))
         return self.passages[-1]
 
     def _advance(self) -> None:
@@ -231,10 +233,10 @@ class Line:
                     visit.sawn = True
                     for peer in self.peers:
                         peer.tracks = [track for track in peer.tracks if track.slot is not visit.slot]
-        while self.passages and all(map(Post.is_done_with, self.posts, self.passages[0].visits)):
+        while self.passages and all(map(VirtualNode.is_done_with, self.posts, self.passages[0].visits)):
             yield self._conclude(self.passages.popleft())
 
-    def _name(self, passage: Passage) -> None:
+    def _name(self, passage: BoardOnLine) -> None:
         passage.named = True
         name = self.namer.name(self.position_mm)
         for peer, visit in zip(self.peers, passage.visits, strict=False):  # No peers while the controller is down.
@@ -243,7 +245,7 @@ class Line:
             passage.tracks.append(Track(name, visit.laid.lead_mm, visit.laid.tail_mm, visit.slot, source))
             peer.tracks.append(passage.tracks[-1])
 
-    def _conclude(self, passage: Passage) -> Outcome:
+    def _conclude(self, passage: BoardOnLine) -> Outcome:
         records = []
         for post, visit in zip(self.posts, passage.visits, strict=True):
             post.visits.remove(visit)
@@ -252,5 +254,5 @@ class Line:
 
 
 def virtual_settings(**fields: Any) -> NodeSettings:
-    """`Post.rig` gives it its camera and belt."""
+    """`VirtualNode.rig` gives it its camera and belt."""
     return NodeSettings(stage="simulator", threads=1, camera=CameraSettings(), belt=BeltSettings(), **fields)

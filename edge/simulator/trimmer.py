@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from edge.cutting.rules import Saw
-from edge.node.ledger import Name
+from edge.node.boards.matching import BoardKey
 from firmware_io.commands import Result
 
 
@@ -12,7 +12,7 @@ from firmware_io.commands import Result
 class Slot:
     """A physical board on its way to the saw."""
 
-    name: Name | None = None  # what the controller calls it
+    name: BoardKey | None = None  # what the controller calls it
     result: Result | None = None
     cuts_mm: tuple[int, ...] = ()  # what the saw did to it
     doubled: bool = False  # A second result, not a repeat of the first, came with cuts.
@@ -25,7 +25,7 @@ class Trimmer:
         self.coming: list[Slot] = []
         self.late = 0
         self._saw = saw
-        self._gone: deque[Name | None] = deque(maxlen=64)
+        self._gone: deque[BoardKey | None] = deque(maxlen=64)
 
     def take(self, result: Result) -> bool:
         """Returns whether it will be used, and so is to be acknowledged."""

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from edge.compiled import kernel
-from edge.vision.classifier import Bubble, Classifier, Stump
+from edge.vision.ops.classifier import Bubble, Classifier, Stump
 
 Learner = Literal["stumps", "bubbles", "both"]
 

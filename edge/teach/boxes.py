@@ -8,19 +8,19 @@ import cv2
 import numpy as np
 
 from edge.board import KNOTS
-from edge.teach.labelled import UNKNOWN, Labelled
-from edge.vision.canvas import Canvas
+from edge.labels.labelled import UNKNOWN, Labelled
 from edge.vision.evidence import CELL_PX, PIXEL_MM
-from edge.vision.outline import face_of
+from edge.vision.outline.edges import face_of
+from edge.vision.strip_pipeline import StripPipeline
 from edge.vision.weights import ANY_KNOT, LOGIT_STEPS, load_weights
 
 _SMALL = (*KNOTS, "crack", "pith", "resin", "insect_hole")  # These may fill very little of their box.
 _SEEN = 128 + LOGIT_STEPS // 2  # a chance of 0.62
 
 
-def tightened(examples: Sequence[Labelled], network: Path | None) -> Iterator[Labelled]:
+def shrink_box_labels(examples: Sequence[Labelled], network: Path | None) -> Iterator[Labelled]:
     """In a box the label stays where `network` sees its kind, or else on the darkest wood. The rest is unknown."""
-    canvas = Canvas(PIXEL_MM, {"start": load_weights(network)} if network else {})
+    canvas = StripPipeline(PIXEL_MM, {"start": load_weights(network)} if network else {})
     for example in examples:
         if not example.boxed:
             yield example

@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from edge.teach.boost import Learner, cross_validate
-from edge.vision.classifier import Classifier
+from edge.vision.ops.classifier import Classifier
 
 SPACES = {"RGB": cv2.COLOR_BGR2RGB, "HSV": cv2.COLOR_BGR2HSV_FULL, "Lab": cv2.COLOR_BGR2Lab}
 CHANNELS = ((0, 1, 2), (0, 1), (0, 2), (1, 2))

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from edge.vision.canvas import Canvas
 from edge.vision.evidence import CELL_PX, PIXEL_MM, Evidence
+from edge.vision.strip_pipeline import StripPipeline
 
 
 def evidence_of(bgr: np.ndarray, all_wood: bool = False) -> Evidence:
     """Of a picture at the working scale. Its last rows and columns may be padding."""
-    canvas = Canvas(PIXEL_MM, {})
+    canvas = StripPipeline(PIXEL_MM, {})
     canvas.begin(bgr.shape[1])
     canvas.add(bgr, ended=True)
     if all_wood or canvas.outline() is None:

@@ -3,13 +3,13 @@
 import numpy as np
 from tqdm import trange
 
-from edge.shipped import TABLES
-from edge.simulator.render_hardwood import render_hardwood
-from edge.teach.labelled import Labelled
+from edge.files.shipped import TABLES
+from edge.labels.labelled import Labelled
+from edge.synthetic.hardwood import render_hardwood
 from edge.teach.sapwood import fit, labelled_tiles
-from edge.vision.detectors.sapwood import Sapwood
-from edge.vision.peaks import Topology
-from edge.vision.sapwood_model import save_model
+from edge.vision.detectors.sapwood.detector import Sapwood
+from edge.vision.detectors.sapwood.features import Topology
+from edge.vision.detectors.sapwood.model import save_model
 
 _FIRST_SEED = 1_000_000  # Tests and the simulator render boards from low seeds.
 

@@ -10,18 +10,18 @@ from tqdm import tqdm
 
 from edge.board import Defect
 from edge.errors import InputError
-from edge.scoring import Tally, score_picture
+from edge.labels.labelled import Labelled
+from edge.labels.scoring import Tally, score_picture
 from edge.teach.boost import boost
 from edge.teach.cubes import FOLDS, teach_cube
 from edge.teach.evidence import at_cells, evidence_of
-from edge.teach.labelled import Labelled
 from edge.teach.window import colours
-from edge.vision.classifier import Classifier, Stump
-from edge.vision.cube import save_cube
-from edge.vision.detectors.rot import Rot, save_rules
+from edge.vision.detectors.patches import find_patches
+from edge.vision.detectors.rot.detector import Rot, save_rules
+from edge.vision.detectors.rot.measures import MEASURES, speckle
 from edge.vision.evidence import CELL_PX, PIXEL_MM, Evidence
-from edge.vision.patches import find_patches
-from edge.vision.rot_measures import MEASURES, speckle
+from edge.vision.ops.classifier import Classifier, Stump
+from edge.vision.ops.cube import save_cube
 
 GREYEST_PERCENT = 12  # of rot's cells. Nobody labels the grey stripes, and the thesis found them on about a tenth.
 _WINDOWS_MM = ((8, 35), (5, 14))

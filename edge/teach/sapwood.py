@@ -9,12 +9,12 @@ import numpy as np
 from numpy.random import Generator
 
 from edge.errors import InputError
+from edge.labels.labelled import Labelled
 from edge.teach.evidence import evidence_of
-from edge.teach.labelled import Labelled
-from edge.vision.detectors.sapwood import Sapwood
+from edge.vision.detectors.sapwood.detector import Sapwood
+from edge.vision.detectors.sapwood.features import TILE_CELLS, Topology, describe
+from edge.vision.detectors.sapwood.model import VERSION, Lvq, Mlp, SapwoodModel, distances2, save_model
 from edge.vision.evidence import CELL_PX
-from edge.vision.peaks import TILE_CELLS, Topology, describe
-from edge.vision.sapwood_model import VERSION, Lvq, Mlp, SapwoodModel, distances2, save_model
 
 Learner = Literal["mlp", "lvq"]
 

@@ -13,8 +13,8 @@ from tqdm import tqdm
 
 from edge.images import read_image, read_mask
 from edge.teach.cubes import SAMPLES_A_CLASS, teach_cube
-from edge.vision.cube import save_cube
 from edge.vision.evidence import CELL_PX
+from edge.vision.ops.cube import save_cube
 
 MASK_VALUES = {"blue_stain": (9,), "knot": (1, 2, 3, 8), "pith": (6,), "resin": (5,)}
 RATIOS = {"blue_stain": 8.0, "knot": 2.0, "pith": 2.0, "resin": 2.0}  # Shaded clear wood has the colour of stain.

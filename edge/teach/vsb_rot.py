@@ -11,12 +11,12 @@ import numpy as np
 from tqdm import tqdm
 
 from edge.images import list_images, read_image
-from edge.teach.labelled import Labelled
-from edge.teach.paint import PAINTERS
+from edge.labels.labelled import Labelled
+from edge.synthetic.paint import PAINTERS
 from edge.teach.rot import measured, save_tables, teach_cubes, teach_rules
 from edge.teach.vsb_cubes import arguments
-from edge.vision.detectors.rot import Rot
-from edge.vision.outline import face_of
+from edge.vision.detectors.rot.detector import Rot
+from edge.vision.outline.edges import face_of
 
 PAINTINGS = ("", "", "", "rot", "rot", "rot", "water_stain", "water_stain", "wane", "blue_stain", "dirt")
 FRAMES_FOR_CUBES = 800

@@ -8,15 +8,15 @@ import numpy as np
 
 from edge.board import Defect
 from edge.errors import InputError
-from edge.scoring import Tally, score_picture
+from edge.labels.labelled import Labelled
+from edge.labels.scoring import Tally, score_picture
 from edge.teach.cubes import FOLDS, SAMPLES_A_CLASS, teach_cube
+from edge.teach.dataset import extents_px
 from edge.teach.evidence import at_cells, evidence_of
-from edge.teach.labelled import Labelled
-from edge.teach.lesson import extents_px
-from edge.vision.cube import save_cube
+from edge.vision.detectors.patches import face_votes, find_patches
 from edge.vision.detectors.window import Window
 from edge.vision.evidence import CELL_MM, PIXEL_MM
-from edge.vision.patches import face_votes, find_patches
+from edge.vision.ops.cube import save_cube
 
 _SIZES = (0.25, 0.5, 0.8)  # of the middling defect
 _DENSITIES = (0.5, 0.65, 0.8, 0.9)

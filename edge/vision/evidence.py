@@ -12,7 +12,7 @@ import numpy as np
 from edge.board import Box
 
 if TYPE_CHECKING:
-    from edge.vision.logits import Logits
+    from edge.vision.network.output import NetworkOutput
 
 PIXEL_MM = (0.2746, 0.6857)  # across, along; cracks run along the grain, so detail across matters most
 CELL_PX = 4
@@ -28,7 +28,7 @@ class Evidence:
     edges: np.ndarray  # rows, columns: 1 on a SUSAN edge
     colour: np.ndarray  # cell rows, cell columns, mean BGR
     face: np.ndarray  # cell rows, cell columns: 1 where the board's face is to be searched
-    logits: dict[str, "Logits"]  # by network file
+    logits: dict[str, "NetworkOutput"]  # by network file
 
 
 class Mark(NamedTuple):

@@ -9,14 +9,14 @@ import numpy as np
 from edge.board import MAX_LENGTH_MM, MAX_VIEW_MM, Box, Defect, Inspection, Scale, Status, Travel
 from edge.errors import InputError
 from edge.recipe import Recipe, load_recipe
-from edge.vision.canvas import Canvas
-from edge.vision.doubt import doubt, stretches
+from edge.vision.detectors.trace import trace_crack
 from edge.vision.evidence import CELL_PX, Mark
-from edge.vision.missing import with_missing_wood
-from edge.vision.outline import Outline, wood_rows
-from edge.vision.resample import box_in_picture, upright
-from edge.vision.specimen import SPECIMEN_WIDTH_PX, specimen, suspect_everything
-from edge.vision.trace import trace_crack
+from edge.vision.ops.resample import box_in_picture, upright
+from edge.vision.outline.edges import Outline, wood_rows
+from edge.vision.outline.missing_wood import with_missing_wood
+from edge.vision.outline.picture_quality import doubt, stretches
+from edge.vision.strip_pipeline import StripPipeline
+from edge.vision.warm_up import SPECIMEN_WIDTH_PX, specimen, suspect_everything
 from edge.vision.weights import load_weights
 
 _SCALES_MM = (0.01, 10.0)
@@ -48,7 +48,7 @@ class Inspector:
         if len({weights.cubes.tobytes() for weights in self._weights.values()}) > 1:
             raise InputError(f"recipe {self.recipe.name}: its networks were trained with different cubes")
         self._too_coarse = self.recipe.is_too_coarse(self.mm_per_px)
-        self.canvas = Canvas(self.mm_per_px, self._weights, threads)
+        self.canvas = StripPipeline(self.mm_per_px, self._weights, threads)
 
     def inspect(self, bgr: np.ndarray) -> Inspection:
         """Inspect a picture: uint8, rows by columns by blue, green and red."""
@@ -75,7 +75,7 @@ class Inspector:
 
     def warm_up(self) -> None:
         """Compile and load every kernel that a board can need, so that the first one does not wait."""
-        canvas = Canvas((0.5, 0.5), self._weights)
+        canvas = StripPipeline((0.5, 0.5), self._weights)
         canvas.begin(SPECIMEN_WIDTH_PX)
         canvas.add(specimen(), ended=True)
         wood_rows(canvas.pixels)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from edge.toml import Table
+from edge.files.toml import Table
 
 Span = tuple[float, float]
 
 
-class Stretch(NamedTuple):
+class SurfaceStats(NamedTuple):
     """The looks of about 150 mm of a board's face."""
 
     brightness: float  # mean green, 0 to 255
@@ -42,24 +42,24 @@ class Surface(Table, frozen=True):
         if not all(low < high for low, high in (self.warmth, self.green_share, self.roughness, self.grain)):
             raise ValueError("a span is [lowest, highest]")
 
-    def has_colour_of(self, stretch: Stretch) -> bool:
+    def has_colour_of(self, stretch: SurfaceStats) -> bool:
         stained = stretch.warmth < self.dull_grey[0] and stretch.brightness < self.dull_grey[1]
         return _within(stretch.warmth, self.warmth) and _within(stretch.green_share, self.green_share) and not stained
 
-    def has_detail_of(self, stretch: Stretch) -> bool:
+    def has_detail_of(self, stretch: SurfaceStats) -> bool:
         """Smooth wood may be near one limit, but only a blurred picture is near both."""
         (across, along), (least_across, least_along) = (stretch.detail_across, stretch.detail_along), self.min_detail
         return across >= least_across and along >= least_along and across * along >= 3 * least_across * least_along
 
-    def has_texture_of(self, stretch: Stretch) -> bool:
+    def has_texture_of(self, stretch: SurfaceStats) -> bool:
         bare = stretch.covered <= self.max_covered
         return bare and _within(stretch.roughness, self.roughness) and _within(stretch.grain, self.grain)
 
-    def widened_to(self, seen: Sequence[Stretch]) -> "Surface":
+    def widened_to(self, seen: Sequence[SurfaceStats]) -> "Surface":
         """A surface that also takes in `seen`, with room for the boards that were not."""
         if not seen:
             return self
-        low, high = Stretch(*map(min, zip(*seen, strict=True))), Stretch(*map(max, zip(*seen, strict=True)))
+        low, high = SurfaceStats(*map(min, zip(*seen, strict=True))), SurfaceStats(*map(max, zip(*seen, strict=True)))
 
         def span(old: Span, lowest: float, highest: float) -> Span:
             return round(min(old[0], lowest), 2), round(max(old[1], highest), 2)

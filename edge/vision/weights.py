@@ -27,7 +27,7 @@ ANY_KNOT_AT = len(KNOTS)  # its place among the outputs, after the kinds of knot
 _ARRAYS = ("weights", "scale", "bias", "skip_scale")
 
 
-class Shape(msgspec.Struct, frozen=True):
+class LayerShape(msgspec.Struct, frozen=True):
     """A convolution of the tensor before it, with ReLU."""
 
     channels: int
@@ -39,7 +39,7 @@ class Shape(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Layer:
-    shape: Shape
+    shape: LayerShape
     weights: np.ndarray  # int8: out, along, across, in
     scale: np.ndarray  # float32 per output channel, as are the rest
     bias: np.ndarray
@@ -57,8 +57,8 @@ class Weights:
 class _Header(msgspec.Struct):
     version: int
     outputs: tuple[str, ...] = ()
-    shapes: tuple[Shape, ...] = ()
-    close_up: tuple[Shape, ...] = ()
+    shapes: tuple[LayerShape, ...] = ()
+    close_up: tuple[LayerShape, ...] = ()
 
 
 def logit_of(chance: float) -> float:

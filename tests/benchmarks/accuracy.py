@@ -17,10 +17,10 @@ import numpy as np
 from edge import Inspector
 from edge.board import KNOTS
 from edge.cutting.optimiser import plan
+from edge.files.shipped import TABLES
 from edge.recipe import load_recipe
-from edge.shipped import TABLES
 from edge.vision.evidence import PIXEL_MM
-from edge.vision.features import FEATURES, features_of
+from edge.vision.network.features import FEATURES, features_of
 from edge.vision.weights import load_weights, save_weights
 
 KINDS = ("crack", "pith", "knot", "dead_knot", "resin")

@@ -12,8 +12,8 @@ import numpy as np
 
 from edge.teach import vsb_cubes
 from edge.teach.cubes import bake, teach_voters, vote
-from edge.vision.cube import look_up
-from edge.vision.patches import MAJORITY
+from edge.vision.detectors.patches import MAJORITY
+from edge.vision.ops.cube import look_up
 
 
 def votes(bgr, cube):

@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.simulator.render_end import END_PIXEL_MM, render_end
-from edge.vision.end_face import find_pith
+from edge.synthetic.end_face import END_PIXEL_MM, render_end
+from edge.vision.end_face.pith import find_pith
 
 OAK_MM = (0.5, 0.5)
 

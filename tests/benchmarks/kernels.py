@@ -11,14 +11,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from edge.files.shipped import TABLES
 from edge.images import list_images, read_image
-from edge.shipped import TABLES
-from edge.vision.cube import load_cube, look_up
-from edge.vision.grey import to_grey
-from edge.vision.hough import SLOPES, Search, hough_segments
-from edge.vision.integral import integral, scan
-from edge.vision.susan import susan
-from edge.vision.trace import dark_edges
+from edge.vision.detectors.trace import dark_edges
+from edge.vision.ops.cube import load_cube, look_up
+from edge.vision.ops.grey import to_grey
+from edge.vision.ops.hough import SLOPES, Search, hough_segments
+from edge.vision.ops.integral import integral, scan
+from edge.vision.ops.susan import susan
 
 # Sizes for pixels of 0.06 x 0.15 mm. Windows of 5 x 60 mm move a millimetre across at a time.
 STEP, ROWS, COLUMNS = 16, 25, 5

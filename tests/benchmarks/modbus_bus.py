@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 
 from edge.simulator.line import Layout
-from edge.simulator.post import SPEED_MM_S
-from tests.lines import run_line, short_boards
+from edge.simulator.virtual_node import SPEED_MM_S
+from tests.support.lines import run_line, short_boards
 
 BOARDS = 100
 BUS = Layout(nodes=3, protocol="modbus", baud=19_200, parity="even", shared_bus=True, deadline_mm=3000, step_s=0.002)

@@ -19,16 +19,16 @@ from msgspec.structs import replace
 from edge.images import list_images, read_image
 from edge.node.service import REAL_CLOCKS
 from edge.recipe import load_recipe
-from edge.simulator.desk import Desk
-from edge.simulator.line import Load, virtual_settings
-from edge.simulator.post import Post
-from edge.simulator.render import render_board
+from edge.simulator.line import InputBoard, virtual_settings
+from edge.simulator.real_port import RealPortNode
+from edge.simulator.virtual_node import VirtualNode
+from edge.synthetic.softwood import render_board
 from edge.vision.evidence import PIXEL_MM
 from firmware_io import commands as c
-from firmware_io.ascii_lines import encode
-from firmware_io.link import PortSettings, open_serial
-from tests.nodes import Plc
-from tests.ptys import Pty
+from firmware_io.protocol.ascii.lines import encode
+from firmware_io.serial_link import PortSettings, open_serial
+from tests.support.nodes import Plc
+from tests.support.ptys import Pty
 
 SPEED_MM_S, PITCH_S = 5000, 1.1
 
@@ -56,7 +56,7 @@ def control(pty, count):
     show("status reply", waits_s)
 
 
-class TimedPost(Post):
+class TimedPost(VirtualNode):
     """Notes when the frame that ended each board was handed to the node, and when its result was ready."""
 
     def rig(self, *args):
@@ -80,7 +80,7 @@ class TimedPost(Post):
 def main(folder=None, count=200):
     pictures = [read_image(path) for path in list_images([Path(folder)])] if folder else []
     pictures = pictures or [render_board(seed, length_mm=4800, width_mm=150).bgr for seed in range(8)]
-    loads = itertools.islice((Load([bgr], PIXEL_MM) for bgr in itertools.cycle(pictures)), int(count))
+    loads = itertools.islice((InputBoard([bgr], PIXEL_MM) for bgr in itertools.cycle(pictures)), int(count))
     processes = multiprocessing.get_context("fork")
     with tempfile.TemporaryDirectory() as scratch, contextlib.closing(Pty(Path(scratch) / "port")) as pty:
         controller = processes.Process(target=control, args=(pty, int(count)), daemon=True)
@@ -89,7 +89,7 @@ def main(folder=None, count=200):
         settings = virtual_settings(state=scratch, controller=port, deadline_mm=8000)
         settings = replace(settings, threads=2)  # as on a node
         with contextlib.closing(TimedPost(settings, [load_recipe("softwood")], REAL_CLOCKS, open_serial)) as post:
-            Desk(post, loads, PIXEL_MM).run(lambda outcome: None)
+            RealPortNode(post, loads, PIXEL_MM).run(lambda outcome: None)
             controller.join()
             show("last frame to result", post.waits_s)
 

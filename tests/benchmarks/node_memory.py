@@ -12,13 +12,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from edge.simulator.faults import FAULTS, Striker
+from edge.simulator.faults import FAULTS, FaultInjector
 from edge.simulator.line import Layout, Line
-from edge.simulator.render import render_board
+from edge.synthetic.softwood import render_board
 from firmware_io import commands as c
-from tests.lines import blanks, short_boards
-from tests.nodes import LEAD_IN_S, Plc, started, write_settings
-from tests.ptys import Pty
+from tests.support.lines import blanks, short_boards
+from tests.support.nodes import LEAD_IN_S, Plc, started, write_settings
+from tests.support.ptys import Pty
 
 
 def megabytes(field, pid="self"):
@@ -29,7 +29,7 @@ def long_run(count, folder):
     loads, wrong = itertools.islice(itertools.cycle(short_boards()), count), 0
     with contextlib.closing(Line(Layout(gap_mm=100), blanks(), folder)) as line:
         # A restart would hide a leak.
-        faults = Striker([name for name in FAULTS if name != "node_restart"], seed=1)
+        faults = FaultInjector([name for name in FAULTS if name != "node_restart"], seed=1)
         for number, outcome in enumerate(line.run(loads, faults), 1):
             wrong += outcome.wrong
             if number % (count // 10) == 0:

@@ -8,7 +8,7 @@ import numpy as np
 from edge import Inspector
 from edge.images import read_image
 from edge.vision.evidence import PIXEL_MM
-from tests.paintings import PAINTERS, wood_face
+from tests.support.paintings import PAINTERS, wood_face
 
 
 def painted(shared, kind, every):

@@ -11,7 +11,7 @@ import cv2
 from edge import Inspector
 from edge.board import KNOTS
 from edge.cutting.optimiser import plan
-from edge.simulator.render import render_board
+from edge.synthetic.softwood import render_board
 from edge.vision.evidence import PIXEL_MM
 
 FIRST_SEED = 70_000  # Nothing was tuned on these.

@@ -15,15 +15,15 @@ from msgspec.structs import replace
 
 from edge.board import Defect
 from edge.images import list_images, read_image
-from edge.scoring import Tally, score_picture
-from edge.simulator.render import render_board
+from edge.labels.folders import read_labelled
+from edge.labels.scoring import Tally, score_picture
+from edge.synthetic.softwood import render_board
 from edge.teach.evidence import evidence_of
-from edge.teach.labels import read_labelled
 from edge.teach.rot import teach_rot
+from edge.vision.detectors.rot.false_objects import ring_waves
 from edge.vision.evidence import PIXEL_MM
-from edge.vision.false_objects import ring_waves
 from edge.vision.inspector import Inspector
-from tests import paintings
+from tests.support import paintings
 
 EVERYWHERE = slice(0, 1 << 16), slice(0, 1 << 16)
 TIP_MM = 15  # A mark finds a wave if it lies this near its tip along the board, and within its sides.

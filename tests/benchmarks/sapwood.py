@@ -9,15 +9,15 @@ import cv2
 import numpy as np
 
 from edge.images import read_image
+from edge.labels.labelled import Labelled, resized
 from edge.teach.evidence import evidence_of
 from edge.teach.hardwood import labelled_hardwood
-from edge.teach.labelled import Labelled, resized
 from edge.teach.sapwood import fit, labelled_tiles, teach_sapwood
-from edge.vision.detectors.sapwood import Sapwood
+from edge.vision.detectors.sapwood.detector import Sapwood
+from edge.vision.detectors.sapwood.features import Topology
+from edge.vision.detectors.sapwood.model import load_model
 from edge.vision.evidence import CELL_MM, CELL_PX
-from edge.vision.peaks import Topology
-from edge.vision.resample import to_working, upright
-from edge.vision.sapwood_model import load_model
+from edge.vision.ops.resample import to_working, upright
 
 RINGS = ((0, 0), (3, 3), (3, 4))
 # The paper prints rows 7 and 8 alike. Row 8 is given neighbours here, as in the rows above.

@@ -12,17 +12,17 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge import Inspector
-from edge.commission.camera import calibrate
+from edge.commission.calibrate.camera import calibrate
 from edge.images import list_images, read_image
 from edge.scan.events import Sensed
-from edge.scan.optics import CalibratedOptics, Optics
+from edge.scan.optics.correction import CalibratedOptics, Optics
 from edge.scan.scanner import Scanner
 from edge.scan.settings import BeltSettings, CameraSettings
-from firmware_io.frame import Frame
-from tests.commission.accuracy import THICKNESSES_MM, carry, f1_under_bad_light, knot_errors
-from tests.commission.lens_rig import RenderedCamera
-from tests.scan.line_error import SCALE, box_errors, scan
-from tests.scan.rig import Keeper
+from firmware_io.cameras.frame import Frame
+from tests.support.calibration_error import THICKNESSES_MM, carry, f1_under_bad_light, knot_errors
+from tests.support.lens_rig import RenderedCamera
+from tests.support.line_error import SCALE, box_errors, scan
+from tests.support.scan_rig import Keeper
 
 
 def belt(vsb):

@@ -14,8 +14,8 @@ import cv2
 import numpy as np
 
 from edge import Inspector
-from edge.batch import Inspectors, in_order
 from edge.recipe import load_recipe
+from edge.vision.batch import Inspectors, in_order
 
 SCALES = {"val": (0.2746, 0.6857), "native": (0.06, 0.15)}
 ROUNDS = 5

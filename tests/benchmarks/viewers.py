@@ -17,11 +17,11 @@ import numpy as np
 
 from edge import Inspector
 from edge.cutting import optimiser
-from edge.node.journal import Journal
-from edge.node.live import LivePage
+from edge.journal.writer import Journal
 from edge.node.watching import NodeView
 from edge.record import Record
-from edge.simulator.render import render_board
+from edge.synthetic.softwood import render_board
+from edge.web.live_page import LivePage
 
 BOARDS, STRIP_ROWS, GAP_S = 200, 224, 0.05
 CASES = {"no viewer": (0, 0), "20 viewers, once a second": (20, 1.0), "20 viewers, without pause": (20, 0.0)}

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from edge.cli import main
-from edge.simulator.render import render_board
-from tests.browser import HOSTILE, open_page
+from edge.synthetic.softwood import render_board
+from tests.support.browser import HOSTILE, open_page
 from tests.test_images import encoded, lossless_forms
 
 VSB_SCALE = "--mm-per-px=0.2746x0.6857"

@@ -10,7 +10,7 @@ import pytest
 
 from edge.cli import main
 from edge.recipe import load_recipe
-from edge.simulator.render import render_board
+from edge.synthetic.softwood import render_board
 
 DOCS = Path(__file__).parents[2] / "docs"
 

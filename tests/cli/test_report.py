@@ -10,12 +10,12 @@ from edge.board import Inspection, Status
 from edge.cli import main
 from edge.cutting.optimiser import plan
 from edge.cutting.plan import Plan
-from edge.node.journal import Journal
-from edge.node.journal_store import read_journal
+from edge.journal.store import read_journal
+from edge.journal.writer import Journal
 from edge.recipe import load_recipe
 from edge.record import Record
 from tests.benchmarks.cutting import random_defects
-from tests.browser import HOSTILE, open_page
+from tests.support.browser import HOSTILE, open_page
 
 BOARDS, REFUSED, DROPPED = 60, (5, 25), (7,)
 SIX_O_CLOCK = datetime(2027, 1, 31, 6).timestamp()

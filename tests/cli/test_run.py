@@ -11,13 +11,13 @@ import pytest
 from edge import Inspector
 from edge.cli import main
 from edge.cutting.optimiser import plan
-from edge.node.journal_store import read_journal
+from edge.journal.store import read_journal
 from edge.node.settings import load_settings
 from edge.recipe import load_recipe
-from edge.simulator.render import render_board
+from edge.synthetic.softwood import render_board
 from firmware_io import commands as c
-from tests.nodes import LEAD_IN_S, Plc, started, write_settings
-from tests.ptys import Pty
+from tests.support.nodes import LEAD_IN_S, Plc, started, write_settings
+from tests.support.ptys import Pty
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted((ROOT / "systemd" / "settings").glob("*.toml"))

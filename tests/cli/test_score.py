@@ -3,7 +3,7 @@ import json
 import shutil
 
 from edge.cli import main
-from tests.browser import HOSTILE, open_page
+from tests.support.browser import HOSTILE, open_page
 
 
 def test_the_counts_are_the_yardsticks_and_each_mistake_is_on_the_page(shared, tmp_path, capsys, monkeypatch):

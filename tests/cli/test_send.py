@@ -7,9 +7,9 @@ import pytest
 
 from edge.cli import main
 from edge.node.ports import open_servers
-from firmware_io.link import PortSettings
-from tests.node.rig import Rig
-from tests.ptys import Pty
+from firmware_io.serial_link import PortSettings
+from tests.support.node_rig import Rig
+from tests.support.ptys import Pty
 
 
 @pytest.fixture

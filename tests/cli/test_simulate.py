@@ -9,13 +9,13 @@ import pytest
 
 from edge.cli import main
 from edge.images import read_image
-from edge.node.journal_store import read_journal
+from edge.journal.store import read_journal
 from edge.simulator.faults import FAULTS
-from edge.simulator.render import render_board
+from edge.synthetic.softwood import render_board
 from firmware_io import commands as c
-from tests.browser import open_page
-from tests.nodes import Plc, started
-from tests.ptys import Pty
+from tests.support.browser import open_page
+from tests.support.nodes import Plc, started
+from tests.support.ptys import Pty
 
 SCALE = ["--mm-per-px", "0.2746x0.6857"]
 

@@ -8,11 +8,11 @@ import pytest
 from edge import Inspector
 from edge.cli import main
 from edge.recipe import load_recipe
-from edge.simulator.render import render_board
-from edge.teach import course
+from edge.synthetic.softwood import render_board
+from edge.teach import recipe_builder
 from edge.vision.evidence import PIXEL_MM
 from tests.cli.test_manual import blocks
-from tests.teach.test_labels import labelme
+from tests.labels.test_folders import labelme
 
 CRAYON = (0.6, 0.45, 0.9)  # of blue, green and red
 SCALE = ["--mm-per-px", "{}x{}".format(*PIXEL_MM)]
@@ -74,7 +74,7 @@ def test_masks_make_a_cube_and_the_same_seed_makes_it_again(capsys, caplog):
 
 
 def test_patches_need_no_pytorch_and_keep_the_mills_own_rules(monkeypatch):
-    monkeypatch.setattr(course, "can_teach_cells", lambda: False)
+    monkeypatch.setattr(recipe_builder, "can_teach_cells", lambda: False)
     Path("mill.toml").write_text('format = 1\nextends = "clear-blanks"\ngrades = { CLEAR = 175 }')
     assert teach("patches", "first", "--recipe", "mill.toml") == 0
     mill, first = load_recipe("mill.toml"), load_recipe("first/first.toml")
@@ -148,7 +148,7 @@ def test_labels_that_look_like_clear_wood_are_pointed_out(caplog):
     ],
 )
 def test_a_refusal_is_one_line_and_leaves_nothing_behind(out, options, message, capsys, monkeypatch):
-    monkeypatch.setattr(course, "can_teach_cells", lambda: False)
+    monkeypatch.setattr(recipe_builder, "can_teach_cells", lambda: False)
     assert teach("masked", out, *options) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
@@ -159,6 +159,6 @@ def test_an_interrupted_run_leaves_nothing_behind(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(course, "teach_surface", interrupt)
+    monkeypatch.setattr(recipe_builder, "teach_surface", interrupt)
     assert teach("patches", "out") == 130
     assert sorted(path.name for path in Path().iterdir()) == ["masked", "patches"]

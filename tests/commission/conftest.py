@@ -1,8 +1,8 @@
 import pytest
 
-from edge.commission.camera import calibrate
+from edge.commission.calibrate.camera import calibrate
 from edge.scan.settings import CameraSettings
-from tests.commission.lens_rig import RenderedCamera
+from tests.support.lens_rig import RenderedCamera
 
 
 @pytest.fixture(scope="session")

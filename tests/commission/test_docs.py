@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 from edge.board import Status
-from edge.node.reasons import STATUS_CODES, Withheld
+from edge.node.boards.status_codes import STATUS_CODES, Withheld
 from edge.node.settings import load_settings
 from edge.scan.events import Unseen
 from edge.scan.sensors import check_belt

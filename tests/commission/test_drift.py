@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.scan.checks import sample_of
-from edge.scan.drift import DriftWatch
-from firmware_io.frame import Frame
+from edge.scan.checks.frames import sample_of
+from edge.scan.optics.drift import DriftWatch
+from firmware_io.cameras.frame import Frame
 
 
 def warnings_after(watch, pixels, seconds, start_s=0):

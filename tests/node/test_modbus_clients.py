@@ -12,13 +12,13 @@ from pymodbus.client import ModbusSerialClient, ModbusTcpClient
 
 from edge import Inspector
 from edge.cutting.optimiser import plan
-from edge.node.journal_store import read_journal
+from edge.journal.store import read_journal
 from edge.recipe import load_recipe
-from edge.simulator.render import render_board
+from edge.synthetic.softwood import render_board
 from tests.cli.test_manual import blocks
-from tests.firmware_io.test_modbus_tcp import free_port
-from tests.nodes import LEAD_IN_S, SPEED_MM_S, started, write_settings
-from tests.ptys import Pty
+from tests.firmware_io.protocol.test_modbus_tcp import free_port
+from tests.support.nodes import LEAD_IN_S, SPEED_MM_S, started, write_settings
+from tests.support.ptys import Pty
 
 ADDRESS = 5
 

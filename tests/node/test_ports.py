@@ -10,13 +10,13 @@ import pytest
 from msgspec.structs import replace
 
 from edge.board import Defect
+from edge.node.boards.status_codes import STATUS_CODES
 from edge.node.ports import open_servers
-from edge.node.reasons import STATUS_CODES
 from firmware_io import commands as c
-from firmware_io.ascii_lines import COMMANDS, REPLIES, LineReader, decode, encode
-from firmware_io.link import Link, PortSettings, open_serial
-from tests.node.rig import RECIPES, Rig
-from tests.ptys import Pty
+from firmware_io.protocol.ascii.lines import COMMANDS, REPLIES, LineReader, decode, encode
+from firmware_io.serial_link import Link, PortSettings, open_serial
+from tests.support.node_rig import RECIPES, Rig
+from tests.support.ptys import Pty
 
 PROTOCOL_PAGE = (Path(__file__).parents[2] / "docs" / "protocol.md").read_text(encoding="utf-8")
 

@@ -9,7 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from edge.board import Status
 from firmware_io import commands as c
-from tests.node.rig import RECIPES, Rig, Wood
+from tests.support.node_rig import RECIPES, Rig, Wood
 
 DEADLINE_MM = 600
 

@@ -3,8 +3,8 @@ import pytest
 
 from edge import Inspector
 from edge.images import list_images, read_image
-from tests.scan.line_error import SCALE, scan
-from tests.scan.rig import Rig
+from tests.support.line_error import SCALE, scan
+from tests.support.scan_rig import Rig
 
 
 @pytest.fixture(scope="module")

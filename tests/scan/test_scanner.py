@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge.simulator.conveyor import FRAME_FAULTS
-from firmware_io.frame import Frame
-from tests.scan.rig import MS, Keeper, Rig, plank, wood_of
+from firmware_io.cameras.frame import Frame
+from tests.support.scan_rig import MS, Keeper, Rig, plank, wood_of
 
 with_and_without_photocell = pytest.mark.parametrize("photocell", [False, True])
 

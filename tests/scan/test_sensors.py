@@ -9,15 +9,15 @@ import pytest
 from msgspec.structs import replace
 
 from edge.errors import InputError
-from edge.scan.optics import load_optics
+from edge.scan.optics.correction import load_optics
 from edge.scan.scanner import Scanner
 from edge.scan.sensors import Sensors
 from edge.scan.settings import BeltSettings, CameraSettings
 from edge.simulator.conveyor import film
+from firmware_io.cameras.recording import video_frames
 from firmware_io.pins import EV_ABS, EV_KEY, EVENT
-from firmware_io.recording import video_frames
-from tests.firmware_io.fake_cameras import Ribbon, eventually
-from tests.scan.rig import SCALE, Keeper, plank, wood_of
+from tests.support.fake_cameras import Ribbon, eventually
+from tests.support.scan_rig import SCALE, Keeper, plank, wood_of
 
 STEADY = BeltSettings(source="speed", speed_mm_s=1000)
 

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from edge.errors import InputError
-from edge.scan.optics import load_optics
+from edge.scan.optics.correction import load_optics
 from edge.scan.settings import CameraSettings
 
 

@@ -32,7 +32,7 @@ later_stick() {
     python3 -m pip --quiet wheel --no-deps --wheel-dir "sticks/$1/wheels" ./source
 }
 later_stick upgrade 90.0
-sed -i 's/self._send("READY=1")/os._exit(1)/' source/firmware_io/notify.py
+sed -i 's/self._send("READY=1")/os._exit(1)/' source/firmware_io/systemd.py
 later_stick broken 91.0
 
 cat >node/etc/systemd/system/check.service <<'UNIT'

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from edge.simulator.conveyor import Conveyor
-from tests.scan.rig import MS, SCALE, plank
+from tests.support.scan_rig import MS, SCALE, plank
 
 
 def test_a_frame_within_a_picture_is_a_view_of_it():

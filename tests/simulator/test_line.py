@@ -7,15 +7,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from edge.node.dispatch import Dispatch
-from edge.node.journal_store import read_journal
-from edge.node.ledger import Ledger
-from edge.simulator import render_defects
+from edge.journal.store import read_journal
+from edge.node.boards.matching import BoardMatcher
+from edge.node.boards.tracker import BoardTracker
 from edge.simulator.faults import FAULTS
-from edge.simulator.line import Layout, Line, Load
-from edge.simulator.render import render_board
+from edge.simulator.line import InputBoard, Layout, Line
+from edge.synthetic import defects
+from edge.synthetic.softwood import render_board
 from edge.vision.evidence import PIXEL_MM
-from tests.lines import blanks, check_promise, run_line
+from tests.support.lines import blanks, check_promise, run_line
 
 MENDABLE = [name for name, fault in FAULTS.items() if fault.mendable]
 TWO_FACES = Layout(nodes=2, shared_bus=True, hand_over=True)  # Both show one picture, so the right cuts are known.
@@ -34,7 +34,7 @@ def test_a_thousand_boards_with_every_fault_get_no_wrong_doubled_or_late_cut(tmp
 
 
 def test_without_the_id_check_the_same_run_cuts_wrong_boards(tmp_path, monkeypatch):
-    monkeypatch.setattr(Ledger, "fits", lambda *_: True)  # Ids then go to boards in order.
+    monkeypatch.setattr(BoardMatcher, "fits", lambda *_: True)  # Ids then go to boards in order.
     run = run_line(Layout(), 200, tmp_path, FAULTS)  # its first fifth is enough
     print(len(run.wrong()), "wrong")
     assert run.wrong()
@@ -42,14 +42,14 @@ def test_without_the_id_check_the_same_run_cuts_wrong_boards(tmp_path, monkeypat
 
 
 def test_without_the_deadline_cuts_come_late(tmp_path, monkeypatch):
-    see = Dispatch.see
+    see = BoardTracker.see
 
     def see_without_deadline(self, *args):
         see(self, *args)
         for board in self.ledger.open:
             board.deadline_mm += 3000
 
-    monkeypatch.setattr(Dispatch, "see", see_without_deadline)
+    monkeypatch.setattr(BoardTracker, "see", see_without_deadline)
     assert run_line(Layout(), 30, tmp_path, ["long_unplug"]).line.posts[0].trimmer.late
 
 
@@ -89,9 +89,9 @@ def test_a_step_of_the_wall_clock_changes_no_result_and_no_order(tmp_path):
 def test_a_knot_seen_only_by_the_first_node_moves_the_second_nodes_cut(tmp_path):
     clear = render_board(3, length_mm=1500, width_mm=100, clear=True)
     knotty, (x0, y0, x1, y1) = clear.bgr.copy(), clear.board_px
-    knot = render_defects.Knot("dead_knot", 25 / PIXEL_MM[0], 900 / PIXEL_MM[1], 12)
-    render_defects.knot(knotty[y0:y1, x0:x1], np.ones((y1 - y0, x1 - x0), bool), np.random.default_rng(1), knot)
-    loads = [Load([first, clear.bgr], PIXEL_MM) for first in (clear.bgr, knotty, np.zeros_like(knotty))]
+    knot = defects.Knot("dead_knot", 25 / PIXEL_MM[0], 900 / PIXEL_MM[1], 12)
+    defects.knot(knotty[y0:y1, x0:x1], np.ones((y1 - y0, x1 - x0), bool), np.random.default_rng(1), knot)
+    loads = [InputBoard([first, clear.bgr], PIXEL_MM) for first in (clear.bgr, knotty, np.zeros_like(knotty))]
     with contextlib.closing(Line(Layout(nodes=2, hand_over=True), blanks(), tmp_path)) as line:
         alone, both, blind = (outcome.records[1] for outcome in line.run(loads))
     assert len(alone.pieces) == 1

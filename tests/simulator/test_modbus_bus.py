@@ -2,7 +2,7 @@
 
 from edge.simulator.faults import FAULTS
 from tests.benchmarks.modbus_bus import BUS, HANDING_OVER
-from tests.lines import check_promise, run_line
+from tests.support.lines import check_promise, run_line
 
 
 def test_a_thousand_boards_with_every_fault_get_no_wrong_cut(tmp_path):

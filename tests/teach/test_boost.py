@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.teach.boost import boost, cross_validate
-from edge.vision.classifier import Bubble, Classifier, Stump
+from edge.vision.ops.classifier import Bubble, Classifier, Stump
 
 
 def ball(count, seed):

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from edge.board import KNOTS
-from edge.shipped import TABLES
-from edge.simulator.render import render_board
-from edge.teach.boxes import tightened
-from edge.teach.labelled import CLEAR, Labelled
+from edge.files.shipped import TABLES
+from edge.labels.labelled import CLEAR, Labelled
+from edge.synthetic.softwood import render_board
+from edge.teach.boxes import shrink_box_labels
 
 
 @pytest.mark.parametrize("network", [TABLES / "softwood.net", None])
@@ -15,7 +15,7 @@ def test_a_loose_box_shrinks_to_its_knot(network):
     x0, y0, x1, y1 = max(knots, key=lambda box: -abs(box[0] - board.bgr.shape[1] / 2))
     mask = np.zeros(board.bgr.shape[:2], np.uint8)
     mask[y0 - 25 : y1 + 25, x0 - 60 : x1 + 60] = 1
-    (tight,) = tightened([Labelled(board.bgr, mask, {1: "dead_knot"}, boxed=True)], network)
+    (tight,) = shrink_box_labels([Labelled(board.bgr, mask, {1: "dead_knot"}, boxed=True)], network)
     kept = tight.where("dead_knot")
     assert kept[y0 - 8 : y1 + 8, x0 - 16 : x1 + 16].sum() > 0.7 * kept.sum() > 0
     assert np.array_equal(tight.mask == CLEAR, mask == 0)

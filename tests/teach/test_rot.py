@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from edge.errors import InputError
-from edge.simulator.render import render_board
+from edge.labels.labelled import Labelled
+from edge.synthetic.softwood import render_board
 from edge.teach import rot
 from edge.teach.evidence import evidence_of
-from edge.teach.labelled import Labelled
 from tests.benchmarks.rot import oak_left_out, tally
 
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from edge.errors import InputError
+from edge.labels.labelled import Labelled
 from edge.teach.hardwood import labelled_hardwood
-from edge.teach.labelled import Labelled
 from edge.teach.sapwood import fit, labelled_tiles, teach_sapwood
-from edge.vision.peaks import Topology
+from edge.vision.detectors.sapwood.features import Topology
 from tests.benchmarks.sapwood import judge, lamella
 
 

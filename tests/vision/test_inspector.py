@@ -6,9 +6,9 @@ from edge import Inspector
 from edge.board import KNOTS, Status
 from edge.cutting.optimiser import plan
 from edge.errors import InputError
-from edge.simulator.render import render_board
+from edge.synthetic.softwood import render_board
 from edge.vision.evidence import PIXEL_MM
-from edge.vision.outline import face_of
+from edge.vision.outline.edges import face_of
 
 # The belt of the real boards is darker than this, and their wood lighter.
 RED_OF_WOOD = 90

@@ -2,8 +2,8 @@
 
 from edge.vision.detectors.cells import Cells
 from edge.vision.detectors.line import Line
-from edge.vision.detectors.rot import Rot
-from edge.vision.detectors.sapwood import Sapwood
+from edge.vision.detectors.rot.detector import Rot
+from edge.vision.detectors.sapwood.detector import Sapwood
 from edge.vision.detectors.window import Window
 
 AnyDetector = Cells | Line | Rot | Sapwood | Window

@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 
 from edge.board import KNOTS, Box
-from edge.shipped import find_table
+from edge.files.shipped import find_table
 from edge.vision.detectors.base import Detector, Finder
+from edge.vision.detectors.trace import trace_crack
 from edge.vision.evidence import CELL_MM, CELL_PX, PIXEL_MM, Evidence, Mark
-from edge.vision.trace import trace_crack
 from edge.vision.weights import ANY_KNOT_AT, level_of, logit_of, output_of
 
 _Chance = Annotated[float, msgspec.Meta(ge=0.15, le=0.9999)]

@@ -8,14 +8,14 @@ import cv2
 import numpy as np
 
 from edge.board import Box
-from edge.shipped import find_table
-from edge.vision.cube import load_cube
+from edge.files.shipped import find_table
 from edge.vision.detectors.base import Detector, Finder
+from edge.vision.detectors.patches import face_votes
+from edge.vision.detectors.trace import dark_edges
 from edge.vision.detectors.window import Millimetres, Share
 from edge.vision.evidence import CELL_PX, PIXEL_MM, Evidence, Mark
-from edge.vision.hough import Search, hough_segments
-from edge.vision.patches import face_votes
-from edge.vision.trace import dark_edges
+from edge.vision.ops.cube import load_cube
+from edge.vision.ops.hough import Search, hough_segments
 
 _JOINED = np.ones((5, 3), np.uint8)  # Segments within 11 mm along and 2 mm across are one line.
 _WOOD_BETWEEN = 1.1  # Two strands are apart if what lies between them is this much brighter than both.

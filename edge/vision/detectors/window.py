@@ -5,11 +5,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from edge.shipped import find_table
-from edge.vision.cube import load_cube
+from edge.files.shipped import find_table
 from edge.vision.detectors.base import Detector, Finder
+from edge.vision.detectors.patches import face_votes, find_patches
 from edge.vision.evidence import Evidence, Mark
-from edge.vision.patches import face_votes, find_patches
+from edge.vision.ops.cube import load_cube
 
 Millimetres = Annotated[float, Meta(gt=0, le=1000)]
 Share = Annotated[float, Meta(gt=0, le=1)]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from edge.teach.evidence import evidence_of
-from edge.vision.cube import save_cube
 from edge.vision.detectors.window import Window
+from edge.vision.ops.cube import save_cube
 
 STAIN, WOOD, BELT = (120, 125, 130), (120, 170, 210), (20, 25, 20)
 

@@ -1,0 +1,64 @@
+"""A board's picture for a page: lying down, its leading end on the left, in true proportion."""
+
+import cv2
+import numpy as np
+
+from edge.board import Box, Defect
+from edge.record import Record
+
+FINEST_MM_PER_PX = 0.4
+_TURNS = {"down": cv2.ROTATE_90_COUNTERCLOCKWISE, "up": cv2.ROTATE_90_CLOCKWISE, "left": cv2.ROTATE_180}
+
+
+class PagePicture:
+    """Where things lie in the picture as shown, in millimetres from its top left corner."""
+
+    def __init__(self, record: Record) -> None:
+        self._size_px, (across, along) = record.size_px, record.mm_per_px
+        self.travel = record.travel if record.view == "face" else "right"  # An end face is shown as it is.
+        self._scale = (along, across) if record.view == "face" else (across, along)
+        if all(record.size_px):
+            _, _, self.width, self.height = self.box((0, 0, *record.size_px))
+            self.board = self.box(record.board_px)
+        else:
+            self.width, self.height = record.length_mm, record.width_mm
+            self.board = 0, 0, self.width, self.height
+
+    def point(self, x: float, y: float) -> tuple[float, float]:
+        width, height = self._size_px
+        turned = {"down": (y, width - x), "up": (height - y, x), "right": (x, y), "left": (width - x, height - y)}
+        return turned[self.travel][0] * self._scale[0], turned[self.travel][1] * self._scale[1]
+
+    def box(self, box_px: Box) -> Box:
+        (x0, y0), (x1, y1) = self.point(*box_px[:2]), self.point(*box_px[2:])
+        return min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
+
+    def defect(self, defect: Defect) -> Box:
+        if not defect.face and any(defect.box_px) and all(self._size_px):
+            return self.box(defect.box_px)
+        (left, _, _, bottom), (x0, y0, x1, y1) = self.board, defect.box_mm
+        return left + y0, bottom - x1, left + y1, bottom - x0
+
+
+def thumbnail(bgr: np.ndarray, record: Record, longest_px: int = 5000) -> bytes:
+    """A JPEG of the inspected picture, from that picture or from a reduced copy of it.
+
+    For a record with no `size_px`, the picture is of the board alone, with its leading end at the top.
+    """
+    view = PagePicture(record)
+    if not view.width or not view.height:  # No board was measured, so nothing is drawn on the picture.
+        view = PagePicture(Record(status=record.status, size_px=(bgr.shape[1], bgr.shape[0])))
+    mm_per_px = max(FINEST_MM_PER_PX, max(view.width, view.height) / longest_px, min(view.width, view.height) / 500)
+    size = max(round(view.width / mm_per_px), 1), max(round(view.height / mm_per_px), 1)
+    small = reduce(bgr, size[::-1] if view.travel in ("down", "up") else size)
+    return jpeg(cv2.rotate(small, _TURNS[view.travel]) if view.travel in _TURNS else small)
+
+
+def reduce(bgr: np.ndarray, size_px: tuple[int, int]) -> np.ndarray:
+    """Nearly as smooth as averaging by area, and several times as fast: OpenCV is quick only at halving."""
+    doubled = cv2.resize(bgr, (2 * size_px[0], 2 * size_px[1]), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(doubled, size_px, interpolation=cv2.INTER_AREA)
+
+
+def jpeg(bgr: np.ndarray) -> bytes:
+    return cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, 75))[1].tobytes()

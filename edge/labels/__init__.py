@@ -1,0 +1,1 @@
+"""Labelled pictures in the forms that people have, and scores against them."""

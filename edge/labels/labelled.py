@@ -1,0 +1,109 @@
+"""A picture and its labels, whatever form they came in."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge.board import KNOTS, Scale, Travel
+from edge.errors import InputError
+from edge.images import read_image
+from edge.vision.ops.resample import to_working, upright
+
+CLEAR = 0
+UNKNOWN = 255  # Nobody said what is there, so it is neither taught nor scored.
+CLEAR_NAMES = ("clear", "sound", "good", "ok", "normal", "background")
+UNKNOWN_NAMES = ("ignore", "unknown")
+# Labels that name no kind, and the kinds that each may be.
+IN_DOUBT = {"cracked_knot": (*KNOTS, "crack"), "quartzity": ("pith",), "overgrown": KNOTS}
+
+_VSB_VALUES = "sound_knot dead_knot cracked_knot crack resin pith quartzity knot_hole blue_stain overgrown"
+_VSB = {str(value): name for value, name in enumerate(_VSB_VALUES.split(), 1)}
+_VSB |= {"live_knot": "sound_knot", "knot_with_crack": "cracked_knot", "knot_missing": "knot_hole", "marrow": "pith"}
+
+
+@dataclass(frozen=True)
+class Labelled:
+    bgr: np.ndarray
+    mask: np.ndarray  # uint8: CLEAR, UNKNOWN or a key of `legend`
+    legend: Mapping[int, str]
+    boxed: bool = False  # The labels are boxes, which hold some clear wood too.
+    patch: bool = False  # A cut-out: all wood, no belt.
+    gridded: bool = False  # The boxes are a grid's cells, so a defect may fill very little of one.
+
+    @property
+    def kinds(self) -> set[str]:
+        present = np.bincount(self.mask.ravel(), minlength=256)
+        return {name for value, name in self.legend.items() if present[value] and name not in IN_DOUBT}
+
+    def where(self, kind: str) -> np.ndarray:
+        return np.isin(self.mask, [value for value, name in self.legend.items() if name == kind])
+
+    def unsure(self, kind: str) -> np.ndarray:
+        """Where a report of `kind` is neither right nor wrong."""
+        doubted = [value for value, name in self.legend.items() if kind in IN_DOUBT.get(name, ())]
+        return np.isin(self.mask, [UNKNOWN, *doubted])
+
+    def layers(self) -> dict[str, np.ndarray]:
+        """The labels as `edge.labels.scoring` takes them."""
+        return {name: self.where(name) for name in self.legend.values()} | {"ignore": self.mask == UNKNOWN}
+
+    def at_working_scale(self, mm_per_px: Scale, travel: Travel = "down") -> "Labelled":
+        bgr = to_working(upright(self.bgr, travel), mm_per_px)
+        return replace(self, bgr=bgr, mask=resized(upright(self.mask, travel), bgr.shape))
+
+
+@dataclass(frozen=True)
+class LabelledPicture:
+    """Holds no pixels until it is read."""
+
+    path: Path
+    board: str  # Pictures of one board are held out together.
+    label: Callable[[np.ndarray], Labelled]
+
+    def read(self) -> Labelled:
+        return self.label(read_image(self.path))
+
+
+def resized(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return cv2.resize(mask, (shape[1], shape[0]), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _plain(label: str) -> str:
+    return re.sub(r"[\s_-]+", "_", label.lower()).strip("_")
+
+
+class Legend:
+    """Gives each kind in a folder one mask value. `names` is the user's word on what the labels mean."""
+
+    def __init__(self, names: str = "") -> None:
+        self.kinds: dict[int, str] = {}
+        self.meanings: dict[str, str] = {}
+        for entry in filter(None, map(str.strip, names.split(","))):
+            label, _, kind = entry.partition("=")
+            if entry.lower() == "vsb":
+                self.meanings |= _VSB
+            elif kind.strip():
+                self.meanings[_plain(label)] = _plain(kind)
+            else:
+                raise InputError(f"--names: {entry!r} is not LABEL=KIND, as in 1=rot,dry_knot=dead_knot")
+
+    def value(self, label: str, source: object) -> int:
+        kind = self.meanings.get(_plain(label), _plain(label))
+        if kind in CLEAR_NAMES or kind in UNKNOWN_NAMES:
+            return CLEAR if kind in CLEAR_NAMES else UNKNOWN
+        if not kind:
+            raise InputError(f"{source}: a label is empty")
+        if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", kind):
+            raise InputError(
+                f"{source}: the label {label!r} needs a name of up to 32 letters a to z, digits and _; "
+                f"give it one with --names '{label}=KIND'"
+            )
+        if kind not in self.kinds.values():
+            if len(self.kinds) == UNKNOWN - 1:
+                raise InputError(f"{source}: more than {UNKNOWN - 1} different labels")
+            self.kinds[len(self.kinds) + 1] = kind
+        return next(value for value, name in self.kinds.items() if name == kind)

@@ -1,0 +1,68 @@
+"""What one node found on a board, packed for the controller to carry to another, and read there."""
+
+import zlib
+from typing import Annotated, Literal
+
+import msgspec
+
+from edge.board import Defect, Inspection
+from firmware_io.commands import MAX_FACE_BYTES
+
+MAX_UNPACKED_BYTES = 16 * MAX_FACE_BYTES
+# Two nodes' measures of one board agree this well. Boards differ by a length step or a width class.
+LENGTH_SLACK_MM, LENGTH_SLACK = 30, 0.01
+WIDTH_SLACK_MM = 12
+
+_Size = Annotated[int, msgspec.Meta(ge=-(10**8), le=10**8)]
+
+
+class HandOver(msgspec.Struct, frozen=True, array_like=True):
+    format: Literal[1]
+    board_id: int
+    lead_mm: int
+    view: Literal["face", "end"]
+    length_mm: _Size
+    width_mm: _Size
+    looked_for: tuple[str, ...]
+    defects: tuple[tuple[str, _Size, _Size, _Size, _Size, _Size], ...]  # kind, box in tenths of a mm, area in mm2
+
+    def goes_with(self, found: Inspection) -> bool:
+        """Whether it can be the same board; and a face, whether it was searched for all that `found` was."""
+        if abs(self.width_mm - found.width_mm) > WIDTH_SLACK_MM:
+            return False
+        as_long = abs(self.length_mm - found.length_mm) <= LENGTH_SLACK_MM + LENGTH_SLACK * found.length_mm
+        return self.view == "end" or (as_long and set(self.looked_for) >= set(found.looked_for))
+
+    @property
+    def pith_mm(self) -> tuple[float, float] | None:
+        """On an end face, where that is all that is looked for."""
+        return next(((x / 10, y / 10) for _, x, y, *_ in self.defects), None)
+
+    def seen_from_behind(self, length_mm: float) -> tuple[Defect, ...]:
+        """The defects as a node on the opposite face places them: its left edge is this one's right."""
+        stretch, right = round(length_mm) / max(self.length_mm, 1), 10 * self.width_mm
+        defects = []
+        for kind, x0, y0, x1, y1, area_mm2 in self.defects:
+            box_mm = (right - x1) / 10, round(y0 * stretch) / 10, (right - x0) / 10, round(y1 * stretch) / 10
+            defects.append(Defect(kind, box_mm, area_mm2, 1, face=1))
+        return tuple(defects)
+
+
+def compact(defect: Defect) -> tuple[str, int, int, int, int, int]:
+    x0, y0, x1, y1 = (round(10 * mm) for mm in defect.box_mm)
+    return defect.kind, x0, y0, x1, y1, round(defect.area_mm2)
+
+
+def pack(face: HandOver) -> bytes:
+    """zlib also gives the whole a checksum, so pages of two boards cannot be joined."""
+    return zlib.compress(msgspec.msgpack.encode(face))
+
+
+def unpack(data: bytes) -> HandOver | None:
+    """None if it is damaged."""
+    stream = zlib.decompressobj()
+    try:
+        unpacked = stream.decompress(data, MAX_UNPACKED_BYTES)
+        return msgspec.msgpack.decode(unpacked, type=HandOver) if stream.eof else None
+    except (zlib.error, msgspec.DecodeError, UnicodeDecodeError):
+        return None

@@ -1,0 +1,70 @@
+"""What a node keeps across a restart: its boot count, its recipe and shadow mode."""
+
+import logging
+import os
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+MAX_BOOT = 0xFFFF
+
+log = logging.getLogger(__name__)
+
+
+class SavedState(msgspec.Struct, frozen=True):
+    format: Literal[1] = 1
+    boot: int = 0
+    recipe: str = ""
+    shadow: bool = False
+
+
+class StateFile:
+    def __init__(self, folder: Path) -> None:
+        self.fault = ""
+        self._path = folder / "node.json"
+        kept = self._read()
+        self.kept = replace(kept, boot=kept.boot % MAX_BOOT + 1)
+        self._write()
+        if self.fault:  # The next start will read the same count, so it must not be the one in use now.
+            self.kept = replace(self.kept, boot=_any_boot())
+        self._writer = ThreadPoolExecutor(1, "memory")
+
+    def keep(self, **changes: object) -> None:
+        """Returns at once: a slow card must not hold up an answer."""
+        if self.fault or replace(self.kept, **changes) != self.kept:
+            self.kept = replace(self.kept, **changes)
+            self._writer.submit(self._write)
+
+    def close(self) -> None:
+        self._writer.shutdown()
+
+    def _read(self) -> SavedState:
+        try:
+            return msgspec.json.decode(self._path.read_bytes(), type=SavedState)
+        except FileNotFoundError:
+            return SavedState()
+        except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
+            log.warning("%s: %s; starting in shadow mode, since that and the recipe are not known", self._path, error)
+            return SavedState(boot=_any_boot(), shadow=True)
+
+    def _write(self) -> None:
+        data = msgspec.json.encode(self.kept).ljust(512)
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            # One sector, written in place: a card does that whole, and it needs no room on a full disk.
+            with self._path.open("r+b" if self._path.exists() else "wb") as file:
+                file.write(data)
+                file.truncate()
+                file.flush()
+                os.fsync(file.fileno())
+            self.fault = ""
+        except OSError as error:
+            self.fault = f"{self._path}: {error.strerror}"
+
+
+def _any_boot() -> int:
+    return secrets.randbelow(MAX_BOOT) + 1

@@ -1,0 +1,153 @@
+"""A recipe: one TOML file that says what to look for, how to grade it and how to cut."""
+
+import hashlib
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from edge.board import Scale
+from edge.cutting.rules import Amount, Limit, Rules, SawKind
+from edge.errors import InputError
+from edge.files.shipped import TABLES, find_table
+from edge.files.toml import Table, check, parse_toml
+from edge.vision.detectors import AnyDetector
+from edge.vision.surface import Surface
+
+SHIPPED = TABLES / "recipes"
+MAX_EXTENDS = 8
+
+_Millimetres = Annotated[float, msgspec.Meta(gt=0, le=100)]
+
+
+class _Ancestry(Table, frozen=True):
+    extends: str = ""
+    without: tuple[str, ...] = ()
+
+
+class _RecipeFile(Rules, frozen=True, kw_only=True):
+    detect: dict[str, AnyDetector] = {}  # noqa: RUF012 - msgspec copies it
+    unchecked: tuple[str, ...] = ()  # kinds with a limit, which the author knows that this node does not look for
+    coarsest_mm_per_px: tuple[_Millimetres, _Millimetres] = (0.7, 1.5)
+    surface: Surface = msgspec.field(default_factory=Surface)
+
+
+class Recipe(_RecipeFile, frozen=True, kw_only=True):
+    name: str
+    version: str  # a digest of every setting and table, but not of comments or layout
+    folder: Path
+
+    def networks(self) -> dict[str, Path]:
+        """The network files that its detectors use, by the names that they give them."""
+        names = {name for detector in self.detect.values() for name in detector.tables() if name.endswith(".net")}
+        return {name: find_table(name, self.folder) for name in sorted(names)}
+
+    def is_too_coarse(self, mm_per_px: Scale) -> bool:
+        return any(mm > most_mm for mm, most_mm in zip(mm_per_px, self.coarsest_mm_per_px, strict=True))
+
+    def with_saw(self, kind: SawKind) -> "Recipe":
+        if kind == self.saw.kind:
+            return self
+        changed: dict[str, Any] = {
+            "saw": replace(self.saw, kind=kind),
+            "version": _digest(self.version.encode(), kind.encode()),
+        }
+        try:
+            return Recipe(**asdict(self) | changed)
+        except ValueError as error:
+            raise InputError(f"recipe {self.name}: {error}") from None
+
+
+def load_recipe(recipe: str | Path | Recipe, folder: Path = Path()) -> Recipe:
+    """Load a shipped recipe by its name, or a file by its path from `folder`."""
+    if isinstance(recipe, Recipe):
+        return recipe
+    path = _find(recipe, folder)
+    tables = _inherit(path, MAX_EXTENDS)
+    # msgspec does not say under which key of a dict it met an error, so those are checked one by one first.
+    for section, kind in (("limits", Limit), ("detect", AnyDetector), ("grades", Amount)):
+        for key, table in check(tables.get(section, {}), dict, path, section).items():
+            check(table, kind, path, f"{section}.{key}")  # type: ignore[arg-type]
+    file = check(tables, _RecipeFile, path)
+    _check_grades(file, path)
+    _check_kinds(file, path)
+    file = replace(file, unchecked=tuple(kind for kind in file.unchecked if kind not in file.detect))
+    names = sorted({name for detector in file.detect.values() for name in detector.tables()})
+    try:
+        contents = [find_table(name, path.parent).read_bytes() for name in names]
+    except OSError as error:
+        raise InputError(f"{path}: table {error.filename}: {error.strerror}") from None
+    version = _digest(msgspec.json.encode(file), *contents)
+    name = path.stem.encode(errors="replace").decode()  # A file's name may hold bytes that no journal can store.
+    return Recipe(**asdict(file), name=name, version=version, folder=path.parent)
+
+
+def _find(recipe: str | Path, folder: Path, where: str = "") -> Path:
+    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
+    if isinstance(recipe, str) and recipe in shipped:
+        return shipped[recipe]
+    if not (folder / recipe).is_file():
+        raise InputError(f"{where}{folder / recipe}: no such recipe file; the shipped recipes are {', '.join(shipped)}")
+    return folder / recipe
+
+
+def _inherit(path: Path, depth: int) -> dict[str, Any]:
+    """The file's tables laid over those of the recipe that it extends."""
+    tables = parse_toml(path)
+    ancestry = check({key: tables.pop(key) for key in _Ancestry.__struct_fields__ if key in tables}, _Ancestry, path)
+    inherited = {}
+    if ancestry.extends:
+        parent = _find(ancestry.extends, path.parent, f"{path}: extends: ")
+        if parent.parent not in (SHIPPED, path.parent):  # Its tables would be looked for in the wrong folder.
+            raise InputError(f"{path}: extends: name a shipped recipe, or a file in the same folder")
+        if not depth:
+            raise InputError(f"{path}: extends: recipes extend one another in a circle, or over {MAX_EXTENDS} deep")
+        inherited = _inherit(parent, depth - 1)
+    for dotted in ancestry.without:
+        section, _, key = dotted.rpartition(".")
+        table = inherited.get(section) if section else inherited
+        if not isinstance(table, dict) or table.pop(key, None) is None:
+            raise InputError(f"{path}: without: nothing named {dotted!r} is inherited")
+    return _merge(inherited, tables)
+
+
+def _merge(old: Any, new: Any) -> Any:
+    # One detector's settings mean nothing to another, so naming a detector starts its table afresh.
+    if not isinstance(old, dict) or not isinstance(new, dict) or "detector" in new:
+        return new
+    return old | {key: _merge(old.get(key), value) for key, value in new.items()}
+
+
+def _check_grades(file: _RecipeFile, path: Path) -> None:
+    """A misspelt grade is a new one that no limit names, so it would pass any wood."""
+    names, limited = list(file.grades), {grade for limit in file.limits.values() for grade in limit.max}
+    for place, grade in enumerate(names):
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,12}", grade):  # It travels in the line protocol.
+            raise InputError(f"{path}: grades: {grade!r} must be 1 to 12 of A-Z, a-z, 0-9, _ and -")
+        for better in names[:place]:
+            if better.lower() == grade.lower():
+                raise InputError(f"{path}: grades: {grade!r} differs from {better!r} only in case")
+            if grade not in limited and better in limited and 0 < file.grades[better] < file.grades[grade]:
+                raise InputError(
+                    f"{path}: grades: nothing limits {grade!r}, so any wood would get it in place of {better!r}, "
+                    "which pays less; check its name and price, or give it limits"
+                )
+
+
+def _check_kinds(file: _RecipeFile, path: Path) -> None:
+    for kind in file.detect:
+        if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", kind):
+            raise InputError(f"{path}: detect: {kind!r} must be up to 32 of a-z, 0-9 and _, starting with a letter")
+    for name in file.limits:
+        for kind in file.kinds_of(name):
+            if kind not in file.detect and kind not in file.unchecked:
+                raise InputError(
+                    f"{path}: limits.{name}: nothing looks for {kind!r}, so every board would pass; "
+                    f"add [detect.{kind}], or list it in `unchecked`"
+                )
+
+
+def _digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:8]

@@ -1,0 +1,1 @@
+"""Checks that the frames agree with the clock and the belt."""

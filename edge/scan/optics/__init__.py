@@ -1,0 +1,1 @@
+"""Lens, scale and light: their calibration, and their correction in each frame."""

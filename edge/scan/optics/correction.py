@@ -1,0 +1,139 @@
+"""Gives rows of a frame as the inspector wants them: upright, to scale, and evenly lit.
+
+Rows are counted from the middle of the view. Only those that are asked for are corrected, so the cost
+follows the belt's speed and not the frame rate.
+"""
+
+import functools
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edge.board import Scale, Travel
+from edge.errors import InputError
+from edge.scan.optics.calibration import FLAT_CELLS, Calibration, load_calibration
+from edge.scan.settings import MAX_THICKNESS_MM, CameraSettings
+from edge.vision.ops.resample import upright
+
+_KNOT_PX = 8  # The lens is worked out exactly this far apart, and interpolated between.
+
+
+class Optics:
+    """A camera without a calibration: its frames are only turned."""
+
+    calibration: Calibration | None = None
+
+    def __init__(self, mm_per_px: Scale, travel: Travel, ignore_px: tuple[int, int] = (0, 0)) -> None:
+        self.mm_per_px = mm_per_px
+        self._travel, self._ignore_px = travel, ignore_px
+
+    def height(self, pixels: np.ndarray, thickness_mm: float) -> int:
+        """How many rows of a board's face one frame shows."""
+        return int(pixels.shape[self._travel in ("left", "right")])
+
+    def rows(self, pixels: np.ndarray, first: int, end: int, thickness_mm: float) -> np.ndarray:
+        middle = self.height(pixels, thickness_mm) // 2
+        wanted = slice(middle + first, middle + end)
+        # Cut before turning, which copies.
+        match self._travel:
+            case "down":
+                part = pixels[wanted]
+            case "up":
+                part = pixels[::-1][wanted][::-1]
+            case "right":
+                part = pixels[:, wanted]
+            case "left":
+                part = pixels[:, ::-1][:, wanted][:, ::-1]
+        part = upright(part, self._travel)
+        return part[:, self._columns(part.shape[1])]
+
+    def _columns(self, width_px: int) -> slice:
+        left, right = self._ignore_px
+        if left + right > width_px - 16:
+            raise InputError(f"[camera] ignore_px leaves nothing of frames {width_px} pixels across")
+        return slice(left, width_px - right)
+
+
+class _Plane(NamedTuple):
+    """For each corrected pixel at one height above the belt: where it is in the frame, and its gain."""
+
+    whole_px: np.ndarray
+    fraction_px: np.ndarray
+    gains: np.ndarray
+    height: int  # of the rows about the middle that lie wholly in the frame
+
+
+class CalibratedOptics(Optics):
+    calibration: Calibration
+
+    def __init__(self, calibration: Calibration, ignore_px: tuple[int, int] = (0, 0)) -> None:
+        left, right = map(max, ignore_px, calibration.tag_side_px)
+        super().__init__(calibration.mm_per_px, calibration.travel, (left, right))
+        self.calibration = calibration
+        width, height = calibration.size_px
+        # Turning is linear, so a picture of its own coordinates gives the way back from an upright pixel.
+        turned = upright(np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32), self._travel)
+        self._origin, self._axes = turned[0, 0].copy(), np.array([turned[0, 1], turned[1, 0]]) - turned[0, 0]
+        self._size = turned.shape[1], turned.shape[0]
+        # Carried on by a cell, since light keeps falling in the outer half of the outermost ones.
+        self._gain_cells = np.pad(calibration.gain_cells(), ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd")
+        self._gain_unit = float(self._gain_cells.max()) / 255
+        self._plane = functools.lru_cache(maxsize=3)(self._lay_out)
+
+    def height(self, pixels: np.ndarray, thickness_mm: float) -> int:
+        if pixels.shape[1::-1] != self.calibration.size_px:
+            found, wanted = pixels.shape[1::-1], self.calibration.size_px
+            raise InputError("frames are {}x{}, but the calibration is for {}x{}".format(*found, *wanted))
+        return self._plane(round(thickness_mm)).height
+
+    def rows(self, pixels: np.ndarray, first: int, end: int, thickness_mm: float) -> np.ndarray:
+        plane = self._plane(round(thickness_mm))
+        wanted = slice(self._size[1] // 2 + first, self._size[1] // 2 + end)
+        straight = cv2.remap(
+            pixels, plane.whole_px[wanted], plane.fraction_px[wanted], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+        )
+        return cv2.multiply(straight, plane.gains[wanted], straight, self._gain_unit)
+
+    def _lay_out(self, thickness_mm: int) -> _Plane:
+        width, height = self._size
+        # One knot beyond each side, because `resize` does not extrapolate.
+        x_mm, y_mm = (
+            ((np.arange(-1, side // _KNOT_PX + 2) + 0.5) * _KNOT_PX - side // 2) * mm
+            for side, mm in zip(self._size, self.mm_per_px, strict=True)
+        )
+        points_mm = np.stack(np.meshgrid(x_mm, y_mm, [-min(thickness_mm, MAX_THICKNESS_MM)]), axis=-1)[:, :, 0]
+        knots_px = self.calibration.lens.project(points_mm).astype(np.float32)
+        # Past the useful columns the last one is repeated, so a board that runs out of them reaches the side.
+        columns = self._columns(width)
+        knots_px[:, :, 0] = knots_px[:, :, 0].clip(columns.start, columns.stop - 1)
+
+        def spread(knots: np.ndarray) -> np.ndarray:
+            return cv2.resize(knots, None, fx=_KNOT_PX, fy=_KNOT_PX)[_KNOT_PX:, _KNOT_PX:][:height, :width]
+
+        cells = ((knots_px + 0.5) * FLAT_CELLS / self._size + 0.5).astype(np.float32)
+        gains = cv2.remap(self._gain_cells, cells, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        in_frame = spread((knots_px @ self._axes + self._origin).astype(np.float32))
+        whole_px, fraction_px = cv2.convertMaps(in_frame, None, cv2.CV_16SC2)  # type: ignore[call-overload]
+        outside = np.abs(spread(knots_px[:, :, 1]) - (height - 1) / 2).max(axis=1) > height / 2
+        reach = np.abs(np.flatnonzero(outside) + 0.5 - height // 2).min(initial=height // 2 + 0.5)
+        return _Plane(
+            whole_px, fraction_px, spread(cv2.convertScaleAbs(gains, alpha=1 / self._gain_unit)), 2 * int(reach)
+        )
+
+
+def load_optics(camera: CameraSettings) -> Optics:
+    if camera.calibration:
+        calibration = load_calibration(Path(camera.calibration))
+        made_for = calibration.travel, camera.size_px if camera.is_recording else calibration.size_px
+        if made_for != (camera.travel, camera.size_px):
+            raise InputError(
+                f'{camera.calibration}: made for travel = "{calibration.travel}" and size_px = '
+                f"{list(calibration.size_px)}, which [camera] does not have; calibrate again"
+            )
+        return CalibratedOptics(calibration, camera.ignore_px)
+    if camera.mm_per_px is None:
+        raise InputError("[camera] needs a calibration (see `sawline calibrate`), or mm_per_px")
+    across, along = camera.mm_per_px if isinstance(camera.mm_per_px, tuple) else (camera.mm_per_px,) * 2
+    return Optics((across, along), camera.travel, camera.ignore_px)

@@ -1,0 +1,1 @@
+"""Rendered boards and painted defects, for teaching and for the simulator."""

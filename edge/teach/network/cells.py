@@ -1,0 +1,60 @@
+"""Teaches the `cells` detector: a new network, or a taught one carried over to another mill's wood."""
+
+import importlib.util
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from edge.board import KNOTS
+from edge.errors import InputError
+from edge.files.shipped import TABLES
+from edge.labels.labelled import Labelled
+from edge.teach.network.samples import PAINTED_KINDS, Samples
+from edge.vision.evidence import PIXEL_MM
+from edge.vision.network.features import pack_cubes
+from edge.vision.ops.cube import load_cube
+from edge.vision.outline.picture_quality import stretches
+from edge.vision.strip_pipeline import StripPipeline
+from edge.vision.surface import Surface
+from edge.vision.weights import ANY_KNOT, load_weights, save_weights
+
+CUBES = ("blue_stain.cube", "knot.cube", "pith.cube", "resin.cube")
+CARRY_OVER_STEPS = 1500
+
+
+def can_teach_cells() -> bool:
+    return importlib.util.find_spec("torch") is not None
+
+
+def teach_cells(
+    examples: Sequence[Labelled], kinds: Collection[str], out: Path, *, start: Path | None, steps: int, seed: int = 0
+) -> None:
+    """Write to `out` a network that knows `kinds` as `examples`, at the working scale, show them.
+
+    It keeps what `start` knew of other kinds. With no `start` it also learns painted stain, rot, insect holes and wane.
+    """
+    if not can_teach_cells():
+        raise InputError("teaching the cell network needs PyTorch: install sawline with its `teach` extra")
+    from edge.teach.network.training import train_cells, train_close_up
+
+    before = load_weights(start) if start else None
+    taught = {*kinds, *((ANY_KNOT, *KNOTS) if set(kinds) & set(KNOTS) else ())}
+    # A grid of labels says outright what is clear of every kind, so the painted kinds can be taught on it too.
+    paint = before is None or all(example.gridded for example in examples)
+    taught |= set(PAINTED_KINDS if paint else ())
+    known = before.outputs if before else (*KNOTS, ANY_KNOT, *PAINTED_KINDS)
+    outputs = (*known, *sorted(taught - set(known)))
+    cubes = before.cubes if before else pack_cubes([load_cube(TABLES / name) for name in CUBES])
+    samples = Samples(examples, outputs, cubes, paint)
+    first = train_cells(samples, steps, seed, before, taught)
+    save_weights(train_close_up(samples, first, max(steps // 2, 1), seed, before, taught), out)
+
+
+def teach_surface(examples: Sequence[Labelled], start: Surface) -> Surface:
+    """`start`, widened so that wood like `examples` is not refused."""
+    seen, canvas = [], StripPipeline(PIXEL_MM, {})
+    for example in examples:
+        canvas.begin(example.bgr.shape[1])
+        canvas.add(example.bgr, ended=True)
+        if outline := canvas.outline():
+            seen += [each for each in stretches(canvas.colour, canvas.features, outline) if each.brightness]
+    return start.widened_to(seen)

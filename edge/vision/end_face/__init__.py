@@ -1,0 +1,1 @@
+"""The pith on a board's end face, after Jabo."""

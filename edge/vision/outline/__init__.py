@@ -1,0 +1,1 @@
+"""Where the board is in the picture, and whether the picture can be trusted."""

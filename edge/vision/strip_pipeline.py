@@ -1,0 +1,137 @@
+"""A board's working picture and its evidence, filled in strip by strip. The arrays are kept from board to board."""
+
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+from numpy import uint8
+
+from edge.board import Scale
+from edge.compiled import brief_kernel
+from edge.vision.evidence import CELL_PX, Evidence
+from edge.vision.network.convolve import MAX_ROWS
+from edge.vision.network.features import FEATURES, describe_cells, scratch_for
+from edge.vision.network.output import NetworkOutput
+from edge.vision.network.runner import MIN_CELLS
+from edge.vision.ops.grey import to_grey
+from edge.vision.ops.resample import Resampler
+from edge.vision.ops.susan import susan
+from edge.vision.outline.edges import Outline, find_outline
+from edge.vision.weights import CUBE_BITS, Weights
+
+# Working rows in one round of all the passes: few enough to stay in the cache between them.
+_ROUND_PX = (MAX_ROWS - 4) * CELL_PX
+_LONG_BOARD_ROWS = 2500  # of cells: 6.8 m
+
+
+class StripPipeline:
+    def __init__(self, mm_per_px: Scale, weights: Mapping[str, Weights], threads: int = 1) -> None:
+        """With more than one thread, the networks run on one round while the next is described."""
+        self._mm_per_px = mm_per_px
+        self._beside = ThreadPoolExecutor(1, "network") if threads > 1 else None
+        self._running: list[Future[None]] = []
+        self._logits = {name: NetworkOutput(each) for name, each in weights.items()}
+        self._networks = [each.network for each in self._logits.values()]
+        self._cubes = next((each.cubes for each in weights.values()), np.zeros(1 << 3 * CUBE_BITS, np.uint32))
+        self.resampler = Resampler(mm_per_px, 1)
+        self._lay_out(MIN_CELLS)
+        self._source_round = max(int(_ROUND_PX * self.resampler.step[1]), 1)
+        self._grey_rows = self.cell_rows = 0
+
+    def begin(self, source_width_px: int) -> None:
+        self._wait()
+        if source_width_px != self.resampler.source_width_px:
+            self.resampler = Resampler(self._mm_per_px, source_width_px)
+            cells = max(-(-self.resampler.width_px // (2 * CELL_PX)) * 2, MIN_CELLS)
+            if cells != self.colour.shape[1]:
+                self._lay_out(cells)
+        self.resampler.restart()
+        self._grey_rows = self.cell_rows = 0
+        for network in self._networks:
+            network.restart()
+
+    def _lay_out(self, cells: int) -> None:
+        self._scratch = scratch_for(cells * CELL_PX)
+        self.pixels = np.empty((0, cells * CELL_PX, 3), uint8)
+        self.grey, self.edges = np.empty((2, 0, cells * CELL_PX), uint8)
+        self.colour, self.face = np.empty((0, cells, 3), uint8), np.empty((0, cells), uint8)
+        self.features = np.empty((0, cells, len(FEATURES)), uint8)
+
+    def add(self, bgr: np.ndarray, ended: bool) -> None:
+        """Take the picture's next rows. Ending it with its last rows saves a round, and changes nothing else."""
+        self._reserve(self.resampler.rows_from(self.resampler.source_rows + len(bgr)) // CELL_PX + 1)
+        for start in range(0, len(bgr), self._source_round):
+            if start:
+                self._describe(self.resampler.rows, ended=False)
+            self.resampler.feed(bgr[start : start + self._source_round], self.pixels)
+        if ended:
+            self.resampler.finish(self.pixels)
+        self._describe(self.resampler.rows, ended)
+
+    def outline(self) -> Outline | None:
+        rows = self.cell_rows
+        return find_outline(self.pixels[: self.resampler.rows], self.colour[:rows], self.face[:rows]) if rows else None
+
+    def evidence(self) -> Evidence:
+        """Of a picture that has ended, once its outline is found."""
+        rows_px, face = self.cell_rows * CELL_PX, self.face[: self.cell_rows]
+        pixels, colour = self.pixels[:rows_px], self.colour[: self.cell_rows]
+        for logits in self._logits.values():
+            logits.survey(pixels, face)
+        return Evidence(pixels, self.grey[:rows_px], self.edges[:rows_px], colour, face, self._logits)
+
+    def _reserve(self, cell_rows: int) -> None:
+        if cell_rows <= len(self.colour):
+            return
+        self._wait()
+        # A picture that grows at all is a board. Room that is never written costs no memory, but each copy does.
+        rows = max(cell_rows, 2 * len(self.colour), _LONG_BOARD_ROWS if len(self.colour) else 0)
+        self.pixels, self.grey, self.edges = (_grown(a, rows * CELL_PX) for a in (self.pixels, self.grey, self.edges))
+        self.colour, self.face, self.features = (_grown(a, rows) for a in (self.colour, self.face, self.features))
+        for logits in self._logits.values():
+            logits.attach(self.features)
+
+    def _describe(self, rows_px: int, ended: bool) -> None:
+        width_px, fresh = self.resampler.width_px, self._grey_rows
+        if ended and rows_px % CELL_PX:  # The last row and column fill out the last cells.
+            self.pixels[rows_px : rows_px + CELL_PX - rows_px % CELL_PX] = self.pixels[rows_px - 1]
+            rows_px += CELL_PX - rows_px % CELL_PX
+        if rows_px > fresh:
+            _fill_out_rows(self.pixels[fresh:rows_px], width_px)
+            to_grey(self.pixels[fresh:rows_px], self.grey[fresh:rows_px])
+        self._grey_rows = rows_px
+        # SUSAN needs the row below, so the last whole cell waits for one more.
+        start, stop = self.cell_rows, max(rows_px - (not ended), 0) // CELL_PX
+        if stop > start:
+            span = slice(start * CELL_PX, stop * CELL_PX)
+            susan(self.grey[:rows_px], self.edges[:rows_px], rows=span)
+            planes = self.pixels[span], self.grey[span], self.edges[span]
+            describe_cells(*planes, self._cubes, self._scratch, self.colour[start:stop], self.features[start:stop])
+            self.cell_rows = stop
+        if self._beside and not ended:
+            self._running.append(self._beside.submit(self.run_networks, stop, ended))
+        else:
+            self._wait()
+            self.run_networks(stop, ended)
+
+    def run_networks(self, cell_rows: int, ended: bool) -> None:
+        for network in self._networks:
+            network.advance(cell_rows, ended)
+
+    def _wait(self) -> None:
+        while self._running:
+            self._running.pop().result()
+
+
+def _grown(array: np.ndarray, rows: int) -> np.ndarray:
+    larger = np.empty((rows, *array.shape[1:]), uint8)
+    larger[: len(array)] = array
+    return larger
+
+
+@brief_kernel
+def _fill_out_rows(pixels: np.ndarray, width_px: int) -> None:
+    for y in range(len(pixels)):
+        for x in range(width_px, pixels.shape[1]):
+            for channel in range(3):
+                pixels[y, x, channel] = pixels[y, width_px - 1, channel]

@@ -1,0 +1,165 @@
+"""The live page: a small read-only web server that cannot slow a cut.
+
+Its threads share the interpreter with the node's loop. So each answer is made at most twice a second, whoever
+asks, and connections are taken at a fixed pace: more viewers wait longer, and cost the loop nothing more.
+"""
+
+import ipaddress
+import json
+import re
+import socket
+import socketserver
+import threading
+import time
+from collections.abc import Callable
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from typing import Any
+
+import cv2
+import numpy as np
+
+from edge.journal.picture import jpeg, reduce
+from edge.journal.writer import Journal, PendingRecord
+from edge.node.watching import NodeView
+from edge.record import Record
+from edge.reports.pages import template
+
+FRESH_S = 0.5
+PACE_S = 0.01  # between connections; twenty viewers need 80 a second
+MAX_CONNECTIONS = 32
+_CAMERA_PX, _FOCUS_PX = 640, 320
+_LOOPBACK_NAME = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?")
+_POLICY = "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self' data:; style-src 'unsafe-inline'"
+
+Answer = tuple[str, bytes]  # content type, body
+
+
+class LivePage:
+    def __init__(
+        self,
+        host: str,
+        port: int,
+        journal: Journal,
+        status: Callable[[], NodeView],
+        frame: Callable[[], np.ndarray | None],
+    ) -> None:
+        """Raises OSError if the address cannot be used. `status` and `frame` are called from the page's threads."""
+        self._journal, self._status, self._frame = journal, status, frame
+        self._lock = threading.Lock()  # guards the answers
+        self._made_s = -FRESH_S
+        self._answers: dict[str, Answer] = {
+            "/": ("text/html", template("live.html").render(title="Live").encode(errors="replace")),
+            "/live.js": ("text/javascript", template("live.js").render().encode()),
+        }
+        self._cards: dict[
+            PendingRecord, tuple[Record, str]
+        ] = {}  # the record that each was drawn from, and its address
+        self._serial = time.time_ns() // 10**6  # Addresses differ after a restart, so a browser shows no stale card.
+        for name in "card.html", "parts.html", "status.html":  # Compiled now, not while a board waits.
+            template(name)
+        self._server = _Server(host, port, self._answer)
+        shown = f"[{host}]" if ":" in host else host
+        self.url = f"http://{shown}:{self._server.server_address[1]}/"
+        threading.Thread(target=self._server.serve_forever, args=(0.2,), name="page", daemon=True).start()
+
+    def close(self) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _answer(self, path: str) -> Answer | None:
+        with self._lock:
+            if path == "/state" and time.monotonic() - self._made_s >= FRESH_S:
+                self._made_s = time.monotonic()
+                self._refresh()
+            return self._answers.get(path)
+
+    def _refresh(self) -> None:
+        recent = self._journal.recent
+        for ticket, (record, path) in list(self._cards.items()):
+            if ticket not in recent or ticket.record is not record:
+                del self._cards[ticket], self._answers[path]
+        for ticket in recent:
+            if ticket not in self._cards:
+                self._serial += 1
+                record, path = self._cards[ticket] = ticket.record, f"/board/{self._serial}"
+                card = template("card.html").render(record=record, picture=ticket.jpeg, key=self._serial)
+                self._answers[path] = "text/html", card.encode(errors="replace")
+                time.sleep(0.001)  # The loop has its turn between cards.
+        view = self._status()
+        state = {
+            "name": view.name,
+            "status": template("status.html").render(view=view),
+            "camera": self._camera(),
+            "boards": [self._cards[ticket][1] for ticket in recent],
+        }
+        self._answers["/state"] = "application/json", json.dumps(state).encode()
+
+    def _camera(self) -> str:
+        """Make the camera's two pictures, and say how sharp and bright its view is; nothing if it has none."""
+        frame = self._frame()
+        if frame is None:
+            return ""
+        height, width = frame.shape[:2]
+        shrink = min(_CAMERA_PX / max(height, width), 1)
+        whole = reduce(frame, (max(round(width * shrink), 1), max(round(height * shrink), 1)))
+        top, left = max(height - _FOCUS_PX, 0) // 2, max(width - _FOCUS_PX, 0) // 2
+        middle = frame[top : top + _FOCUS_PX, left : left + _FOCUS_PX]
+        grey = cv2.cvtColor(middle, cv2.COLOR_BGR2GRAY)
+        sharpness = cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S))[1].item()
+        self._answers["/camera.jpg"] = "image/jpeg", jpeg(whole)
+        self._answers["/focus.jpg"] = "image/jpeg", jpeg(middle)
+        clipped = 100 * np.count_nonzero(middle >= 254) / middle.size
+        return f"Sharpness {sharpness:.1f} · brightness {cv2.mean(grey)[0]:.0f} of 255 · {clipped:.0f}% clipped"
+
+
+class _Server(socketserver.ThreadingTCPServer):
+    allow_reuse_address = daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self, host: str, port: int, answer: Callable[[str], Answer | None]) -> None:
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        super().__init__((host, port), _Handler)
+        self.answer, self.on_loopback = answer, ipaddress.ip_address(self.socket.getsockname()[0]).is_loopback
+        self._places = threading.BoundedSemaphore(MAX_CONNECTIONS)
+
+    def verify_request(self, *_: Any) -> bool:
+        time.sleep(PACE_S)
+        return self._places.acquire(blocking=False)
+
+    def finish_request(self, request: Any, client_address: Any) -> None:
+        try:
+            super().finish_request(request, client_address)
+        except OSError:  # The viewer has gone.
+            pass
+        finally:
+            self._places.release()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Server
+    timeout = 5
+
+    def do_GET(self) -> None:
+        # Another site, open in the same browser, can point its own name at 127.0.0.1.
+        name = self.headers.get("Host", "localhost").lower()
+        if self.server.on_loopback and not _LOOPBACK_NAME.fullmatch(name):
+            self.send_error(HTTPStatus.FORBIDDEN, explain="Open this page as localhost")
+            return
+        path = self.path.partition("?")[0]
+        answer = self.server.answer(path)
+        if not answer and not path.startswith("/board/"):
+            self.send_error(HTTPStatus.NOT_FOUND)
+            return
+        kind, body = answer or ("text/html", b"")  # A board that has just left the list is no error.
+        self.send_response(HTTPStatus.OK)
+        self.send_header("Content-Type", f"{kind}; charset=utf-8")
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Cache-Control", "no-store")
+        self.send_header("Content-Security-Policy", _POLICY)
+        self.send_header("X-Content-Type-Options", "nosniff")
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_: Any) -> None:
+        """A line for each poll would drown the node's log."""

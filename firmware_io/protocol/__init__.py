@@ -1,0 +1,1 @@
+"""The protocols that carry commands between a controller and a node."""

@@ -1,0 +1,122 @@
+"""Modbus TCP. It has no passwords, so anything that can reach the port can command the node."""
+
+import contextlib
+import functools
+import logging
+import math
+import socket
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from ipaddress import ip_address
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from firmware_io.protocol.modbus.pdu import Registers, answer
+
+MAX_CONNECTIONS = 8
+RELISTEN_S = 1.0
+_HEADER = struct.Struct(">HHHB")  # transaction, protocol, bytes that follow, unit
+_READ_BYTES = 260  # the longest request: a flood gets no more of a turn than that
+
+log = logging.getLogger(__name__)
+
+
+class TcpSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    listen: str  # this node's IP address on the controller's network
+    port: Annotated[int, Meta(ge=1, le=0xFFFF)] = 502
+    allow: tuple[str, ...] = ()  # the only addresses that may connect; any if empty
+
+    def __post_init__(self) -> None:
+        for address in (self.listen, *self.allow):
+            ip_address(address)
+
+
+@dataclass
+class _Connection:
+    channel: socket.socket
+    registers: Registers
+    asked_s: float = -math.inf
+    buffer: bytearray = field(default_factory=bytearray)
+
+
+class TcpServer:
+    def __init__(self, settings: TcpSettings, make_registers: Callable[[], Registers]) -> None:
+        self.bad_messages = 0
+        self.problem = ""  # why it is not listening
+        self._settings = settings
+        # A set for each host, so that a display cannot disturb the PLC's reads, and a PLC may connect anew for each.
+        self._registers_of = functools.lru_cache(4 * MAX_CONNECTIONS)(lambda host: make_registers())
+        self._listener: socket.socket | None = None
+        self._listen_at_s = -math.inf
+        self._connections: list[_Connection] = []
+
+    def turn(self, now_s: float) -> None:
+        if self._listener:
+            self._accept(self._listener)
+        elif now_s >= self._listen_at_s:
+            self._listen(now_s)
+        for connection in list(self._connections):
+            try:
+                self._serve(connection, now_s)
+            except OSError:
+                self._drop(connection)
+
+    def close(self) -> None:
+        for connection in list(self._connections):
+            self._drop(connection)
+        if self._listener:
+            self._listener.close()
+
+    def _listen(self, now_s: float) -> None:
+        """The network may come up long after the node does."""
+        where = (self._settings.listen, self._settings.port)
+        try:
+            self._listener = socket.create_server(where, family=socket.AF_INET6 if ":" in where[0] else socket.AF_INET)
+        except OSError as error:
+            if not self.problem:
+                log.warning("Modbus TCP: %s; trying again", error.strerror)
+            self.problem, self._listen_at_s = str(error), now_s + RELISTEN_S
+        else:
+            self._listener.setblocking(False)
+            self.problem = ""
+
+    def _accept(self, listener: socket.socket) -> None:
+        with contextlib.suppress(OSError):
+            channel, (host, *_) = listener.accept()
+            if self._settings.allow and ip_address(host) not in map(ip_address, self._settings.allow):
+                channel.close()
+                return
+            if len(self._connections) == MAX_CONNECTIONS:  # A PLC that restarts leaves its old connection open.
+                self._drop(min(self._connections, key=lambda connection: connection.asked_s))
+            self._connections.append(_Connection(channel, self._registers_of(host)))
+            channel.setblocking(False)
+            channel.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+
+    def _serve(self, connection: _Connection, now_s: float) -> None:
+        try:
+            data = connection.channel.recv(_READ_BYTES)
+        except BlockingIOError:
+            return
+        if not data:
+            raise ConnectionResetError
+        buffer = connection.buffer
+        buffer += data
+        while len(buffer) >= _HEADER.size:
+            transaction, protocol, size, unit = _HEADER.unpack_from(buffer)
+            if protocol or not 2 <= size <= 254:
+                self.bad_messages += 1
+                raise ConnectionAbortedError  # There is no telling where the next request starts.
+            end = _HEADER.size - 1 + size
+            if len(buffer) < end:
+                return
+            reply = answer(bytes(buffer[_HEADER.size : end]), connection.registers)
+            del buffer[:end]
+            connection.asked_s = now_s
+            # This raises for a client that has stopped reading.
+            connection.channel.sendall(_HEADER.pack(transaction, 0, len(reply) + 1, unit) + reply)
+
+    def _drop(self, connection: _Connection) -> None:
+        self._connections.remove(connection)
+        connection.channel.close()

@@ -1,0 +1,56 @@
+import re
+
+import cv2
+import numpy as np
+import pytest
+
+from edge.cli import main
+from edge.commission.calibrate.travel import TravelGauge
+from edge.errors import InputError
+from edge.scan.optics.correction import Optics
+from edge.simulator.conveyor import Conveyor, film
+from tests.support.scan_rig import SCALE, plank
+
+
+def gauge_after(count_at, until_mm=6000):
+    conveyor, gauge = Conveyor(SCALE, frames_per_s=60), TravelGauge(Optics(SCALE, "down"), 25)
+    conveyor.lay(plank(3000))
+    conveyor.lay(plank(1000))
+    for now_ns in range(0, until_mm * 500_000, conveyor.camera.period_ns):
+        for frame in conveyor.poll(now_ns).frames:
+            gauge.look(frame.pixels, count_at(conveyor.position_mm))
+    return gauge
+
+
+@pytest.mark.parametrize("mm_per_count", [0.4987, -1.25])
+def test_travel_per_count_and_its_sign(mm_per_count):
+    found = gauge_after(lambda mm: mm // mm_per_count + 70_000).result(3000)
+    assert found.mm_per_count == pytest.approx(mm_per_count, rel=0.0005)
+    assert found.error_mm < 2
+
+
+@pytest.mark.parametrize(
+    ("count_at", "until_mm", "length_mm", "cause"),
+    [
+        (float, 3000, 3000, "no whole board"),
+        (lambda mm: 0, 6000, 3000, "did not count"),
+        (float, 6000, 2400, "disagree"),
+        (lambda mm: mm + 20 * np.sin(mm / 20), 6000, 3000, "disagree"),
+    ],
+)
+def test_poor_runs_are_refused(count_at, until_mm, length_mm, cause):
+    with pytest.raises(InputError, match=cause):
+        gauge_after(count_at, until_mm).result(length_mm)
+
+
+def test_the_commands_that_use_the_camera(tmp_path, capsys):
+    film(plank(), SCALE, tmp_path / "run.avi")
+    settings = tmp_path / "node.toml"
+    settings.write_text(
+        'format = 1\nstage = "t"\ncontroller.port = "loop://"\nbelt.source = "speed"\n'
+        '[camera]\nsource = "run.avi"\nframes_per_s = 100\nmm_per_px = 1\n'
+    )
+    assert main(["calibrate", "belt", "--length-mm", "1500", "--settings", str(settings)]) == 0
+    assert float(re.search(r"speed_mm_s = (.+)", capsys.readouterr().out)[1]) == pytest.approx(10_000, rel=0.001)
+    assert main(["calibrate", "snap", str(tmp_path / "one.png"), "--settings", str(settings)]) == 0
+    assert cv2.imread(str(tmp_path / "one.png")).shape == (320, 96, 3)

@@ -1,0 +1,165 @@
+import contextlib
+import errno
+import random
+import sqlite3
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from edge.board import Defect
+from edge.cutting.rules import Lengths, Rules
+from edge.errors import InputError
+from edge.journal import writer as journal_module
+from edge.journal.store import FILE_NAME, Store, read_journal, read_picture
+from edge.journal.writer import Journal
+from edge.record import Record
+
+RULES = Rules(grades={"A": 1.0}, lengths=Lengths(min_mm=300))
+NOISE = np.random.default_rng(0).integers(0, 256, (300, 60, 3), np.uint8)  # about 10 kB as a JPEG
+KNOTS = tuple(Defect("sound_knot", (1.0, y, 20.0, y + 20.0), 300.0, 0.9) for y in range(10))
+
+
+def board(board_id, **fields):
+    return Record(status="ok", board_id=board_id, defects=KNOTS, size_px=(60, 300), mm_per_px=(0.4, 0.4), **fields)
+
+
+def ids(folder):
+    return [entry.record.board_id for entry in read_journal(folder)]
+
+
+def test_a_board_comes_back_with_its_last_update_rules_and_picture(tmp_path):
+    with contextlib.closing(Journal(tmp_path)) as journal:
+        ticket = journal.add(board(7, source="'); DROP TABLE boards; --", length_mm=np.float32(120)), RULES, NOISE)
+        journal.update(ticket, delivery="unconfirmed", sent="CUT 7")
+        assert journal.flush()
+        journal.update(ticket, delivery="acknowledged")
+    (entry,) = read_journal(tmp_path)
+    assert entry == (1, ticket.record, RULES) and entry.record.delivery == "acknowledged"
+    assert read_picture(tmp_path, 1).startswith(b"\xff\xd8")
+    assert (journal.stored, journal.lost, journal.fault) == (1, 0, "")
+
+
+def test_the_limit_takes_the_oldest_pictures_then_the_oldest_boards_whatever_the_clock_says(tmp_path):
+    steps_s = [0, -3600, 365 * 86400, -86400]
+    for run, step_s in enumerate(steps_s):
+        with contextlib.closing(Journal(tmp_path, limit_mb=1)) as journal:
+            for i in range(200 * run, 200 * run + 200):
+                journal.add(board(i, time_s=1.8e9 + step_s + i), RULES, NOISE)
+                if i % 10 == 0:
+                    assert journal.flush()
+                    assert sum(file.stat().st_size for file in tmp_path.iterdir()) <= 1e6
+    kept = ids(tmp_path)
+    assert 200 < len(kept) < 800 and kept == list(range(800 - len(kept), 800))
+    assert read_picture(tmp_path, 800) and not read_picture(tmp_path, 700)
+
+
+def test_a_hung_disk_holds_up_nobody_and_costs_bounded_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(journal_module, "MAX_WAITING", 150)
+    disk = threading.Event()
+    with contextlib.closing(Journal(tmp_path, before_write=disk.wait)) as journal:
+        tickets = [journal.add(board(i), RULES, NOISE) for i in range(200)]
+        while not journal.recent or journal.recent[0] is not tickets[-1]:
+            assert not journal.flush(0.02)
+        assert journal.stored == 0 and "too slow" in journal.fault
+        assert journal.recent[0].jpeg and sum(bool(ticket.jpeg) for ticket in tickets) <= 110
+        disk.set()
+    assert (journal.lost, journal.stored) == (50, 150)
+    assert ids(tmp_path) == list(range(50, 200))
+
+
+def test_boards_wait_out_a_full_disk(tmp_path):
+    full = True
+
+    def disk():
+        if full:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with contextlib.closing(Journal(tmp_path, before_write=disk)) as journal:
+        for i in range(5):
+            journal.add(board(i), RULES, NOISE)
+        assert not journal.flush(0.2) and "No space left" in journal.fault
+        full = False
+        assert journal.flush() and not journal.fault
+    assert ids(tmp_path) == list(range(5))
+
+
+def test_when_the_file_cannot_grow_old_pictures_make_room_for_records(tmp_path, monkeypatch):
+    class Cramped(Store):
+        def __init__(self, *args):
+            super().__init__(*args)
+            self._db.execute("PRAGMA max_page_count = 150")  # SQLite then fails as it does on a full disk.
+
+    monkeypatch.setattr(journal_module, "Store", Cramped)
+    monkeypatch.setattr(journal_module, "RETRY_S", 0.001)
+    with contextlib.closing(Journal(tmp_path)) as journal:
+        for i in range(120):
+            journal.add(board(i), RULES, NOISE)
+            assert journal.flush()
+    assert ids(tmp_path) == list(range(120)) and not read_picture(tmp_path, 1)
+
+
+def test_a_damaged_journal_is_kept_and_a_new_one_begun(tmp_path, monkeypatch):
+    monkeypatch.setattr(journal_module, "RETRY_S", 0.001)
+    for turn in (1, 2):
+        (tmp_path / FILE_NAME).write_bytes(bytes([turn]) * 9000)
+        with pytest.raises(InputError, match=r"journal\.sqlite: cannot be read"):
+            ids(tmp_path)
+        with contextlib.closing(Journal(tmp_path)) as journal:
+            journal.add(board(turn), RULES)
+        assert ids(tmp_path) == [turn]
+        for stale in tmp_path.glob(f"{FILE_NAME}-*"):
+            stale.unlink()
+    assert [file.read_bytes()[0] for file in sorted(tmp_path.glob("damaged-*.sqlite"))] == [1, 2]
+
+
+def test_one_damaged_record_does_not_hide_the_rest(tmp_path, caplog):
+    with contextlib.closing(Journal(tmp_path)) as journal:
+        for i in range(3):
+            journal.add(board(i), RULES)
+    with contextlib.closing(sqlite3.connect(tmp_path / FILE_NAME)) as db, db:
+        db.execute("UPDATE boards SET record = substr(record, 1, 30) WHERE number = 2")
+    assert ids(tmp_path) == [0, 2] and "record 2 is damaged" in caplog.text
+
+
+def test_a_journal_of_another_format_is_left_alone(tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / FILE_NAME)) as db:
+        db.execute("PRAGMA user_version = 9")
+    before = (tmp_path / FILE_NAME).read_bytes()
+    journal = Journal(tmp_path)
+    journal.add(board(1), RULES)
+    journal.close(0.2)
+    assert "format 9" in journal.fault and (tmp_path / FILE_NAME).read_bytes() == before
+    with pytest.raises(InputError, match="format 9"):
+        ids(tmp_path)
+
+
+WRITER = """
+import itertools, os, sys, time
+from pathlib import Path
+from edge.journal.writer import Journal
+from tests.journal.test_writer import NOISE, RULES, board
+journal = Journal(Path(sys.argv[1]), on_stored=lambda record: os.write(1, b"%d\\n" % record.board_id))
+for i in itertools.count(int(sys.argv[2])):
+    journal.update(journal.add(board(i), RULES, NOISE), delivery="acknowledged")
+    time.sleep(0.001)
+"""
+
+
+def test_after_kill_9_it_holds_every_board_reported_as_stored(tmp_path):
+    rng, reported = random.Random(1), set()
+    for turn in range(12):
+        command = [sys.executable, "-c", WRITER, tmp_path, str(turn * 10**6)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[2]) as node:
+            reported.add(int(node.stdout.readline()))
+            time.sleep(rng.uniform(0, 0.15))
+            node.kill()
+            reported.update(map(int, node.stdout))
+        kept = ids(tmp_path)
+        assert reported <= set(kept) and kept == sorted(set(kept))
+    with contextlib.closing(sqlite3.connect(tmp_path / FILE_NAME)) as db:
+        assert db.execute("PRAGMA integrity_check").fetchone() == ("ok",)

@@ -1,0 +1,289 @@
+"""The rules of the line, one at a time."""
+
+import zlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from edge.board import Defect, Status
+from edge.node.boards import hand_over as faces
+from edge.node.boards.matching import MAX_OPEN
+from edge.node.boards.status_codes import STATUS_CODES
+from edge.node.saved_state import StateFile
+from edge.scan.events import Unseen
+from firmware_io import commands as c
+from firmware_io.commands import Alarm, Error
+from tests.support.node_rig import RECIPES, Rig
+
+HOLE = Defect("knot_hole", (20, 400, 60, 440), 1200, 0.9)
+
+
+@pytest.fixture
+def rig(tmp_path):
+    return Rig(tmp_path)
+
+
+def ends(rig):
+    return [(board.status, board.delivery) for board in rig.closed]
+
+
+def test_every_reason_has_a_code_of_its_own():
+    assert {*Status, *Unseen} <= set(STATUS_CODES)
+    assert len(set(STATUS_CODES.values())) == len(STATUS_CODES)
+
+
+def test_a_result_waits_unchanged_until_it_is_acknowledged(rig):
+    result = rig.past(rig.lay(7, 3050))
+    assert (result.board_id, result.lead_mm, result.status, result.length_mm, result.recipe) == (7, 1000, 0, 3050, 1)
+    assert [piece.end_mm - piece.start_mm for piece in result.pieces] == [3000] and len(result.cuts_mm) == 2
+    rig.ask(c.SelectRecipe(2))
+    assert rig.ask(c.Acknowledge(rig.boot + 1, result.number)) == c.Refused(Error.WRONG_BOOT)
+    rig.ask(c.Acknowledge(rig.boot, result.number + 1))
+    rig.wait(600)  # A stopped belt makes nothing late.
+    assert rig.ask(c.GetResult()) == result
+    for _ in range(2):
+        assert rig.ask(c.Acknowledge(rig.boot, result.number)) == c.Done()
+    assert rig.ask(c.GetResult()) == c.NoResult()
+    assert rig.ask(c.GetCounters()) == c.Counters(boards=1, ok=1, acknowledged=1)
+
+
+def test_a_late_result_is_dropped_counted_and_alarmed(rig):
+    rig.past(rig.lay(1))
+    second = rig.lay(2)
+    assert rig.past(second, 1520) == c.NoResult()
+    assert ends(rig) == [("ok", "unconfirmed"), ("ok", "dropped")]
+    assert rig.ask(c.GetStatus()).alarms == Alarm.RESULT_LOST
+    rig.ask(c.ClearFault())
+    assert rig.ask(c.GetStatus()).alarms == 0
+
+
+def test_a_result_that_was_never_sent_cannot_be_acknowledged(rig):
+    rig.lay(1)
+    rig.move(4200)
+    rig.ask(c.Acknowledge(rig.boot, 1))
+    assert rig.ask(c.GetResult()).number == 1
+
+
+def test_a_board_with_no_id_does_not_take_the_next_ones(rig):
+    rig.lay(None, 2000)
+    assert rig.past(rig.lay(2, 3000, ahead_mm=3100)).length_mm == 3000
+    assert ends(rig) == [("no_id", "dropped")] and rig.ask(c.GetCounters()).no_id == 1
+
+
+def test_an_id_with_no_board_does_not_take_the_next_board(rig):
+    rig.wood.remove(rig.lay(1, 2000))
+    second = rig.lay(2, 3000, ahead_mm=3100)
+    rig.move(2600)
+    missing = rig.ask(c.GetResult())
+    assert (missing.board_id, missing.status, missing.cuts_mm) == (1, STATUS_CODES["not_seen"], ())
+    assert rig.past(second).board_id == 2
+
+
+def test_an_id_may_come_after_its_board(rig):
+    wood = rig.lay()
+    assert rig.past(wood, 500) == c.NoResult()
+    rig.ask(c.Announce(rig.boot, 5, 0, round(wood.lead_mm - rig.position_mm)))
+    assert rig.past(wood, 600).cuts_mm
+
+
+def test_a_repeated_announcement_is_one_board_even_after_its_result(rig):
+    wood = rig.lay(1)
+    for _ in range(2):
+        assert rig.ask(c.Announce(rig.boot, 1, 1000, round(wood.lead_mm - rig.position_mm) + 30)) == c.Done()
+        rig.past(wood)
+        rig.ask(c.Acknowledge(rig.boot, 1))
+    rig.move(5000)
+    assert ends(rig) == [("ok", "acknowledged")]
+
+
+@pytest.mark.parametrize(("board_id", "ahead_mm"), [(2, 1050), (1, 5000)], ids=["two ids", "two places"])
+def test_an_id_in_doubt_gets_no_cuts(rig, board_id, ahead_mm):
+    wood = rig.lay(1)
+    rig.lay(ahead_mm=5000)
+    rig.ask(c.Announce(rig.boot, board_id, 1000, ahead_mm))
+    rig.past(wood, 8000)
+    assert [board.status for board in rig.closed if board.name] == ["ambiguous_id"] * 2
+
+
+@pytest.mark.parametrize("stall", [{"talk": False}, {"look": False}])
+def test_an_announcement_that_may_have_waited_must_be_sent_again(rig, stall):
+    rig.move(2000, **stall)
+    rig.node.turn()
+    assert rig.ask(c.Announce(rig.boot, 1, 0, 500)) == c.Refused(Error.TRY_AGAIN)
+    rig.move(40)
+    rig.lay(1)
+
+
+def test_no_result_goes_out_while_inspection_hides_where_the_belt_is(rig):
+    assert rig.past(rig.lay(1)).cuts_mm
+    rig.move(600, look=False)
+    assert rig.ask(c.GetResult()) == c.NoResult() and rig.ask(c.GetStatus()).alarms == Alarm.OVERLOAD
+    rig.move(20)
+    assert rig.ask(c.GetResult()).cuts_mm
+
+
+def test_a_lost_encoder_voids_every_position(rig):
+    wood = rig.lay(1)
+    rig.scanner.faults = {"belt": "unplugged"}
+    rig.wait(0.1)
+    assert rig.ask(c.GetStatus()).alarms == Alarm.BELT
+    assert rig.ask(c.Announce(rig.boot, 2, 0, 5000)) == c.Refused(Error.TRY_AGAIN)
+    rig.scanner.faults = {}
+    assert rig.past(wood) == c.NoResult() and ends(rig) == [("belt_unknown", "dropped")]
+
+
+def test_a_doubt_gives_a_reason_and_no_cuts(rig):
+    result = rig.past(rig.lay(1, status=Status.BLURRED))
+    assert (result.status, result.cuts_mm, result.pieces) == (STATUS_CODES["blurred"], (), ())
+
+
+def test_a_board_measured_for_another_thickness_is_refused(rig):
+    wood = rig.lay(1, thickness_mm=50)
+    assert rig.node.thickness_at(wood.lead_mm - 500) == 25 and rig.node.thickness_at(wood.lead_mm + 500) is None
+    assert rig.past(wood).status == STATUS_CODES["thickness_late"]
+
+
+def test_shadow_mode_decides_and_records_but_sends_no_cuts(rig):
+    rig.ask(c.SetShadow(True))
+    result = rig.take(rig.lay(1))
+    assert (result.status, result.cuts_mm, result.pieces, result.saw_mask) == (STATUS_CODES["shadow"], (), (), 0)
+    assert rig.closed[0].shadow and rig.closed[0].plan.cuts_mm
+
+
+def test_a_board_keeps_the_recipe_that_it_started_under(rig):
+    first, second = rig.lay(1), rig.lay(2, ahead_mm=4200)
+    rig.move(2000)
+    assert rig.ask(c.SelectRecipe(2)) == c.RecipeInUse(2, "clear-blanks", RECIPES[1].version)
+    assert rig.ask(c.SelectRecipe(3)) == c.Refused(Error.BAD_VALUE)
+    assert [rig.take(first).recipe, rig.take(second).recipe] == [1, 2]
+
+
+def test_a_node_starts_offline_with_the_recipe_and_shadow_mode_that_it_had(rig):
+    rig.ask(c.SelectRecipe(2))
+    rig.ask(c.SetShadow(True))
+    old_boot = rig.boot
+    rig.start()
+    status = rig.ask(c.GetStatus())
+    assert (status.boot, status.online, status.shadow, status.recipe) == (old_boot + 1, False, True, 2)
+    assert rig.ask(c.Announce(old_boot, 1, 0, 500)) == c.Refused(Error.WRONG_BOOT)
+    assert rig.ask(c.Announce(rig.boot, 1, 0, 500)) == c.Refused(Error.OFFLINE)
+    assert rig.past(rig.lay()) == c.NoResult() and ends(rig) == [("offline", "dropped")]
+
+
+@pytest.mark.parametrize("torn", [b"", b'{"format":1,"bo', b"\0" * 512, b'{"format":2}', b'{"recipe":"\xff"}'])
+def test_a_node_that_has_lost_its_memory_starts_in_shadow_mode(tmp_path, torn):
+    (tmp_path / "node.json").write_bytes(torn)
+    assert StateFile(tmp_path).kept.shadow
+
+
+def test_a_boot_count_that_cannot_be_kept_is_not_repeated(tmp_path):
+    (tmp_path / "file").touch()
+    memories = [StateFile(tmp_path / "file" / "state") for _ in range(5)]
+    assert all(memory.fault for memory in memories) and len({memory.kept.boot for memory in memories}) > 1
+
+
+@pytest.mark.parametrize("command", [c.Flush(), c.SetOnline(False)])
+def test_a_flush_or_going_offline_leaves_nothing_to_send(rig, command):
+    rig.past(rig.lay(1))
+    second = rig.lay(2, ahead_mm=200)
+    rig.move(500)
+    rig.ask(command)
+    rig.ask(c.SetOnline(True))
+    assert rig.ask(c.GetResult()) == rig.past(second) == c.NoResult()
+    assert not rig.node.boards.ledger.open
+
+
+def test_silence_is_an_alarm_that_clears_itself(rig):
+    rig.wait(2.1)
+    assert list(rig.node.alarms()) == [Alarm.CONTROLLER_SILENT]
+    assert (status := rig.ask(c.Heartbeat(77))).echo == 77 and not status.alarms
+
+
+def test_drift_is_an_alarm_and_boards_are_still_cut(rig):
+    rig.scanner.warnings = {"lamp": "the lamp has dimmed"}
+    assert rig.take(rig.lay(1)).cuts_mm and rig.node.alarms() == {Alarm.DRIFT: "the lamp has dimmed"}
+
+
+def test_open_boards_are_bounded(rig):
+    replies = [rig.ask(c.Announce(rig.boot, n, n, 1000 * n)) for n in range(MAX_OPEN + 1)]
+    assert replies[-2:] == [c.Done(), c.Refused(Error.FULL)]
+
+
+@pytest.mark.parametrize("saw", ["crosscut", "multisaw"])
+def test_zero_may_be_the_trailing_end(tmp_path, saw):
+    rig = Rig(tmp_path, zero="trailing", recipes=[RECIPES[0].with_saw(saw)])
+    result = rig.take(rig.lay(1, 3000, defects=(HOLE,)))
+    (piece,), (planned,) = result.pieces, rig.closed[0].plan.pieces
+    assert planned.start_mm >= 440 and (piece.start_mm, piece.end_mm) == (
+        3000 - planned.end_mm,
+        3000 - planned.start_mm,
+    )
+    assert result.cuts_mm == pytest.approx((piece.start_mm, piece.end_mm), abs=2)
+    if saw == "multisaw":
+        assert result.cuts_mm == tuple(result.fence_mm + 300 * n for n in range(32) if result.saw_mask >> n & 1)
+
+
+def test_more_cuts_than_a_message_holds_is_a_reason(tmp_path):
+    short = replace(RECIPES[1], lengths=replace(RECIPES[1].lengths, min_mm=20, max_mm=20))
+    rig = Rig(tmp_path, recipes=[short])
+    assert rig.past(rig.lay(1, 4000)).status == STATUS_CODES["too_many_cuts"]
+
+
+def read_face(tmp_path, board_id=1, length_mm=3000, **fields):
+    rig = Rig(tmp_path / "first")
+    knots = tuple(Defect("sound_knot", (n, 70.3 * n, n + 4, 70.3 * n + 9), 30 + n, 1) for n in range(40))
+    wood, pages = rig.lay(board_id, length_mm, defects=(HOLE, *knots), **fields), []
+    assert rig.ask(c.ReadFace(board_id, 1000, 0)) == c.Refused(Error.TRY_AGAIN)
+    rig.take(wood)
+    while not pages or len(pages) * c.PAGE_BYTES < pages[0].total:
+        pages.append(rig.ask(c.ReadFace(board_id, 1000, len(pages) * c.PAGE_BYTES)))
+    assert len(pages) > 2
+    return pages
+
+
+def hand_over(tmp_path, pages, kind="opposite_face"):
+    rig = Rig(tmp_path / "second", hand_over=kind)
+    wood = rig.lay(1)
+    for page in pages:
+        for _ in range(2):
+            rig.ask(c.GiveFace(rig.boot, 1, 1000, page.offset, page.total, page.data))
+    return rig.past(wood, 900)
+
+
+def test_a_hand_over_keeps_the_other_faces_defect_out_of_the_piece(tmp_path):
+    result = hand_over(tmp_path, read_face(tmp_path))
+    assert result.status == 0 and result.pieces[0].start_mm >= 440
+
+
+def test_a_hand_over_that_is_missing_or_cut_short_gives_no_cuts(tmp_path):
+    pages = read_face(tmp_path)
+    for given_pages in [], pages[:-1], pages[1:], pages[:1] + pages[2:]:
+        result = hand_over(tmp_path, given_pages)
+        assert (result.status, result.cuts_mm) == (STATUS_CODES["no_hand_over"], ())
+
+
+def test_a_hand_over_for_another_board_gives_no_cuts(tmp_path):
+    good, other_id = read_face(tmp_path), read_face(tmp_path, board_id=2)
+    mixed = [replace(other_id[0], total=good[0].total), *good[1:]]
+    for pages, kind in (
+        (other_id, "opposite_face"),
+        (read_face(tmp_path, length_mm=3300), "opposite_face"),
+        (read_face(tmp_path, looked_for=("knot_hole",)), "opposite_face"),
+        (mixed, "opposite_face"),
+        (good, "end_face"),
+    ):
+        result = hand_over(tmp_path, pages, kind)
+        assert (result.status, result.cuts_mm) == (STATUS_CODES["wrong_hand_over"], ())
+
+
+@given(st.binary(max_size=200))
+def test_no_bytes_break_the_unpacking_of_a_hand_over(data):
+    assert faces.unpack(data) is None and faces.unpack(zlib.compress(data)) is None
+
+
+def test_a_hand_over_cannot_unpack_to_any_size_or_number():
+    assert faces.unpack(zlib.compress(b"\0" * 10**7)) is None
+    huge = faces.HandOver(1, 1, 1000, "face", 3000, 150, (), (("crack", 0, 0, 1, 2**62, 1),))
+    assert faces.unpack(faces.pack(huge)) is None

@@ -1,0 +1,103 @@
+import contextlib
+import html
+import http.client
+import json
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+
+from edge.board import Defect
+from edge.cutting.optimiser import plan
+from edge.journal.writer import Journal
+from edge.node.watching import NodeView, PageSettings
+from edge.recipe import load_recipe
+from edge.record import Record
+from edge.web import live_page
+from edge.web.live_page import LivePage
+from tests.support.browser import HOSTILE, browse
+
+FRAME = np.random.default_rng(0).integers(0, 256, (480, 800, 3), np.uint8)
+
+
+class Node:
+    def __init__(self, folder):
+        self.asked, self.frame, self.journal = 0, FRAME, Journal(folder)
+        self.page = LivePage(PageSettings().host, 0, self.journal, self.status, lambda: self.frame)
+        self.address = urlsplit(self.page.url).hostname, urlsplit(self.page.url).port
+
+    def status(self):
+        self.asked += 1
+        return NodeView(HOSTILE, "online", HOSTILE, [HOSTILE], {"boards": 1234, "belt m/s": 1.987})
+
+    def add(self, board_id):
+        recipe, defects = load_recipe("softwood"), (Defect("dead_knot", (10, 900, 32, 920), 300, 0.9),)
+        stain = Defect("rot", (0, 100, 50, 200), 5000, 0.6, why_rejected="water_stain")
+        cuts = plan(defects, 1900, 150, recipe)
+        fields = {"defects": defects, "rejected": (stain,), "pieces": cuts.pieces, "cuts_mm": cuts.cuts_mm}
+        record = Record(source=HOSTILE, status="ok", board_id=board_id, length_mm=1900, width_mm=150, **fields)
+        ticket = self.journal.add(record, recipe, FRAME)
+        assert self.journal.flush()
+        return ticket
+
+    def get(self, path, method="GET", **headers):
+        with contextlib.closing(http.client.HTTPConnection(*self.address, timeout=30)) as connection:
+            connection.request(method, path, headers=headers)
+            response = connection.getresponse()
+            return response.status, response.read()
+
+
+@pytest.fixture
+def node(tmp_path):
+    node = Node(tmp_path)
+    yield node
+    node.page.close()
+    node.journal.close()
+
+
+def test_a_browser_shows_state_camera_boards_and_silence_with_names_as_text(node):
+    node.add(41)
+    with browse(node.page.url) as tab:
+        tab.wait_for("document.querySelector('.board') && document.getElementById('whole').naturalWidth == 640")
+        shown = tab.html()
+        node.add(42)
+        tab.wait_for("document.querySelector('.board h3').textContent.endsWith('board 42')")
+        assert tab.html().count("<article") == 2
+        node.page.close()
+        tab.wait_for("!document.getElementById('silent').hidden")
+        assert tab.console  # The failed request, which also shows that the console is being heard.
+    assert shown.count(html.escape(HOSTILE, quote=False)) == 5  # title, name, recipe, alarm, board
+    expected = "board 41", "dead knot: 22 mm across (A allows 15)", "water stain", "Sharpness", "/camera.jpg?", "1.99"
+    assert all(words in shown for words in expected)
+    assert 'class="alarm bad" hidden' in shown
+
+
+def test_the_list_follows_the_journal_and_stays_short(node, monkeypatch):
+    monkeypatch.setattr(live_page, "FRESH_S", 0)
+    node.frame = None
+    tickets = [node.add(board_id) for board_id in range(12)]
+    before = json.loads(node.get("/state")[1])
+    node.journal.update(tickets[-1], delivery="unconfirmed")
+    after = json.loads(node.get("/state")[1])
+    assert len(after["boards"]) == 8 and after["boards"][1:] == before["boards"][1:] and after["camera"] == ""
+    assert b"unconfirmed" in node.get(after["boards"][0])[1] and node.get(before["boards"][0]) == (200, b"")
+
+
+def test_it_is_read_only_and_on_loopback(node):
+    assert node.address[0] == "127.0.0.1"
+    assert [node.get("/", method)[0] for method in ("GET", "POST", "PUT", "DELETE")] == [200, 501, 501, 501]
+    assert node.get("/../journal.sqlite")[0] == 404
+    assert (node.get("/", Host="localhost:9000")[0], node.get("/", Host="mill.example")[0]) == (200, 403)
+    with pytest.raises(OSError, match="in use"):
+        LivePage(*node.address, node.journal, node.status, lambda: None)
+
+
+def test_twenty_clients_and_a_silent_one_cost_the_node_no_more_than_one(node):
+    began_s = time.monotonic()
+    with socket.create_connection(node.address), ThreadPoolExecutor(20) as clients:
+        statuses = [status for status, _ in clients.map(node.get, ["/state"] * 100)]
+    assert statuses == [200] * 100
+    assert node.asked <= (time.monotonic() - began_s) / live_page.FRESH_S + 1

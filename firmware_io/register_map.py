@@ -163,7 +163,7 @@ def register_of(argument: str) -> str:
     return argument if argument in COMMAND.address_of else "value"
 
 
-def check(number: int, words: Sequence[int]) -> int:
+def checksum(number: int, words: Sequence[int]) -> int:
     return (number + sum(words)) & 0xFFFF
 
 

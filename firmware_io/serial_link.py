@@ -20,6 +20,8 @@ else:
 REOPEN_S = 0.25
 MAX_WRITE_S = 3.0
 READ_BYTES = 4096
+_WRITE_MARGIN_S = 0.1
+_START_AND_DATA_BITS = 9
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +37,7 @@ class PortSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 
     @property
     def byte_s(self) -> float:
-        return (9 + (self.parity != "none") + self.stop_bits) / self.baud
+        return (_START_AND_DATA_BITS + (self.parity != "none") + self.stop_bits) / self.baud
 
 
 class Port(Protocol):
@@ -54,7 +56,7 @@ def open_serial(settings: PortSettings) -> Port:
         stopbits=settings.stop_bits,
         timeout=0,
         # Linux takes a message at once unless the far end has stopped reading. Windows waits until it has gone.
-        write_timeout=min(0.1 + READ_BYTES * settings.byte_s, MAX_WRITE_S),
+        write_timeout=min(_WRITE_MARGIN_S + READ_BYTES * settings.byte_s, MAX_WRITE_S),
         exclusive=True,
     )
 

@@ -6,13 +6,14 @@ import socket
 import time
 from collections.abc import Callable, Mapping
 
+_MESSAGES_PER_LIMIT = 4  # so that one lost message does not trip the watchdog
+
 
 class Notifier:
     def __init__(self, environment: Mapping[str, str] = os.environ, clock_s: Callable[[], float] = time.monotonic):
         address = environment.get("NOTIFY_SOCKET", "")
         self._address = "\0" + address[1:] if address.startswith("@") else address
-        # A quarter of the limit, so that one lost message is no death sentence.
-        self._period_s = int(environment.get("WATCHDOG_USEC", 0)) / 4e6
+        self._period_s = int(environment.get("WATCHDOG_USEC", 0)) / 1e6 / _MESSAGES_PER_LIMIT
         self._clock_s = clock_s
         self._due_s = clock_s()
 

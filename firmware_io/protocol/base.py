@@ -1,4 +1,4 @@
-"""The two ends of a protocol. Neither blocks or reads a clock, so the simulator runs them as they are."""
+"""The two ends of a protocol. Neither one blocks or reads a clock, so the simulator runs them as they are."""
 
 from typing import NamedTuple, Protocol
 

@@ -17,20 +17,22 @@ from firmware_io.protocol.ascii.lines import (
 from firmware_io.protocol.base import Response
 from firmware_io.serial_link import Link
 
-RESEND_S = 0.1
-BEAT_S = 0.5
+RESEND_S = 0.1  # between two unasked copies of a result
+BEAT_S = 0.5  # between two unasked status lines
 STALE_REPLY_S = 0.05
+TURNAROUND_BYTES = 3
 MAX_TAG = 9999
-MAX_COMMANDS_A_TURN = 8  # A controller asks one thing at a time, so more are a backlog, and the last is the live one.
+# A controller asks one thing at a time. More commands are a backlog, of which only the newest still matter.
+MAX_COMMANDS_A_TURN = 8
 
 
 def _turnaround_s(link: Link) -> float:
-    """A line is whole at its CR, but on two wires its sender is not done until the LF has gone too."""
-    return 3 * link.settings.byte_s if link.settings.shared_bus else 0.0
+    """The wait before sending on a two-wire bus. A line is complete at its CR, while its sender still sends the LF."""
+    return TURNAROUND_BYTES * link.settings.byte_s if link.settings.shared_bus else 0.0
 
 
 class AsciiServer:
-    """With `unasked`, which it asks for results and status, it also sends those by itself."""
+    """Answers commands. If `unasked` is given, the server gets results and status from it and sends them by itself."""
 
     def __init__(self, link: Link, execute: c.Execute, unasked: c.Execute | None = None) -> None:
         self._link, self._execute, self._unasked = link, execute, unasked
@@ -51,12 +53,12 @@ class AsciiServer:
             self._reply_at_s = min(self._reply_at_s, now_s + _turnaround_s(self._link))
         if now_s >= self._reply_at_s:
             for tag, reply in self._replies:
-                # One that has waited out a stall may be a result that is late by now, and nobody is listening.
+                # After a stall the controller has stopped waiting, and a result may have passed its deadline.
                 if now_s - self._reply_at_s < STALE_REPLY_S:
                     self._send(tag, reply, now_s)
             self._replies, self._reply_at_s = [], math.inf
         if self._unasked and not self._link.problem:
-            self._speak(self._unasked, now_s)
+            self._send_unasked(self._unasked, now_s)
 
     def close(self) -> None:
         self._link.close()
@@ -70,7 +72,7 @@ class AsciiServer:
             return c.Refused(c.Error.BAD_VALUE)
         return self._execute(command)
 
-    def _speak(self, ask: c.Execute, now_s: float) -> None:
+    def _send_unasked(self, ask: c.Execute, now_s: float) -> None:
         result = ask(c.GetResult())
         if isinstance(result, c.Result) and (result != self._offered or now_s >= self._resend_at_s):
             self._offered = result
@@ -91,32 +93,32 @@ class AsciiCaller:
         self._reader = LineReader(FROM_NODE)
         self._tag = 0
         self._asked: Response | None = None
-        self._quiet_limit_s = self._last_limit_s = 0.0
+        self._give_up_s = self._latest_give_up_s = 0.0
 
     def ask(self, address: int, command: c.Command, now_s: float) -> None:
         self._tag = self._tag % MAX_TAG + 1
         data = encode(TO_NODE, address, self._tag, command)
         self._link.write(data, now_s)
         self._asked = Response(address, command, None)
-        self._quiet_limit_s = now_s + len(data) * self._link.settings.byte_s + self._timeout_s
-        self._last_limit_s = self._quiet_limit_s + MAX_LINE_BYTES * self._link.settings.byte_s
+        self._give_up_s = now_s + len(data) * self._link.settings.byte_s + self._timeout_s
+        self._latest_give_up_s = self._give_up_s + MAX_LINE_BYTES * self._link.settings.byte_s
 
     def turn(self, now_s: float) -> list[Response]:
         data = self._link.read(now_s)
-        heard = []
+        responses = []
         for line in self._reader.feed(data):
             try:
                 reply = decode(line.words, REPLIES)
             except (KeyError, ValueError):
                 continue
             if line.tag == UNASKED:
-                heard.append(Response(line.address, None, reply))
+                responses.append(Response(line.address, None, reply))
             elif self._asked and (line.address, line.tag) == (self._asked.address, self._tag):
                 self._asked = self._asked._replace(reply=reply)
-                self._quiet_limit_s = self._last_limit_s = now_s + _turnaround_s(self._link)
+                self._give_up_s = self._latest_give_up_s = now_s + _turnaround_s(self._link)
         if data and self._reader.partial:  # A long answer is still coming in.
-            self._quiet_limit_s = min(max(self._quiet_limit_s, now_s + self._timeout_s), self._last_limit_s)
-        if self._asked and now_s >= self._quiet_limit_s:
-            heard.append(self._asked)
+            self._give_up_s = min(max(self._give_up_s, now_s + self._timeout_s), self._latest_give_up_s)
+        if self._asked and now_s >= self._give_up_s:
+            responses.append(self._asked)
             self._asked = None
-        return heard
+        return responses

@@ -62,7 +62,7 @@ class AsciiLine(NamedTuple):
 
 
 class LineReader:
-    """Finds the sound lines with one start mark in a stream that may hold anything."""
+    """Finds the undamaged lines that start with `mark`, in a stream that may hold anything."""
 
     def __init__(self, mark: bytes) -> None:
         self.damaged = 0
@@ -75,12 +75,12 @@ class LineReader:
         *parts, last = _START_OR_END.split(self.partial + data)
         self.partial = last if last.startswith(self._mark) and len(last) <= MAX_LINE_BYTES else b""
         self.damaged += last.startswith(self._mark) and not self.partial
-        lines = [_check(part) for part in parts if part.startswith(self._mark)]
+        lines = [_parse(part) for part in parts if part.startswith(self._mark)]
         self.damaged += lines.count(None)
         return [line for line in lines if line]
 
 
-def _check(part: bytes) -> AsciiLine | None:
+def _parse(part: bytes) -> AsciiLine | None:
     found = len(part) <= MAX_LINE_BYTES and part[-1] in b"\r\n" and _LINE.fullmatch(part[:-1])
     if not found or checksum(found[1]) != int(found[5], 16):
         return None
@@ -111,9 +111,9 @@ def _words(value: object) -> list[str]:
 def decode(words: list[str], kinds: dict[str, type[c.Message]]) -> Any:
     """The message that `words` spell. KeyError for an unknown verb, ValueError for a bad field."""
     kind = kinds[words[0]]
-    left = words[:0:-1]
-    fields = _take(kind, left)
-    if left:
+    unread = words[:0:-1]
+    fields = _take(kind, unread)
+    if unread:
         raise ValueError("too many fields")
     return msgspec.convert(fields, kind, strict=False)
 
@@ -123,11 +123,11 @@ def _field_types(kind: type) -> dict[str, Any]:
     return typing.get_type_hints(kind)
 
 
-def _take(kind: Any, left: list[str]) -> Any:
-    """Pop one value's words off the end of `left`."""
+def _take(kind: Any, unread: list[str]) -> Any:
+    """Pop one value's words off the end of `unread`."""
     if not typing.get_origin(kind) and issubclass(kind, msgspec.Struct):
-        return {name: _take(field, left) for name, field in _field_types(kind).items() if left}
-    word = left.pop()
+        return {name: _take(field, unread) for name, field in _field_types(kind).items() if unread}
+    word = unread.pop()
     if kind is str:
         return unquote(word)
     if kind is bytes:
@@ -135,11 +135,11 @@ def _take(kind: Any, left: list[str]) -> Any:
     # A PLC's number-to-text block may pad with spaces or zeros, or add a sign.
     if not re.fullmatch(r" *[-+]?\d{1,20}", word):
         raise ValueError(f"{word!r} is not a whole number")
-    return list(_items(typing.get_args(kind)[0], int(word), left)) if typing.get_origin(kind) else int(word)
+    return list(_items(typing.get_args(kind)[0], int(word), unread)) if typing.get_origin(kind) else int(word)
 
 
-def _items(kind: Any, count: int, left: list[str]) -> Iterator[Any]:
+def _items(kind: Any, count: int, unread: list[str]) -> Iterator[Any]:
     for _ in range(count):
-        if not left:
+        if not unread:
             raise ValueError("a list is shorter than its count")
-        yield _take(kind, left)
+        yield _take(kind, unread)

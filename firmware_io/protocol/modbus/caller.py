@@ -16,6 +16,10 @@ from firmware_io.protocol.modbus import pdu
 from firmware_io.protocol.modbus.rtu import crc16, frame, gap_s
 from firmware_io.serial_link import Link
 
+_KEPT_BYTES = 1024  # of what the line carried since the request
+_ADDRESS_AND_CRC_BYTES = 3
+_WRITE_ANSWER_BYTES = 5  # function, address and count
+_REFUSAL_FRAME_BYTES = 5
 _EARLY_CUTS = 4  # read with a result's head, which saves most boards a request
 _CODES = {command: code for code, command in at.COMMAND_CODES.items()}
 _READS: dict[type, tuple[at.Block, type[Reply]]] = {
@@ -46,7 +50,7 @@ def _read(address: int, count: int) -> Steps[list[int]]:
 
 
 def _write(address: int, values: Sequence[int]) -> Steps[bool]:
-    answer = yield pdu.write_request(address, values), 5
+    answer = yield pdu.write_request(address, values), _WRITE_ANSWER_BYTES
     return not answer[0] & pdu.FAILED
 
 
@@ -73,10 +77,16 @@ def _result() -> Steps[Reply]:
         return commands.NoResult()
     cuts = words[at.RESULT.size :][: head["cut_count"]]
     cuts += yield from _read(at.CUTS_START + len(cuts), head["cut_count"] - len(cuts))
-    cells = yield from _read(at.PIECES_START, head["piece_count"] * at.PIECE_SIZE)
-    if [at.check(head["number"], part) for part in (cuts, cells)] != [head["cuts_check"], head["pieces_check"]]:
+    piece_words = yield from _read(at.PIECES_START, head["piece_count"] * at.PIECE_SIZE)
+    if [at.checksum(head["number"], part) for part in (cuts, piece_words)] != [
+        head["cuts_check"],
+        head["pieces_check"],
+    ]:
         raise _NoGoodAnswerError
-    pieces = [commands.ResultPiece(*_signed(cells[n : n + at.PIECE_SIZE])) for n in range(0, len(cells), at.PIECE_SIZE)]
+    pieces = [
+        commands.ResultPiece(*_signed(piece_words[n : n + at.PIECE_SIZE]))
+        for n in range(0, len(piece_words), at.PIECE_SIZE)
+    ]
     return msgspec.convert(head | {"cuts_mm": _signed(cuts), "pieces": pieces}, commands.Result)
 
 
@@ -88,7 +98,7 @@ class ModbusCaller:
         self._asked: tuple[int, Command, Steps[Reply]] | None = None
         self._request, self._answer_size, self._sent = b"", 0, False
         self._buffer = b""
-        self._heard_s, self._give_up_s = -math.inf, math.inf
+        self._received_s, self._give_up_s = -math.inf, math.inf
 
     def ask(self, address: int, command: Command, now_s: float) -> None:
         steps = self._steps(address, command)
@@ -97,7 +107,7 @@ class ModbusCaller:
 
     def turn(self, now_s: float) -> list[Response]:
         if data := self._link.read(now_s):
-            self._buffer, self._heard_s = (self._buffer + data)[-1024:], now_s
+            self._buffer, self._received_s = (self._buffer + data)[-_KEPT_BYTES:], now_s
         if not self._asked:
             return []
         address, command, steps = self._asked
@@ -116,24 +126,24 @@ class ModbusCaller:
         return [Response(address, command, reply)]
 
     def _queue(self, address: int, step: tuple[bytes, int], now_s: float) -> None:
-        self._request, self._answer_size, self._sent = frame(address, step[0]), step[1] + 3, False
+        self._request, self._answer_size, self._sent = frame(address, step[0]), step[1] + _ADDRESS_AND_CRC_BYTES, False
         self._give_up_s = now_s + self._timeout_s  # if the line never falls quiet
         self._send_when_quiet(now_s)
 
     def _send_when_quiet(self, now_s: float) -> None:
-        if not self._sent and now_s - self._heard_s >= gap_s(self._byte_s):
+        if not self._sent and now_s - self._received_s >= gap_s(self._byte_s):
             self._link.write(self._request, now_s)
             self._buffer, self._sent = b"", True
             self._give_up_s = now_s + (len(self._request) + self._answer_size) * self._byte_s + self._timeout_s
 
     def _answer(self) -> bytes:
-        heard = self._buffer.replace(self._request, b"", 1)  # our own echo
+        received = self._buffer.replace(self._request, b"", 1)  # our own echo
         address, function = self._request[:2]
-        for code, size in ((function, self._answer_size), (function | pdu.FAILED, 5)):
+        for code, size in ((function, self._answer_size), (function | pdu.FAILED, _REFUSAL_FRAME_BYTES)):
             start = -1
-            while 0 <= (start := heard.find(bytes((address, code)), start + 1)) <= len(heard) - size:
-                if not crc16(heard[start : start + size]):
-                    return heard[start + 1 : start + size - 2]
+            while 0 <= (start := received.find(bytes((address, code)), start + 1)) <= len(received) - size:
+                if not crc16(received[start : start + size]):
+                    return received[start + 1 : start + size - 2]
         return b""
 
     def _steps(self, address: int, command: Command) -> Steps[Reply]:

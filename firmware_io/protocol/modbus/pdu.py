@@ -24,7 +24,7 @@ class RefusedError(Exception):
 
 
 class Registers(Protocol):
-    """What a server shows. Either method may raise `RefusedError`, and then has changed nothing."""
+    """The registers that a server offers. Either method may raise `RefusedError`, and then has changed nothing."""
 
     def read(self, address: int, count: int) -> Sequence[int]: ...
 

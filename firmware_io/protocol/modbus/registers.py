@@ -98,6 +98,9 @@ class NodeRegisters:
             cuts = [mm & 0xFFFF for mm in result.cuts_mm]
             pieces = [cell & 0xFFFF for piece in result.pieces for cell in msgspec.structs.astuple(piece)]
             counts = {"cut_count": len(cuts), "piece_count": len(result.pieces)}
-            checks = {"cuts_check": at.check(result.number, cuts), "pieces_check": at.check(result.number, pieces)}
+            checks = {
+                "cuts_check": at.checksum(result.number, cuts),
+                "pieces_check": at.checksum(result.number, pieces),
+            }
             self._put(at.RESULT.start, (*at.RESULT.pack(asdict(result) | counts | checks), *cuts))
             self._put(at.PIECES_START, pieces)

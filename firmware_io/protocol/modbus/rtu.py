@@ -13,8 +13,11 @@ from firmware_io.serial_link import Link
 BROADCAST = 0
 MAX_FRAME_BYTES = 256
 SILENCE_S = 0.025  # A frame that pauses for this long is over. FTDI adapters hold bytes back for 16 ms.
-MAX_HELD_S = 0.01  # A write that noise has hidden for longer is dropped: the place that it gives a board is stale.
+MAX_HELD_S = 0.01  # A write that noise has hidden for longer is dropped: its `ahead_mm` would be out of date.
 ECHO_S = 0.05  # from our last byte until an adapter has given it back
+_GAP_BYTES, _MIN_GAP_S = 3.5, 0.00175  # the standard's silence between frames
+_MIN_FRAME_BYTES = 4  # address, function and CRC
+_MAX_STRAY_BYTES = 2  # that a line driver makes as it switches on or off
 
 # By function code: the bytes that a frame always has, and where it counts the rest (0 if it has none).
 _REQUESTS = dict.fromkeys((1, 2, 3, 4, 5, 6), (8, 0)) | {15: (9, 6), 16: (9, 6), 23: (13, 10)}
@@ -49,7 +52,7 @@ def frame(address: int, message: bytes) -> bytes:
 
 def gap_s(byte_s: float) -> float:
     """The silence that must come before a frame."""
-    return max(3.5 * byte_s, 0.00175)
+    return max(_GAP_BYTES * byte_s, _MIN_GAP_S)
 
 
 class RtuServer:
@@ -60,7 +63,7 @@ class RtuServer:
         self._buffer = bytearray()
         self._arrivals_s: list[float] = []  # of the last bytes read: at least those in the buffer
         self._in_noise = False
-        self._heard_s = -math.inf
+        self._received_s = -math.inf
         self._reply = b""  # waits for the gap
         self._echo, self._echo_until_s = b"", -math.inf
 
@@ -68,13 +71,13 @@ class RtuServer:
         if data := self._link.read(now_s):
             self._arrivals_s = self._arrivals_s[len(self._arrivals_s) - len(self._buffer) :] + [now_s] * len(data)
             self._buffer += data
-            self._heard_s = now_s
+            self._received_s = now_s
         request = b""
-        silent = now_s - self._heard_s > SILENCE_S + gap_s(self._byte_s)
+        silent = now_s - self._received_s > SILENCE_S + gap_s(self._byte_s)
         if self._link.problem:  # The port may open again in the middle of a frame.
             self._in_noise = True
         while found := self._next_frame(silent):
-            echoed = found == self._echo and (found[1] != WRITE_ONE or self._heard_s <= self._echo_until_s)
+            echoed = found == self._echo and (found[1] != WRITE_ONE or self._received_s <= self._echo_until_s)
             # Any later frame means that the controller has stopped waiting for an answer to the one before.
             request, self._reply, self._echo = b"", b"", b""
             writes = found[1] in (WRITE_ONE, WRITE_MANY)
@@ -86,9 +89,9 @@ class RtuServer:
                 request = found
         if request:
             self._reply = frame(self._address, answer(request[1:-2], self._registers))
-        if len(self._buffer) > 2:  # Someone else is talking. A driver that turns off leaves a stray byte or two.
+        if len(self._buffer) > _MAX_STRAY_BYTES:  # Another device is sending.
             self._reply = b""
-        if self._reply and now_s - self._heard_s >= gap_s(self._byte_s):
+        if self._reply and now_s - self._received_s >= gap_s(self._byte_s):
             self._link.write(self._reply, now_s)
             # The answer to function 6 is its request again, so an echo of it must not be answered in turn.
             self._echo, self._reply = self._reply, b""
@@ -114,18 +117,18 @@ class RtuServer:
 
     def _back_in_step(self) -> bool:
         """In noise, the start of a long frame is more likely chance than is a whole frame after it."""
-        tails = (self._buffer[start:] for start in range(1, len(self._buffer) - 4) if self._in_noise)
+        tails = (self._buffer[start:] for start in range(1, len(self._buffer) - _MIN_FRAME_BYTES) if self._in_noise)
         return any(len(tail) in self._possible_sizes(tail, silent=False) and not crc16(tail) for tail in tails)
 
     def _possible_sizes(self, buffer: bytearray, silent: bool) -> list[int]:
         """How long a frame at the buffer's start could be. A size past its end means: too soon to tell."""
-        if len(buffer) < 4:
-            return [4]
+        if len(buffer) < _MIN_FRAME_BYTES:
+            return [_MIN_FRAME_BYTES]
         address, function = buffer[:2]
         if self._echo and self._echo.startswith(buffer[: len(self._echo)]):
             layouts = [(len(self._echo), 0), _REQUESTS.get(function, (len(self._echo), 0))]
         elif address == self._address and function < FAILED and function not in _REQUESTS:
-            # Only silence ends a function that is unknown, and it is owed a refusal.
+            # An unknown function must be refused. Its length is unknown, so only silence ends it.
             layouts = [(len(buffer) if silent else MAX_FRAME_BYTES, 0)]
         else:
             tables = (_REQUESTS,) if address in (self._address, BROADCAST) else (_REQUESTS, _REPLIES)

@@ -18,7 +18,9 @@ from firmware_io.protocol.modbus.pdu import Registers, answer
 MAX_CONNECTIONS = 8
 RELISTEN_S = 1.0
 _HEADER = struct.Struct(">HHHB")  # transaction, protocol, bytes that follow, unit
-_READ_BYTES = 260  # the longest request: a flood gets no more of a turn than that
+_MAX_MESSAGE_BYTES = 253  # a function code and its data
+_READ_BYTES = _HEADER.size + _MAX_MESSAGE_BYTES  # in one turn, so that a flood cannot hold up the node
+_REMEMBERED_HOSTS = 32
 
 log = logging.getLogger(__name__)
 
@@ -46,8 +48,8 @@ class TcpServer:
         self.bad_messages = 0
         self.problem = ""  # why it is not listening
         self._settings = settings
-        # A set for each host, so that a display cannot disturb the PLC's reads, and a PLC may connect anew for each.
-        self._registers_of = functools.lru_cache(4 * MAX_CONNECTIONS)(lambda host: make_registers())
+        # Each host has its own registers: a display cannot disturb the PLC, and a PLC may reconnect between reads.
+        self._registers_of = functools.lru_cache(_REMEMBERED_HOSTS)(lambda host: make_registers())
         self._listener: socket.socket | None = None
         self._listen_at_s = -math.inf
         self._connections: list[_Connection] = []
@@ -105,7 +107,7 @@ class TcpServer:
         buffer += data
         while len(buffer) >= _HEADER.size:
             transaction, protocol, size, unit = _HEADER.unpack_from(buffer)
-            if protocol or not 2 <= size <= 254:
+            if protocol or not 1 <= size - 1 <= _MAX_MESSAGE_BYTES:
                 self.bad_messages += 1
                 raise ConnectionAbortedError  # There is no telling where the next request starts.
             end = _HEADER.size - 1 + size

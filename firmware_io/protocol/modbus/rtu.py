@@ -1,11 +1,12 @@
 """Modbus RTU frames, on a line that other devices share.
 
-A USB adapter hands bytes over in bunches, so the standard's gap of 3.5 characters cannot be seen from here.
+A USB adapter hands bytes over in bunches, so the standard's gap of 3.5 characters cannot always be seen from here.
 Frames are told by their length and CRC instead. Neighbours' frames are passed over whole, so that nothing
 inside one is taken for a request.
 """
 
 import math
+from itertools import pairwise
 
 from firmware_io.protocol.modbus.pdu import FAILED, WRITE_MANY, WRITE_ONE, Registers, answer
 from firmware_io.serial_link import Link
@@ -16,6 +17,7 @@ SILENCE_S = 0.025  # A frame that pauses for this long is over. FTDI adapters ho
 MAX_HELD_S = 0.01  # A write that noise has hidden for longer is dropped: its `ahead_mm` would be out of date.
 ECHO_S = 0.05  # from our last byte until an adapter has given it back
 _GAP_BYTES, _MIN_GAP_S = 3.5, 0.00175  # the standard's silence between frames
+_CLEARLY_LONGER = 1.5
 _MIN_FRAME_BYTES = 4  # address, function and CRC
 _MAX_STRAY_BYTES = 2  # that a line driver makes as it switches on or off
 
@@ -53,6 +55,12 @@ def frame(address: int, message: bytes) -> bytes:
 def gap_s(byte_s: float) -> float:
     """The silence that must come before a frame."""
     return max(_GAP_BYTES * byte_s, _MIN_GAP_S)
+
+
+def _begins_with_pause(arrivals_s: list[float], least_s: float) -> bool:
+    """Whether the time between the first two bytes is long, and clearly longer than that between any others."""
+    first_s = arrivals_s[1] - arrivals_s[0]
+    return first_s >= least_s and all(_CLEARLY_LONGER * (b - a) <= first_s for a, b in pairwise(arrivals_s[1:]))
 
 
 class RtuServer:
@@ -108,17 +116,29 @@ class RtuServer:
                     del self._buffer[:size]
                     self._in_noise = False
                     return found
-            if not silent and any(size > len(self._buffer) for size in sizes) and not self._back_in_step():
+            if not silent and any(size > len(self._buffer) for size in sizes) and not self._frame_follows():
                 break
             del self._buffer[0]
             self.bad_messages += not self._in_noise
             self._in_noise = True
         return b""
 
-    def _back_in_step(self) -> bool:
-        """In noise, the start of a long frame is more likely chance than is a whole frame after it."""
-        tails = (self._buffer[start:] for start in range(1, len(self._buffer) - _MIN_FRAME_BYTES) if self._in_noise)
-        return any(len(tail) in self._possible_sizes(tail, silent=False) and not crc16(tail) for tail in tails)
+    def _frame_follows(self) -> bool:
+        """Whether the unfinished frame at the buffer's start is only noise before a whole frame.
+
+        A neighbour's data may also look like a frame. So the whole frame counts only if it starts before any data
+        could, or the line was noisy already, or the line paused before it.
+        """
+        arrivals_s, pause_s = self._arrivals_s[-len(self._buffer) :], gap_s(self._byte_s)
+        for start in range(1, len(self._buffer) - _MIN_FRAME_BYTES):
+            after_stray = start <= _MAX_STRAY_BYTES
+            if not (after_stray or self._in_noise or _begins_with_pause(arrivals_s[start - 1 :], pause_s)):
+                continue
+            rest = self._buffer[start:]
+            for size in self._possible_sizes(rest, silent=False):
+                if (size <= len(rest) if after_stray else size == len(rest)) and not crc16(rest[:size]):
+                    return True
+        return False
 
     def _possible_sizes(self, buffer: bytearray, silent: bool) -> list[int]:
         """How long a frame at the buffer's start could be. A size past its end means: too soon to tell."""

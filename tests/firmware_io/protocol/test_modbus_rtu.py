@@ -1,5 +1,7 @@
+from itertools import product
+
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from pymodbus.framer import FramerRTU
 
@@ -24,13 +26,15 @@ class Memory:
 
 
 class Bench:
-    """A server at address 7, and the port that it is plugged into."""
+    """A server and the port that it is plugged into."""
 
-    def __init__(self, echo=False):
+    def __init__(self, echo=False, address=7):
         self.memory, self.echo = Memory(), echo
         self.incoming = self.outgoing = b""
         self.now_s = 0.0
-        self.server = RtuServer(Link(PortSettings(port="bench", baud=19200, address=7), lambda _: self), self.memory)
+        self.server = RtuServer(
+            Link(PortSettings(port="bench", baud=19200, address=address), lambda _: self), self.memory
+        )
 
     def read(self, size):
         data, self.incoming = self.incoming[:size], self.incoming[size:]
@@ -144,6 +148,33 @@ def test_a_broadcast_is_done_in_silence():
     bench = Bench()
     assert bench.send(frame(0, pdu.write_request(3, [77])), 99) == b""
     assert bench.memory.words[3] == 77
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("address", [1, 2, 3, 7, 16])
+def test_no_stray_byte_costs_the_write_that_follows_it(address):
+    """A standard server would answer all of these: it starts afresh after 2 ms of silence."""
+    writes = [pdu.write_request(3, [77]), pdu.write_request(3, [77, 78]), bytes.fromhex("06 0003 004d")]
+    for stray, gap_ms, write in product(range(256), (5, 10, 20, 26, 27, 28, 40), writes):
+        bench, request = Bench(address=address), frame(address, write)
+        bench.send(bytes([stray]), gap_ms)
+        for at in range(0, len(request), 2):  # two bytes a millisecond, as at 19,200 baud
+            bench.send(request[at : at + 2], 1)
+        assert bench.send(b"", 3) == frame(address, write[:5]), (stray, gap_ms)
+        assert (bench.memory.writes, bench.memory.words[3]) == (1, 77)
+
+
+@given(st.binary(min_size=1, max_size=2))
+def test_stray_bytes_cost_nothing_when_the_adapter_hides_the_gap(stray):
+    assert Bench().send(stray + WRITE_ONE + b"\0") == WRITE_ONE
+
+
+@given(NOISE.map(bytes), st.integers(5, 40))
+@example(bytes.fromhex("09 03 f0 00"), 5)
+def test_after_noise_and_a_pause_a_write_is_answered_at_once(noise, gap_ms):
+    bench, request = Bench(), pdu.write_request(3, [77])
+    bench.send(noise, gap_ms)
+    assert bench.send(frame(7, request)) == frame(7, request[:5])
 
 
 def test_a_write_that_noise_hid_for_a_while_is_not_done_late():

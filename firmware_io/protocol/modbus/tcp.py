@@ -15,7 +15,7 @@ from msgspec import Meta, Struct
 
 from firmware_io.protocol.modbus.pdu import Registers, answer
 
-MAX_CONNECTIONS = 8
+MAX_CONNECTIONS = 8  # that have sent a request, and as many again that have not yet
 RELISTEN_S = 1.0
 _HEADER = struct.Struct(">HHHB")  # transaction, protocol, bytes that follow, unit
 _MAX_MESSAGE_BYTES = 253  # a function code and its data
@@ -35,11 +35,10 @@ class TcpSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
             ip_address(address)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Connection:
     channel: socket.socket
     registers: Registers
-    asked_s: float = -math.inf
     buffer: bytearray = field(default_factory=bytearray)
 
 
@@ -52,21 +51,23 @@ class TcpServer:
         self._registers_of = functools.lru_cache(_REMEMBERED_HOSTS)(lambda host: make_registers())
         self._listener: socket.socket | None = None
         self._listen_at_s = -math.inf
-        self._connections: list[_Connection] = []
+        # Both have the longest idle first. They are apart so that neither kind can push the other out.
+        self._unused: list[_Connection] = []
+        self._used: list[_Connection] = []
 
     def turn(self, now_s: float) -> None:
         if self._listener:
             self._accept(self._listener)
         elif now_s >= self._listen_at_s:
             self._listen(now_s)
-        for connection in list(self._connections):
+        for connection in self._used + self._unused:
             try:
-                self._serve(connection, now_s)
+                self._serve(connection)
             except OSError:
                 self._drop(connection)
 
     def close(self) -> None:
-        for connection in list(self._connections):
+        for connection in self._used + self._unused:
             self._drop(connection)
         if self._listener:
             self._listener.close()
@@ -90,13 +91,11 @@ class TcpServer:
             if self._settings.allow and ip_address(host) not in map(ip_address, self._settings.allow):
                 channel.close()
                 return
-            if len(self._connections) == MAX_CONNECTIONS:  # A PLC that restarts leaves its old connection open.
-                self._drop(min(self._connections, key=lambda connection: connection.asked_s))
-            self._connections.append(_Connection(channel, self._registers_of(host)))
+            self._put_last(_Connection(channel, self._registers_of(host)), self._unused)
             channel.setblocking(False)
             channel.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
 
-    def _serve(self, connection: _Connection, now_s: float) -> None:
+    def _serve(self, connection: _Connection) -> None:
         try:
             data = connection.channel.recv(_READ_BYTES)
         except BlockingIOError:
@@ -115,10 +114,21 @@ class TcpServer:
                 return
             reply = answer(bytes(buffer[_HEADER.size : end]), connection.registers)
             del buffer[:end]
-            connection.asked_s = now_s
+            self._put_last(connection, self._used)
             # This raises for a client that has stopped reading.
             connection.channel.sendall(_HEADER.pack(transaction, 0, len(reply) + 1, unit) + reply)
 
+    def _put_last(self, connection: _Connection, connections: list[_Connection]) -> None:
+        self._forget(connection)
+        connections.append(connection)
+        if len(connections) > MAX_CONNECTIONS:  # A PLC that restarts leaves its old connections open.
+            self._drop(connections[0])
+
+    def _forget(self, connection: _Connection) -> None:
+        for connections in (self._used, self._unused):
+            if connection in connections:
+                connections.remove(connection)
+
     def _drop(self, connection: _Connection) -> None:
-        self._connections.remove(connection)
+        self._forget(connection)
         connection.channel.close()

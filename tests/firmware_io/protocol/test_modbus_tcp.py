@@ -59,6 +59,19 @@ def test_idle_connections_cannot_push_the_plc_out():
         assert say(server, plc, READ) == say(server, connect(), READ) == ANSWER
 
 
+@pytest.mark.parametrize("used", [False, True])
+def test_abandoned_connections_cost_a_plc_none_of_several_new_ones(used):
+    with serving() as (server, connect):
+        abandoned = []
+        for _ in range(2 * MAX_CONNECTIONS):
+            abandoned.append(connect())
+            server.turn(1)
+            assert not used or say(server, abandoned[-1], READ) == ANSWER
+        new = [connect() for _ in range(MAX_CONNECTIONS)]
+        assert [say(server, client, READ) for client in new * 2] == [ANSWER] * 2 * len(new)
+        assert say(server, abandoned[0], READ) == b""
+
+
 @pytest.mark.parametrize(("allow", "answer"), [("127.0.0.1", ANSWER), ("127.0.0.2", b"")])
 def test_only_allowed_hosts_are_answered(allow, answer):
     with serving(allow=(allow,)) as (server, connect):

@@ -49,9 +49,10 @@ def _read(address: int, count: int) -> Steps[list[int]]:
     return words
 
 
-def _write(address: int, values: Sequence[int]) -> Steps[bool]:
+def _write(address: int, values: Sequence[int]) -> Steps[int]:
+    """Gives the exception code, or 0."""
     answer = yield pdu.write_request(address, values), _WRITE_ANSWER_BYTES
-    return not answer[0] & pdu.FAILED
+    return answer[1] if answer[0] & pdu.FAILED else 0
 
 
 def _handshake(address: int, values: Sequence[int], done_register: str, expected: int) -> Steps[Reply]:
@@ -155,8 +156,9 @@ class ModbusCaller:
             case commands.Acknowledge(boot, number):
                 return (yield from _handshake(control["ack_boot"], (boot, number), "done_ack", number))
             case commands.BeltAt(belt_mm):
-                taken = yield from _write(control["belt_mm"], pdu.to_words(struct.pack(">i", belt_mm)))
-                return Done() if taken else Refused(Error.NOT_SET_UP)
+                refusal = yield from _write(control["belt_mm"], pdu.to_words(struct.pack(">i", belt_mm)))
+                if refusal:
+                    return Refused(Error.TRY_AGAIN if refusal == pdu.Refusal.BUSY else Error.NOT_SET_UP)
             case commands.Heartbeat(count):
                 yield from _write(control["heartbeat"], (count,))
             case _ if type(command) in _CODES and command != commands.SelectRecipe():

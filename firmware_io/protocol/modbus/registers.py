@@ -53,8 +53,8 @@ class NodeRegisters:
         if not inside or (belt in written) != (belt + 1 in written):
             raise RefusedError(Refusal.ILLEGAL_ADDRESS)
         control = at.CONTROL.unpack([*self._words[at.CONTROL.start : address], *values, *self._words[written.stop :]])
-        if belt in written and _error(self._execute(commands.BeltAt(control["belt_mm"]))):
-            raise RefusedError(Refusal.ILLEGAL_VALUE)
+        if belt in written and (error := _error(self._execute(commands.BeltAt(control["belt_mm"])))):
+            raise RefusedError(Refusal.BUSY if error == Error.TRY_AGAIN else Refusal.ILLEGAL_VALUE)
         self._put(address, values)
         if field["heartbeat"] in written:
             self._execute(commands.Heartbeat(control["heartbeat"]))

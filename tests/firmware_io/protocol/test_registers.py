@@ -75,6 +75,7 @@ EXCHANGES = [
     (c.Trigger(9, 41, 2**31 - 1, 22), c.Done()),
     (c.BeltAt(-100_000), c.Done()),
     (c.BeltAt(5), c.Refused(c.Error.NOT_SET_UP)),
+    (c.BeltAt(6), c.Refused(c.Error.TRY_AGAIN)),
     (c.GetResult(), RESULT),
     (c.GetResult(), LONGEST),
     (c.GetResult(), c.NoResult()),
@@ -120,6 +121,16 @@ def test_a_plc_that_writes_on_every_scan_commands_once():
     for ahead_mm in (900, 880, 860):
         registers.write(at.COMMAND.start, at.COMMAND.pack({"sequence": 1, "command": 4, "ahead_mm": ahead_mm}))
     assert node.heard == [c.Announce(0, 0, 0, 900)]
+
+
+@pytest.mark.parametrize(("error", "exception"), [(c.Error.TRY_AGAIN, 6), (c.Error.NOT_SET_UP, 3)])
+def test_a_stalled_node_says_busy_to_a_belt_position_and_takes_the_same_write_again(error, exception):
+    node = Node(c.Refused(error))
+    registers, request = NodeRegisters(node), pdu.write_request(at.CONTROL.start, [0, 5, 77])
+    assert pdu.answer(request, registers) == bytes((0x90, exception))
+    node.reply = c.Done()
+    assert pdu.answer(request, registers) == request[:5]
+    assert node.heard[1:] == [c.BeltAt(5), c.Heartbeat(77)]
 
 
 def test_a_restarted_plc_is_not_given_the_old_answer():

@@ -1,7 +1,7 @@
 """Where everything stands in a node's Modbus registers.
 
 Addresses count from 0, and 32-bit values have their high word first.
-`python -m firmware_io.register_map` prints the tables of docs/modbus.md.
+`python -m firmware_io.register_map` prints the tables of docs/reference/modbus.md.
 """
 
 import struct

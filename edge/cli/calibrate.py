@@ -1,4 +1,4 @@
-"""`sawline calibrate`: see docs/commissioning.md for the steps."""
+"""`sawline calibrate`: see docs/guides/commissioning.md for the steps."""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Reported defects counted against labels, by the rule in docs/inspecting.md.
+"""Reported defects counted against labels, by the rule in docs/reference/inspecting.md.
 
 Labels are loose, and one crack may be reported in three pieces, so boxes are not paired off one to one.
 A report must lie on labels of its kind, and a label must be covered by such reports.

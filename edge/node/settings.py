@@ -1,4 +1,4 @@
-"""The one file that makes a node a sorting stage. See docs/settings.md."""
+"""The one file that makes a node a sorting stage. See docs/reference/settings.md."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A line controller that does what docs/protocol.md asks of a PLC, and no more.
+"""A line controller that does what docs/reference/protocol.md asks of a PLC, and no more.
 
 It keeps no list of things to retry. Whenever a port is free it looks at what is still undone, and asks for that.
 """

@@ -32,7 +32,9 @@ _BOXED_OUTLINE = 0.75  # The rest of a box is not taught at all, so marks swell 
 _FALSE_A_PICTURE = 0.05  # of one kind
 _TUNED_ON = 300  # pictures
 _NOT_IN_FILE = ("name", "version", "folder")
-_HEADING = "# Made by `sawline teach`, starting from {name} ({version}). docs/recipes.md explains every key.\n"
+_HEADING = (
+    "# Made by `sawline teach`, starting from {name} ({version}). docs/reference/recipes.md explains every key.\n"
+)
 _LIMIT_HINT = """
 # No limit counts {kind} yet, so it is reported but changes no cut. For example:
 # [limits.{kind}]

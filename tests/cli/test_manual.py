@@ -31,7 +31,7 @@ def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("text", blocks("recipes.md", "toml"), ids=lambda text: text.splitlines()[-1])
+@pytest.mark.parametrize("text", blocks("reference/recipes.md", "toml"), ids=lambda text: text.splitlines()[-1])
 def test_each_recipe_loads_and_changes_something(text):
     Path("mill.toml").write_text(text)
     assert load_recipe("mill.toml").version != load_recipe("softwood").version
@@ -49,18 +49,18 @@ def test_inspecting(capsys):
     save("photos/1.jpg", 0.4, 0.4)
     save("board.jpg", 0.27, 0.69, turns=1)
     cv2.imwrite("labelled/1_mask.png", np.zeros(save("labelled/1.jpg", 0.4, 0.4).shape[:2], np.uint8))
-    run_commands("inspecting.md", {})
+    run_commands("reference/inspecting.md", {})
     assert '"cut_status": "ok"' in capsys.readouterr().out and "Cuts at" in Path("report.html").read_text("utf-8")
     save("board.jpg", 0.2746, 0.6857)
-    exec(blocks("inspecting.md", "python")[0], names := {})
+    exec(blocks("reference/inspecting.md", "python")[0], names := {})
     assert names["cuts"].pieces
 
 
 def test_reports_on_a_simulated_nodes_journal(capsys):
-    Path("mill.toml").write_text(blocks("recipes.md", "toml")[0])
-    Path("grader.csv").write_text(blocks("reports.md", "csv")[0])
+    Path("mill.toml").write_text(blocks("reference/recipes.md", "toml")[0])
+    Path("grader.csv").write_text(blocks("reference/reports.md", "csv")[0])
     any_day = {"2027-01-31T06": "1971-01-31T06", "2027-01-31T14": "2999-01-31T14"}
-    run_commands("reports.md", {"50 --page": "5", "/var/lib/sawline": "demo", "4711": "2", **any_day})
+    run_commands("reference/reports.md", {"50 --page": "5", "/var/lib/sawline": "demo", "4711": "2", **any_day})
     assert "too high" in Path("proof.html").read_text("utf-8")
     capsys.readouterr()
     assert main(["report", "demo", "--replay"]) == 0

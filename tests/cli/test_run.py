@@ -60,7 +60,7 @@ def test_the_example_settings_pass_the_check_which_writes_nothing(example, tmp_p
 
 
 def test_the_manual_gives_settings_that_load_and_names_every_key(tmp_path):
-    page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/settings.md").read_text(encoding="utf-8")
     (tmp_path / "node.toml").write_text(page.split("```toml")[1].split("```")[0])
     settings = load_settings(tmp_path / "node.toml")
     for table in settings, settings.camera, settings.belt, settings.controller, settings.journal, settings.page:

@@ -140,5 +140,5 @@ def test_a_real_controller_can_try_itself_against_stored_pictures(tmp_path, boar
 
 
 def test_the_manual_names_every_fault():
-    page = (Path(__file__).parents[2] / "docs" / "simulator.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/simulator.md").read_text(encoding="utf-8")
     assert [name for name in FAULTS if f"`{name}`" not in page] == []

@@ -10,8 +10,8 @@ from firmware_io.commands import Alarm
 from firmware_io.pins import ENCODER_OVERLAY
 
 DOCS = Path(__file__).parents[2] / "docs"
-COMMISSIONING = (DOCS / "commissioning.md").read_text(encoding="utf-8")
-TROUBLESHOOTING = (DOCS / "troubleshooting.md").read_text(encoding="utf-8")
+COMMISSIONING = (DOCS / "guides/commissioning.md").read_text(encoding="utf-8")
+TROUBLESHOOTING = (DOCS / "reference/troubleshooting.md").read_text(encoding="utf-8")
 
 
 def test_the_example_settings_load(tmp_path):

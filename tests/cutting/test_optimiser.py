@@ -30,7 +30,7 @@ def softwood():
 
 
 def grader(defects, length, rules):
-    """The rules as docs/recipes.md words them, one piece at a time."""
+    """The rules as docs/reference/recipes.md words them, one piece at a time."""
 
     def breaks(name, grade, start, end):
         limit = rules.limits[name]

@@ -1,4 +1,4 @@
-"""Two Modbus clients that others wrote follow docs/modbus.md, by its numbers, against a real `sawline run`."""
+"""Two Modbus clients that others wrote follow docs/reference/modbus.md against a real `sawline run`."""
 
 import contextlib
 import re
@@ -142,7 +142,7 @@ def test_the_manuals_commands_put_a_node_online(tmp_path):
     tables = f'modbus_tcp = {{ listen = "127.0.0.1", port = {port} }}'
     with started("run", write_settings(tmp_path, board.bgr, board.mm_per_px, tables)):
         time.sleep(0.1)
-        for line in blocks("modbus.md", "sh")[0].splitlines():
+        for line in blocks("reference/modbus.md", "sh")[0].splitlines():
             words = line.replace("192.168.0.21", f"-p {port} 127.0.0.1").partition("#")[0].split()
             said = subprocess.run(words, check=True, capture_output=True, text=True).stdout
     assert re.search(r"\[1\]:\s+1\n.*\[8\]:\s+2\n\[9\]:\s+0\n", said, re.DOTALL)

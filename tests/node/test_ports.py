@@ -18,7 +18,7 @@ from firmware_io.serial_link import Link, PortSettings, open_serial
 from tests.support.node_rig import RECIPES, Rig
 from tests.support.ptys import Pty
 
-PROTOCOL_PAGE = (Path(__file__).parents[2] / "docs" / "protocol.md").read_text(encoding="utf-8")
+PROTOCOL_PAGE = (Path(__file__).parents[2] / "docs/reference/protocol.md").read_text(encoding="utf-8")
 
 
 class Wired(Rig):

@@ -1,4 +1,4 @@
-"""The ASCII protocol's lines: `>address,tag,VERB,field,...*CRC`. See docs/protocol.md.
+"""The ASCII protocol's lines: `>address,tag,VERB,field,...*CRC`. See docs/reference/protocol.md.
 
 A node's lines start with `<` instead, so neither side can take its own echo for an answer.
 A message's fields go in the order that its struct gives them, and a list goes after its count.

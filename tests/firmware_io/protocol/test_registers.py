@@ -172,4 +172,4 @@ def test_blocks_do_not_overlap():
 
 
 def test_the_manual_holds_the_map_as_the_code_has_it():
-    assert at.markdown() in (Path(__file__).parents[3] / "docs/modbus.md").read_text(encoding="utf-8")
+    assert at.markdown() in (Path(__file__).parents[3] / "docs/reference/modbus.md").read_text(encoding="utf-8")

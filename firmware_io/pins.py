@@ -14,6 +14,7 @@ ENCODER_OVERLAY = f"dtoverlay=rotary-encoder,pin_a=17,pin_b=27,rollover=1,steps=
 EVENT = struct.Struct("llHHi")  # seconds, microseconds, type, code, value
 EV_KEY, EV_REL, EV_ABS = 1, 2, 3
 _EVIOCSCLOCKID = 0x400445A0
+_EVENTS_A_READ = 1024
 _RETRY_NS = 1_000_000_000
 
 
@@ -31,7 +32,7 @@ class _InputDevice:
         try:
             if self._descriptor is None and now_ns >= self._retry_ns:
                 self._open()
-            while self._descriptor is not None and (data := os.read(self._descriptor, 1024 * EVENT.size)):
+            while self._descriptor is not None and (data := os.read(self._descriptor, _EVENTS_A_READ * EVENT.size)):
                 for seconds, microseconds, kind, _, value in EVENT.iter_unpack(data):
                     yield seconds * 1_000_000_000 + microseconds * 1000, kind, value
         except BlockingIOError:

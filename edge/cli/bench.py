@@ -21,7 +21,9 @@ from edge.vision.evidence import PIXEL_MM
 from edge.vision.inspector import Inspector
 from edge.vision.ops.resample import upright
 
-_LENGTH_MM = 4500
+_LENGTH_MM, _WIDTH_MM = 4500, 150
+_BOARD_SHARE = 0.88  # of the view's width
+_MIN_VIEW_MM, _MAX_PIXELS = 50, 300e6
 _BUSY_SHARE = 0.5  # of a core: the rest is for catching up, and for a hot day
 
 
@@ -49,14 +51,14 @@ def run(args: argparse.Namespace) -> int:
     else:
         scale, recipe = args.mm_per_px or PIXEL_MM, load_recipe(args.recipe)
         Inspector(scale, recipe=recipe)  # It refuses a scale that no board should be rendered at.
-        _bench(recipe, _rendered(scale, round((args.board_width_mm or 150) / 0.88 / scale[0])), scale)
+        _bench(recipe, _rendered(scale, round((args.board_width_mm or _WIDTH_MM) / _BOARD_SHARE / scale[0])), scale)
     return 0
 
 
 def _rendered(scale: Scale, width_px: int) -> np.ndarray:
     """A board that fills a view so wide, as the widest that a node meets does."""
     view_mm = width_px * scale[0]
-    if not 50 <= view_mm <= MAX_VIEW_MM or width_px * _LENGTH_MM / scale[1] > 300e6:
+    if not _MIN_VIEW_MM <= view_mm <= MAX_VIEW_MM or width_px * _LENGTH_MM / scale[1] > _MAX_PIXELS:
         raise InputError(f"cannot render a view of {view_mm:.0f} mm at {scale[0]:g}x{scale[1]:g} mm a pixel")
     bgr = render_board(2, length_mm=_LENGTH_MM, width_mm=view_mm - 2 * BELT_PX[0] * PIXEL_MM[0]).bgr
     return cv2.resize(bgr, (width_px, round(len(bgr) * PIXEL_MM[1] / scale[1])))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from edge.cli import options
 from edge.commission.calibrate import target
-from edge.commission.calibrate.camera import Picture, Shots, calibrate, describe
+from edge.commission.calibrate.camera import CalibrationPictures, NamedPicture, calibrate, describe
 from edge.commission.calibrate.travel import TravelGauge
 from edge.commission.watch import NO_BELT, watch
 from edge.errors import InputError
@@ -22,6 +22,7 @@ from edge.scan.optics.correction import load_optics
 from edge.scan.settings import CameraSettings
 
 _BOARD_WAIT_S = 120
+_MIN_BOARD_MM = 1000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -106,12 +107,12 @@ def _camera(args: argparse.Namespace) -> None:
     on_node = args.settings or DEFAULT_SETTINGS.exists()
     camera = load_settings(args.settings or DEFAULT_SETTINGS).camera if on_node else CameraSettings()
 
-    def read(path: Path) -> Picture:
-        return Picture(str(path), read_image(path))
+    def read(path: Path) -> NamedPicture:
+        return NamedPicture(str(path), read_image(path))
 
     elsewhere, raised, white = (list(map(read, list_images(p))) for p in (args.elsewhere, args.raised, args.white))
     moved, tag = (read(args.moved[0]), read(args.moved[1])), args.tag and read(args.tag)
-    found = calibrate(Shots(moved, elsewhere, raised, args.raised_mm, white, tag, args.square_mm), camera)
+    found = calibrate(CalibrationPictures(moved, elsewhere, raised, args.raised_mm, white, tag, args.square_mm), camera)
     out = args.out or Path(camera.calibration or "calibration.json")
     try:  # What is written must load again.
         data = msgspec.json.encode(msgspec.json.decode(msgspec.json.encode(found), type=Calibration))
@@ -127,8 +128,8 @@ def _belt(args: argparse.Namespace) -> None:
     settings = load_settings(args.settings or DEFAULT_SETTINGS)
     if settings.belt.source == "controller":
         raise InputError('[belt] source = "controller" sends millimetres, so there is nothing to measure')
-    if args.length_mm < 1000:
-        raise InputError("--length-mm: use a board of 1000 mm or more; the longest that you have is best")
+    if args.length_mm < _MIN_BOARD_MM:
+        raise InputError(f"--length-mm: use a board of {_MIN_BOARD_MM} mm or more; the longest that you have is best")
     unscaled = replace(settings.belt, mm_per_count=1.0, speed_mm_s=1.0, photocell="")  # in counts, or in seconds
     gauge, belt = (
         TravelGauge(load_optics(settings.camera), args.thickness_mm or unscaled.thickness_mm),

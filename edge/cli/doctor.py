@@ -26,15 +26,14 @@ def run(args: argparse.Namespace) -> int:
     if args.settings == DEFAULT_SETTINGS:
         os.environ.setdefault("STATE_DIRECTORY", "/var/lib/sawline")  # as the service has it
     settings = load_settings(args.settings)
-    from edge.commission.doctor.checks import (
-        examine,  # It loads numba, which a message about the settings need not wait for.
-    )
+    # These load numba, which a message about the settings need not wait for.
+    from edge.commission.doctor.checks import run_checks
     from edge.commission.doctor.finding import Finding
 
     logging.getLogger("firmware_io").setLevel(logging.ERROR)  # The findings say it.
     print(Finding("ok", "settings", f"{args.settings}, stage {settings.stage}"))
     levels: Counter[str] = Counter()
-    for finding in examine(settings, args.seconds):
+    for finding in run_checks(settings, args.seconds):
         print(finding, flush=True)
         levels[finding.level] += 1
     print(f"Faults: {levels['FAULT']}. Warnings: {levels['warning']}.")

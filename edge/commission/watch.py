@@ -9,6 +9,7 @@ from edge.scan.sensors import Sensors
 from edge.scan.settings import BeltSettings, CameraSettings
 
 NO_BELT = BeltSettings(source="controller")
+_POLL_S = 0.005
 OPENING_S = 10  # A camera may take this long to give its first frame.
 
 
@@ -17,7 +18,7 @@ def watch(camera: CameraSettings, belt: BeltSettings, seconds: float) -> Iterato
     with contextlib.closing(Sensors(camera, belt)) as sensors:
         end_s, started = time.monotonic() + OPENING_S, False
         while time.monotonic() < end_s:
-            time.sleep(0.005)
+            time.sleep(_POLL_S)
             sensed = sensors.poll(time.monotonic_ns())
             if sensed.frames and not started:
                 end_s, started = time.monotonic() + seconds, True

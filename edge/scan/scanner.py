@@ -17,7 +17,7 @@ from edge.scan.settings import BeltSettings, CameraSettings
 from edge.scan.stitch import Placed, Stitcher, Stretch
 from edge.vision.inspector import Inspector
 from edge.vision.outline.edges import wood_rows
-from firmware_io.cameras.frame import Frame
+from firmware_io.cameras.frame import Frame, half_exposure_ns
 
 _PATIENCE_NS, _PATIENCE_PERIODS = 300_000_000, 6  # A frame is waited for until both have passed.
 _SEAM_MM = 20  # Two frames may disagree by this much on where an end is.
@@ -240,7 +240,7 @@ class Scanner:
             sample = sample_of(frame.pixels, self._camera.travel)
             if self._motion.judge(sample, self._belt.guess(frame.time_ns)) is Motion.FROZEN:
                 self.counters["frames_frozen"] += 1
-            elif self._triggers and frame.time_ns - 500 * self._camera.exposure_us >= self._triggers[0]:
+            elif self._triggers and frame.time_ns - half_exposure_ns(self._camera.exposure_us) >= self._triggers[0]:
                 self._triggers.popleft()
                 self._inspect_frame(frame)
         self._frames.clear()

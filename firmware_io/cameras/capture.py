@@ -28,13 +28,13 @@ class Capture:
     def __init__(
         self,
         open_camera: Callable[[], Camera],
-        shooting: CaptureSettings,
+        settings: CaptureSettings,
         wake: Callable[[], None],
-        patience: Timeouts = Timeouts(),  # noqa: B008 (immutable)
+        timeouts: Timeouts = Timeouts(),  # noqa: B008 (immutable)
     ) -> None:
         self.fault = ""
-        self._open_camera, self._shooting, self._wake = open_camera, shooting, wake
-        self._patience = patience._replace(silence_s=max(patience.silence_s, 5 / shooting.frames_per_s))
+        self._open_camera, self._settings, self._wake = open_camera, settings, wake
+        self._timeouts = timeouts._replace(silence_s=max(timeouts.silence_s, 5 / settings.frames_per_s))
         self._frames: deque[Frame] = deque()
         self._lock = threading.Lock()
         self._closing = threading.Event()
@@ -45,7 +45,7 @@ class Capture:
 
     def take(self) -> list[Frame]:
         """The frames since the last call. Raises `CameraError` if only a new process can free the camera."""
-        if time.monotonic() - self._alive_s > self._patience.hung_s:
+        if time.monotonic() - self._alive_s > self._timeouts.hung_s:
             raise CameraError("the camera's driver hangs")
         with self._lock:
             frames, self._frames = self._frames, deque()
@@ -57,7 +57,7 @@ class Capture:
 
     def close(self) -> None:
         self._closing.set()
-        self._thread.join(self._patience.close_s)
+        self._thread.join(self._timeouts.close_s)
 
     def _run(self) -> None:
         while not self._closing.is_set():
@@ -72,7 +72,7 @@ class Capture:
             except Exception as error:  # Drivers raise what they like, and this thread must outlive it.
                 self._fail(f"the camera failed: {error!r}")
             self._alive_s = time.monotonic()
-            self._closing.wait(self._patience.pause_s)
+            self._closing.wait(self._timeouts.pause_s)
 
     def _fail(self, cause: str) -> None:
         if cause != self.fault:
@@ -87,17 +87,17 @@ class Capture:
                 frame = camera.read()
             except DamagedFrame as damage:
                 frame, trouble = None, str(damage)
-                self._closing.wait(self._shooting.period_ns / 4e9)  # A dead camera may repeat itself without waiting.
+                self._closing.wait(self._settings.period_ns / 4e9)  # A dead camera may repeat itself without waiting.
             self._alive_s = time.monotonic()
             quiet_s = self._alive_s - good_s
             if frame is not None:
                 good_s, trouble, self.fault, self._expected = self._alive_s, "", "", False
                 self._keep(frame)
-            elif self._shooting.external_trigger and not (trouble or self._expected):
+            elif self._settings.external_trigger and not (trouble or self._expected):
                 self.fault = ""  # It is open, and nothing more can be known until the belt moves.
-                if quiet_s > self._patience.idle_s:
+                if quiet_s > self._timeouts.idle_s:
                     return
-            elif quiet_s > self._patience.silence_s:
+            elif quiet_s > self._timeouts.silence_s:
                 raise CameraError(trouble or _SILENT)
 
     def _keep(self, frame: Frame) -> None:

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from firmware_io.cameras.frame import CameraError, CaptureSettings, DamagedFrame, Frame
+from firmware_io.cameras.frame import CameraError, CaptureSettings, DamagedFrame, Frame, half_exposure_ns
 
 _WAIT_S = 0.1
 _MANUAL = _OFF = 0
@@ -19,17 +19,17 @@ _BOARD = Path("/proc/device-tree/compatible")
 
 
 class CsiCamera:
-    def __init__(self, shooting: CaptureSettings) -> None:
-        self._shooting = shooting
+    def __init__(self, settings: CaptureSettings) -> None:
+        self._settings = settings
         self._job: object = None
-        if shooting.external_trigger:
+        if settings.external_trigger:
             _allow_idling()
         picamera2, libcamera = _import_stack()
         try:
-            self._camera = picamera2.Picamera2(int(shooting.source.partition(":")[2] or 0))
+            self._camera = picamera2.Picamera2(int(settings.source.partition(":")[2] or 0))
         except (IndexError, RuntimeError) as error:
             raise CameraError(
-                f"no free camera {shooting.source} ({error}); stop other programs that use it, "
+                f"no free camera {settings.source} ({error}); stop other programs that use it, "
                 "or power off and reseat the ribbon"
             ) from None
         atexit.unregister(self._camera.close)  # It can hang for ever on a stalled camera.
@@ -39,19 +39,19 @@ class CsiCamera:
             on_failure.pop_all()
 
     def _start(self, colour_space: object) -> None:
-        shooting, camera = self._shooting, self._camera
+        settings, camera = self._settings, self._camera
         if "ColourGains" not in camera.camera_controls:
             raise CameraError("the camera is monochrome; stain and resin need a colour camera")
-        period_us = round(shooting.period_ns / 1000)
+        period_us = round(settings.period_ns / 1000)
         controls = {
-            "ExposureTime": shooting.exposure_us,
-            "AnalogueGain": shooting.gain,
-            "ColourGains": shooting.colour_gains,
+            "ExposureTime": settings.exposure_us,
+            "AnalogueGain": settings.gain,
+            "ColourGains": settings.colour_gains,
             "FrameDurationLimits": (period_us, period_us),
         }
-        optional = {"NoiseReductionMode": _OFF, "AfMode": _MANUAL, "LensPosition": 1000 / shooting.focus_mm}
+        optional = {"NoiseReductionMode": _OFF, "AfMode": _MANUAL, "LensPosition": 1000 / settings.focus_mm}
         controls |= {name: value for name, value in optional.items() if name in camera.camera_controls}
-        wanted = {"format": "RGB888", "size": shooting.size_px}  # That name gives the bytes B, G, R.
+        wanted = {"format": "RGB888", "size": settings.size_px}  # That name gives the bytes B, G, R.
         camera.configure(camera.create_video_configuration(dict(wanted), colour_space=colour_space, controls=controls))
         given = {name: camera.camera_configuration()["main"][name] for name in wanted}
         if given != wanted:
@@ -70,17 +70,17 @@ class CsiCamera:
             taken = request.get_metadata()
             self._check(taken)
             # The stamp is that of the readout, which follows the exposure.
-            return Frame(request.make_array("main"), taken["SensorTimestamp"] - 500 * taken["ExposureTime"])
+            return Frame(request.make_array("main"), taken["SensorTimestamp"] - half_exposure_ns(taken["ExposureTime"]))
         finally:
             request.release()
 
     def _check(self, taken: dict[str, Any]) -> None:
-        shooting = self._shooting
-        pairs = [("gain", shooting.gain, taken["AnalogueGain"], 0)]
-        pairs += [("colour_gains", *pair, 0) for pair in zip(shooting.colour_gains, taken["ColourGains"], strict=True)]
-        if not shooting.external_trigger:  # Then the pulses set both.
-            pairs.append(("exposure_us", shooting.exposure_us, taken["ExposureTime"], _EXPOSURE_STEP_US))
-            pairs.append(("frames_per_s", shooting.frames_per_s, 1e6 / taken["FrameDuration"], 0))
+        settings = self._settings
+        pairs = [("gain", settings.gain, taken["AnalogueGain"], 0)]
+        pairs += [("colour_gains", *pair, 0) for pair in zip(settings.colour_gains, taken["ColourGains"], strict=True)]
+        if not settings.external_trigger:  # Then the pulses set both.
+            pairs.append(("exposure_us", settings.exposure_us, taken["ExposureTime"], _EXPOSURE_STEP_US))
+            pairs.append(("frames_per_s", settings.frames_per_s, 1e6 / taken["FrameDuration"], 0))
         for name, wanted, given, step in pairs:
             if not math.isclose(wanted, given, rel_tol=0.03, abs_tol=step):
                 raise DamagedFrame(f"{name} is {given:.4g} and not {wanted:g}; set a value that the camera can keep")

@@ -15,6 +15,10 @@ class Frame(NamedTuple):
     time_ns: int  # the middle of the exposure, on the clock of `time.monotonic_ns`
 
 
+def half_exposure_ns(exposure_us: int) -> int:
+    return exposure_us * 1000 // 2
+
+
 class CameraError(Exception):
     """The camera cannot be used as asked. The message gives the cause and the next step."""
 

@@ -13,18 +13,18 @@ from firmware_io.cameras.frame import CameraError, CaptureSettings, DamagedFrame
 class Recording:
     """`pictures` gives None for a frame that cannot be read, which keeps its place in time."""
 
-    def __init__(self, shooting: CaptureSettings, pictures: Iterator[np.ndarray | None], start_ns: int) -> None:
-        self._shooting, self._pictures, self._due_ns = shooting, pictures, start_ns
+    def __init__(self, settings: CaptureSettings, pictures: Iterator[np.ndarray | None], start_ns: int) -> None:
+        self._settings, self._pictures, self._due_ns = settings, pictures, start_ns
 
     def read(self) -> Frame:
         try:
             pixels = next(self._pictures)
         except StopIteration:
-            raise CameraError(f"{self._shooting.source} has ended") from None
-        time_ns, self._due_ns = self._due_ns, self._due_ns + self._shooting.period_ns
+            raise CameraError(f"{self._settings.source} has ended") from None
+        time_ns, self._due_ns = self._due_ns, self._due_ns + self._settings.period_ns
         time.sleep(max(time_ns - time.monotonic_ns(), 0) / 1e9)
         if pixels is None:
-            raise DamagedFrame(f"{self._shooting.source} holds pictures that cannot be read")
+            raise DamagedFrame(f"{self._settings.source} holds pictures that cannot be read")
         return Frame(pixels, time_ns)
 
     def close(self) -> None:

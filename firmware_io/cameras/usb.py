@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import simplejpeg
 
-from firmware_io.cameras.frame import CameraError, CaptureSettings, DamagedFrame, Frame
+from firmware_io.cameras.frame import CameraError, CaptureSettings, DamagedFrame, Frame, half_exposure_ns
 
 _MANUAL_EXPOSURE = 1
 _EXPOSURE_UNIT_US = 100
@@ -19,26 +19,26 @@ _PADDING = re.compile(r"\b[1-4] extraneous bytes")  # Many sound cameras pad the
 
 
 class UsbCamera:
-    def __init__(self, shooting: CaptureSettings) -> None:
-        self._shooting = shooting
+    def __init__(self, settings: CaptureSettings) -> None:
+        self._settings = settings
         self._stamp_ms = 0.0
         self._raw: np.ndarray = np.empty(0, np.uint8)
         os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", "1")  # or a silent camera holds a read for 10 s
-        self._capture = cv2.VideoCapture(shooting.source, cv2.CAP_V4L2)
+        self._capture = cv2.VideoCapture(settings.source, cv2.CAP_V4L2)
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(self.close)
             if not self._capture.isOpened():
-                raise CameraError(f"{shooting.source} does not open; check the cable, the name and the `video` group")
+                raise CameraError(f"{settings.source} does not open; check the cable, the name and the `video` group")
             self._compressed = self._choose_format() == "MJPG"
             self._lock_picture()
             on_failure.pop_all()
 
     def _choose_format(self) -> str:
         """Uncompressed frames if the bus carries them fast enough."""
-        shooting, capture = self._shooting, self._capture
+        settings, capture = self._settings, self._capture
         keys = (cv2.CAP_PROP_FOURCC, cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FPS)
         for name in ("YUYV", "MJPG"):
-            wanted = (cv2.VideoWriter.fourcc(*name), *shooting.size_px, shooting.frames_per_s)
+            wanted = (cv2.VideoWriter.fourcc(*name), *settings.size_px, settings.frames_per_s)
             for key, value in zip(keys, wanted, strict=True):
                 capture.set(key, value)
             given = tuple(map(capture.get, keys))
@@ -54,9 +54,9 @@ class UsbCamera:
         self._capture.set(cv2.CAP_PROP_AUTOFOCUS, 0)  # A fixed lens has no such control.
         for name, key, value in (
             ("manual exposure", cv2.CAP_PROP_AUTO_EXPOSURE, _MANUAL_EXPOSURE),
-            ("exposure_us", cv2.CAP_PROP_EXPOSURE, max(round(self._shooting.exposure_us / _EXPOSURE_UNIT_US), 1)),
+            ("exposure_us", cv2.CAP_PROP_EXPOSURE, max(round(self._settings.exposure_us / _EXPOSURE_UNIT_US), 1)),
             ("manual white balance", cv2.CAP_PROP_AUTO_WB, 0),
-            ("white_balance_k", cv2.CAP_PROP_WB_TEMPERATURE, self._shooting.white_balance_k),
+            ("white_balance_k", cv2.CAP_PROP_WB_TEMPERATURE, self._settings.white_balance_k),
         ):
             self._capture.set(key, value)
             if not math.isclose(self._capture.get(key), value, rel_tol=0.03):
@@ -73,11 +73,11 @@ class UsbCamera:
         self._stamp_ms, self._raw = stamp_ms, raw
         if stamp_ms <= last_ms or _same(raw, last_raw):
             raise DamagedFrame("the camera repeats one frame; check its cable")
-        time_ns = round(stamp_ms * 1e6) - 500 * self._shooting.exposure_us
+        time_ns = round(stamp_ms * 1e6) - half_exposure_ns(self._settings.exposure_us)
         if abs(time.monotonic_ns() - time_ns) > _CLOCK_TOLERANCE_NS:
             raise DamagedFrame("frames are not stamped on the monotonic clock; load uvcvideo with clock=monotonic")
         pixels = _decode(raw.tobytes()) if self._compressed else raw
-        if pixels.shape[1::-1] != self._shooting.size_px:
+        if pixels.shape[1::-1] != self._settings.size_px:
             raise DamagedFrame("frames come at the wrong size; use a shorter cable, or no hub")
         return Frame(pixels, time_ns)
 

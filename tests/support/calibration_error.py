@@ -5,7 +5,7 @@ import functools
 import cv2
 import numpy as np
 
-from edge.commission.calibrate.camera import Picture, flat_field
+from edge.commission.calibrate.camera import NamedPicture, flat_field
 from edge.images import read_image, read_mask
 from edge.labels.scoring import score_picture
 from edge.scan.events import Sensed
@@ -82,7 +82,7 @@ def _bad_light(size_px):
     camera = RenderedCamera(size_px)
     centre_px = tuple(side // 2 - 0.5 for side in size_px)
     lens = Lens(tuple(500 / mm for mm in VSB_SCALE), centre_px, (0, 0), (0, 0, 0), (0, 0, 500))
-    gains = flat_field([Picture("white", camera.see_white())], CameraSettings(), 0, 0)
+    gains = flat_field([NamedPicture("white", camera.see_white())], CameraSettings(), 0, 0)
     found = Calibration(
         version=1, travel="down", size_px=size_px, lens=lens, mm_per_px=VSB_SCALE, error_mm=0, gains=gains
     )

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edge.commission.calibrate import target
-from edge.commission.calibrate.camera import Picture, Shots
+from edge.commission.calibrate.camera import CalibrationPictures, NamedPicture
 
 PAPER_MM = 0.125  # a pixel of the rendered printout
 
@@ -52,15 +52,15 @@ class RenderedCamera:
 
     def shots(self, raised_mm=60.0):
         def sheet(name, x_mm, y_mm, height_mm=0.0, degrees=1.5):
-            return Picture(name, self.see(printout("chessboard"), PAPER_MM, (x_mm, y_mm), height_mm, degrees))
+            return NamedPicture(name, self.see(printout("chessboard"), PAPER_MM, (x_mm, y_mm), height_mm, degrees))
 
-        return Shots(
+        return CalibrationPictures(
             moved=(sheet("before", -100, -80), sheet("after", -100, -160)),
             elsewhere=[sheet("left", -190, -120, degrees=-4), sheet("right", 0, -125, degrees=6)],
             raised=[sheet("raised", -95, -125, raised_mm, degrees=-2)],
             raised_mm=raised_mm,
-            white=[Picture("white", self.see_white())],
-            tag=Picture("tag", self.see_tag()),
+            white=[NamedPicture("white", self.see_white())],
+            tag=NamedPicture("tag", self.see_tag()),
         )
 
 

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 from edge.board import BoxPx
-from edge.commission.calibrate.lens import TargetView, fit_lens, placing
+from edge.commission.calibrate.lens import TargetView, fit_lens, rough_pose
 from edge.commission.calibrate.target import SQUARE_MM, find_corners, find_tag
 from edge.errors import InputError
-from edge.scan.optics.calibration import FLAT_CELLS, MAX_GAIN, Calibration
-from edge.scan.optics.drift import look_of
+from edge.scan.optics.calibration import CLIPPED_LEVEL, FLAT_CELLS, MAX_GAIN, Calibration
+from edge.scan.optics.drift import measure_tag
 from edge.scan.settings import CameraSettings
 from edge.vision.ops.resample import box_in_picture, upright
 
@@ -20,53 +20,54 @@ _MIN_CORNERS = 12
 _MIN_MOVE_MM = 40
 _MIN_RAISE_MM = 20
 _DISTANCES_MM = (100, 5000)
-_MIN_COVER = 0.7  # of the view's width; past the target the lens is guesswork
+_MIN_COVER = 0.7  # of the view's width; beyond the target the distortion is not known
 _MAX_SKEW_DEGREES = 10
-_WHITE_LEVELS = (150, 253)
-_MAX_BLOTCH = 0.12
-_TAG_SIDE = 0.3  # of the view's width
+_MIN_WHITE_LEVEL = 150
+_MAX_CLIPPED_SHARE = 0.01
+_MAX_UNEVENNESS = 0.12  # the second difference of the logarithm of the light, from cell to cell
+_TAG_SIDE_SHARE = 0.3  # of the view's width, at either side: where the tag may be
 
 
-class Picture(NamedTuple):
+class NamedPicture(NamedTuple):
     name: str
     bgr: np.ndarray
 
 
-class Shots(NamedTuple):
-    moved: tuple[Picture, Picture]  # the target on the belt, before and after a short run forward
-    elsewhere: Sequence[Picture]  # on the belt, anywhere
-    raised: Sequence[Picture]
+class CalibrationPictures(NamedTuple):
+    moved: tuple[NamedPicture, NamedPicture]  # the target on the belt, before and after a short run forward
+    elsewhere: Sequence[NamedPicture]  # on the belt, anywhere
+    raised: Sequence[NamedPicture]
     raised_mm: float
-    white: Sequence[Picture]
-    tag: Picture | None = None
+    white: Sequence[NamedPicture]
+    tag: NamedPicture | None = None
     square_mm: float = SQUARE_MM
 
 
-def calibrate(shots: Shots, camera: CameraSettings) -> Calibration:
-    flat, first = [*shots.moved, *shots.elsewhere], shots.moved[0]
-    for name, bgr in (*flat, *shots.raised, *shots.white, *filter(None, [shots.tag])):
+def calibrate(pictures: CalibrationPictures, camera: CameraSettings) -> Calibration:
+    flat, first = [*pictures.moved, *pictures.elsewhere], pictures.moved[0]
+    for name, bgr in (*flat, *pictures.raised, *pictures.white, *filter(None, [pictures.tag])):
         if bgr.shape != first.bgr.shape:
             raise InputError(f"{name}: not the same size as {first.name}; take all with the node's own settings")
     height, width, _ = upright(first.bgr, camera.travel).shape
-    tag_px, tag_side_px = _place_tag(shots.tag, camera) if shots.tag else (None, (0, 0))
+    tag_px, tag_side_px = _place_tag(pictures.tag, camera) if pictures.tag else (None, (0, 0))
     left, right = map(max, camera.ignore_px, tag_side_px)
     if left + right > width / 2:
         raise InputError("[camera] ignore_px and the tag leave less than half of the view")
-    if shots.raised_mm < _MIN_RAISE_MM:
+    if pictures.raised_mm < _MIN_RAISE_MM:
         raise InputError(f"raise the target by at least {_MIN_RAISE_MM} mm; best by the thickest board")
 
-    views = [_view(picture, 0.0, shots, camera) for picture in flat]
-    views += [_view(picture, shots.raised_mm, shots, camera) for picture in shots.raised]
-    _check_move(views[0], views[1], shots, camera)
+    views = [_view(picture, 0.0, pictures, camera) for picture in flat]
+    views += [_view(picture, pictures.raised_mm, pictures, camera) for picture in pictures.raised]
+    _check_move(views[0], views[1], pictures, camera)
     cover = np.ptp(np.concatenate([view.px[:, 0] for view in views])) / (width - left - right)
     if cover < _MIN_COVER:
         raise InputError(f"the target covers {cover:.0%} of the view's width; add pictures of it at both sides")
-    lens, misses_px = fit_lens(views, (width, height), _distance_mm(views[0], views[-1], shots))
+    lens, errors_px = fit_lens(views, (width, height), _distance_mm(views[0], views[-1], pictures))
     across_mm, along_mm = (round(lens.translation_mm[2] / focal_px, 5) for focal_px in lens.focal_px)
-    misses_mm = [np.hypot(*(each * (across_mm, along_mm)).T) for each in misses_px]
-    worst_mm, rms_mm = max(each.max() for each in misses_mm), np.sqrt((np.concatenate(misses_mm) ** 2).mean())
+    errors_mm = [np.hypot(*(each * (across_mm, along_mm)).T) for each in errors_px]
+    worst_mm, rms_mm = max(each.max() for each in errors_mm), np.sqrt((np.concatenate(errors_mm) ** 2).mean())
     if worst_mm > MAX_ERROR_MM or rms_mm > MAX_RMS_MM:
-        name = [*flat, *shots.raised][int(np.argmax([each.mean() for each in misses_mm]))].name
+        name = [*flat, *pictures.raised][int(np.argmax([each.mean() for each in errors_mm]))].name
         raise InputError(
             f"{name}: up to {worst_mm:.2f} mm of error is left, {rms_mm:.2f} mm rms, and the limits are "
             f"{MAX_ERROR_MM:g} and {MAX_RMS_MM:g}; glue the target to something flat, focus, "
@@ -80,9 +81,9 @@ def calibrate(shots: Shots, camera: CameraSettings) -> Calibration:
         mm_per_px=(across_mm, along_mm),
         error_mm=round(float(worst_mm), 3),
         tag_px=tag_px,
-        tag=look_of(shots.tag.bgr, tag_px) if shots.tag and tag_px else None,
+        tag=measure_tag(pictures.tag.bgr, tag_px) if pictures.tag and tag_px else None,
         tag_side_px=tag_side_px,
-        gains=flat_field(shots.white, camera, left, right),
+        gains=flat_field(pictures.white, camera, left, right),
     )
 
 
@@ -90,7 +91,8 @@ def describe(calibration: Calibration) -> str:
     lens = calibration.lens
     gains, (width, height) = calibration.gain_cells(), calibration.size_px
     blue, green, red = gains.reshape(-1, 3).min(axis=0)
-    corner2 = ((np.array([width, height]) / 2 / lens.focal_px) ** 2).sum()
+    corner_radius2 = ((np.array([width, height]) / 2 / lens.focal_px) ** 2).sum()
+    distortion = corner_radius2 * (lens.distortion[0] + corner_radius2 * lens.distortion[1])
     distance_mm = lens.translation_mm[2]
     skew, tilt = np.degrees([lens.rotation[2], np.hypot(*lens.rotation[:2])])
     return "\n".join(
@@ -98,7 +100,7 @@ def describe(calibration: Calibration) -> str:
             "scale          {:.4f} x {:.4f} mm a pixel, across and along".format(*calibration.mm_per_px),
             f"height         {distance_mm:.0f} mm; 50 mm of thickness enlarges by {50 / (distance_mm - 50):.1%}",
             f"skew           {skew:.2f} degrees; tilt {tilt:.1f}",
-            f"distortion     {corner2 * (lens.distortion[0] + corner2 * lens.distortion[1]):.1%} in the corners",
+            f"distortion     {distortion:.1%} in the corners",
             f"flat field     the darkest part gets {gains[:, :, 1].max() / green:.2f} times the gain of the brightest",
             f"white balance  red x {red / green:.3f}, blue x {blue / green:.3f}",
             "drift alarms   " + ("lamp, focus, dust" if calibration.tag else "dust only; lamp and focus need --tag"),
@@ -107,21 +109,21 @@ def describe(calibration: Calibration) -> str:
     )
 
 
-def _view(picture: Picture, height_mm: float, shots: Shots, camera: CameraSettings) -> TargetView:
+def _view(picture: NamedPicture, height_mm: float, pictures: CalibrationPictures, camera: CameraSettings) -> TargetView:
     corners = find_corners(upright(picture.bgr, camera.travel))
     if len(corners.px) < _MIN_CORNERS or np.ptp(corners.squares, axis=0).min() < 2:
         raise InputError(
             f"{picture.name}: too little of the target is clear ({len(corners.px)} corners); "
             "bring more of it into view, focus, and avoid glare"
         )
-    return TargetView(corners.squares * shots.square_mm, corners.px, height_mm)
+    return TargetView(corners.squares * pictures.square_mm, corners.px, height_mm)
 
 
-def _check_move(before: TargetView, after: TargetView, shots: Shots, camera: CameraSettings) -> None:
-    (turn, shift), (later_turn, later_shift) = placing(before), placing(after)
+def _check_move(before: TargetView, after: TargetView, pictures: CalibrationPictures, camera: CameraSettings) -> None:
+    (turn, shift), (later_turn, later_shift) = rough_pose(before), rough_pose(after)
     middle = np.concatenate([before.target_mm, after.target_mm]).mean(axis=0) @ (1, 1j)
     move_mm = ((later_turn - turn) * middle + later_shift - shift) / abs(turn)
-    name = shots.moved[1].name
+    name = pictures.moved[1].name
     if abs(move_mm) < _MIN_MOVE_MM:
         raise InputError(f"{name}: the target moved {abs(move_mm):.0f} mm; run the belt {_MIN_MOVE_MM} mm or more")
     degrees = abs(np.degrees(np.angle(move_mm * 1j)))  # Going forward is going up an upright picture.
@@ -132,15 +134,15 @@ def _check_move(before: TargetView, after: TargetView, shots: Shots, camera: Cam
         )
 
 
-def _distance_mm(flat: TargetView, raised: TargetView, shots: Shots) -> float:
+def _distance_mm(flat: TargetView, raised: TargetView, pictures: CalibrationPictures) -> float:
     """A first guess at the camera's height, from how much larger the raised target looks."""
-    shrink = 1 - abs(placing(flat)[0]) / abs(placing(raised)[0])
-    if not shots.raised_mm / _DISTANCES_MM[1] < shrink < shots.raised_mm / _DISTANCES_MM[0]:
-        raise InputError(f"{shots.raised[-1].name}: the target does not look raised by {shots.raised_mm:g} mm")
-    return shots.raised_mm / shrink
+    shrink = 1 - abs(rough_pose(flat)[0]) / abs(rough_pose(raised)[0])
+    if not pictures.raised_mm / _DISTANCES_MM[1] < shrink < pictures.raised_mm / _DISTANCES_MM[0]:
+        raise InputError(f"{pictures.raised[-1].name}: the target does not look raised by {pictures.raised_mm:g} mm")
+    return pictures.raised_mm / shrink
 
 
-def _place_tag(picture: Picture, camera: CameraSettings) -> tuple[BoxPx, tuple[int, int]]:
+def _place_tag(picture: NamedPicture, camera: CameraSettings) -> tuple[BoxPx, tuple[int, int]]:
     """Its box in the frame, and the columns at each side that it and its paper take."""
     turned = upright(picture.bgr, camera.travel)
     height, width, _ = turned.shape
@@ -149,23 +151,21 @@ def _place_tag(picture: Picture, camera: CameraSettings) -> tuple[BoxPx, tuple[i
         raise InputError(f"{picture.name}: no reference tag in view")
     paper_px = (box[2] - box[0]) // 3
     from_left, from_right = box[2] + paper_px, width - box[0] + paper_px
-    if min(from_left, from_right) > _TAG_SIDE * width:
+    if min(from_left, from_right) > _TAG_SIDE_SHARE * width:
         raise InputError(f"{picture.name}: the tag is in the boards' way; fix it at the left or right of the view")
-    return box_in_picture(box, (width, height), camera.travel), (from_left, 0) if from_left < from_right else (
-        0,
-        from_right,
-    )
+    side_px = (from_left, 0) if from_left < from_right else (0, from_right)
+    return box_in_picture(box, (width, height), camera.travel), side_px
 
 
 def flat_field(
-    white: Sequence[Picture], camera: CameraSettings, left: int, right: int
+    white: Sequence[NamedPicture], camera: CameraSettings, left: int, right: int
 ) -> tuple[tuple[float, float, float], ...]:
     """Gains that make every cell as grey and as bright as the brightest. A small sheet may take several pictures."""
     each = []
     for name, bgr in white:
         turned = upright(bgr, camera.travel)
         used = turned[:, left : turned.shape[1] - right]
-        if (used.max(axis=2) > _WHITE_LEVELS[1]).mean() > 0.01:
+        if (used.max(axis=2) > CLIPPED_LEVEL).mean() > _MAX_CLIPPED_SHARE:
             raise InputError(
                 f"{name}: the white is overexposed; lower exposure_us or gain, and take all pictures again"
             )
@@ -173,11 +173,11 @@ def flat_field(
         each.append(cv2.resize(filled, (FLAT_CELLS, FLAT_CELLS), interpolation=cv2.INTER_AREA))
     cells, name = np.max(each, axis=0), white[-1].name
     peak = cells[:, :, 1].max()
-    if peak < _WHITE_LEVELS[0]:
+    if peak < _MIN_WHITE_LEVEL:
         raise InputError(f"{name}: the white reaches only {peak:.0f} of 255; add light or gain until it is about 230")
     # Light falls off smoothly. The edge of a sheet, a shadow or a stain does not.
     steps = np.log(np.maximum(cells[:, :, 1], 1))
-    if cells.min() < peak / MAX_GAIN or max(np.abs(np.diff(steps, 2, axis)).max() for axis in (0, 1)) > _MAX_BLOTCH:
+    if cells.min() < peak / MAX_GAIN or max(np.abs(np.diff(steps, 2, axis)).max() for axis in (0, 1)) > _MAX_UNEVENNESS:
         raise InputError(
             f"{name}: the white is uneven; cover the whole view with clean paper, in several pictures if need be"
         )

@@ -1,7 +1,7 @@
 """Fits the camera's lens, height and tilt, and the direction of the belt, to pictures of the target.
 
-`cv2.calibrateCamera` needs a target held at many angles. Here it always lies flat, so what makes the fit firm
-is what that function cannot be told: one picture is at a known height, and two differ only by belt travel.
+`cv2.calibrateCamera` needs a target held at many angles. Here it always lies flat, so the fit needs two facts
+that this function cannot use: one picture is at a known height, and two differ only by belt travel.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,7 +12,10 @@ import numpy as np
 from edge.scan.optics.calibration import Lens
 
 _LENS_TERMS = 10
+_CENTRE_PENALTY, _K2_PENALTY = 2.0, 0.2
 _ROUNDS = 60
+_FIRST_DAMPING, _MIN_DAMPING, _DAMPING_FACTOR = 1e3, 1e-4, 5
+_SLOPE_STEP, _MAX_STEP = 1e-6, 0.5  # in a term
 
 
 class TargetView(NamedTuple):
@@ -21,7 +24,7 @@ class TargetView(NamedTuple):
     height_mm: float
 
 
-def placing(view: TargetView) -> tuple[complex, complex]:
+def rough_pose(view: TargetView) -> tuple[complex, complex]:
     """The pixel of a target point p, both as complex numbers, is about `turn * p + shift`."""
     points = view.target_mm @ (1, 1j)
     turn, shift = np.linalg.lstsq(np.c_[points, np.ones(len(points))], view.px @ (1, 1j), rcond=None)[0]
@@ -31,13 +34,13 @@ def placing(view: TargetView) -> tuple[complex, complex]:
 def fit_lens(
     views: Sequence[TargetView], size_px: tuple[int, int], distance_mm: float
 ) -> tuple[Lens, list[np.ndarray]]:
-    """The lens, and each view's misses in pixels. Between the first two views, only the belt has moved."""
+    """The lens, and each view's errors in pixels. Between the first two views, only the belt has moved."""
     middle = np.array(size_px) // 2 - 0.5
-    focal_px = abs(placing(views[0])[0]) * distance_mm
+    focal_px = abs(rough_pose(views[0])[0]) * distance_mm
 
     def lens_of(terms: np.ndarray) -> Lens:
         # Each term is near zero and of about the same weight, so that one step size suits them all.
-        zoom, aspect, right, down, bend, more_bend, *rotation, further = terms[:_LENS_TERMS].tolist()
+        zoom, aspect, right, down, k1, k2, *rotation, further = terms[:_LENS_TERMS].tolist()
         focal = focal_px * np.exp([zoom + further, zoom + further + aspect])
         depth_mm = distance_mm * np.exp(further)
         off_centre = np.array([right, down]) * size_px
@@ -45,12 +48,12 @@ def fit_lens(
         return Lens(
             tuple(focal.tolist()),
             tuple((middle + off_centre).tolist()),
-            (bend, more_bend),
+            (k1, k2),
             tuple(rotation),
             (x_mm, y_mm, float(depth_mm)),
         )
 
-    def misses(terms: np.ndarray) -> list[np.ndarray]:
+    def errors(terms: np.ndarray) -> list[np.ndarray]:
         lens, poses = lens_of(terms), terms[_LENS_TERMS:].reshape(-1, 3).copy()
         poses[1, :2] = poses[0, :2]
         found = []
@@ -59,27 +62,33 @@ def fit_lens(
             found.append(lens.project(np.c_[points.real, points.imag, np.full(len(points), -view.height_mm)]) - view.px)
         return found
 
-    def all_misses(terms: np.ndarray) -> np.ndarray:
-        # A slight pull keeps the centre and the second bend tame where the pictures say little of them.
-        return np.concatenate([*(each.ravel() for each in misses(terms)), terms[2:4] * 2, terms[5:6] * 0.2])
+    def all_errors(terms: np.ndarray) -> np.ndarray:
+        # The pictures may say little about the centre and k2, so small penalties keep both near zero.
+        return np.concatenate(
+            [*(each.ravel() for each in errors(terms)), terms[2:4] * _CENTRE_PENALTY, terms[5:6] * _K2_PENALTY]
+        )
 
     first = [0.0] * _LENS_TERMS
-    for turn, shift in map(placing, views):
+    for turn, shift in map(rough_pose, views):
         origin = (shift - complex(*middle)) / abs(turn) / distance_mm
         first += [float(np.angle(turn)), origin.real, origin.imag]
-    terms = _least_squares(all_misses, np.array(first))
-    return lens_of(terms), misses(terms)
+    terms = _least_squares(all_errors, np.array(first))
+    return lens_of(terms), errors(terms)
 
 
-def _least_squares(misses: Callable[[np.ndarray], np.ndarray], terms: np.ndarray) -> np.ndarray:
+def _least_squares(errors: Callable[[np.ndarray], np.ndarray], terms: np.ndarray) -> np.ndarray:
     """Levenberg-Marquardt, with slopes by differences."""
-    damping, now = 1e3, misses(terms)
+    damping, now = _FIRST_DAMPING, errors(terms)
     for _ in range(_ROUNDS):
-        slopes = np.column_stack([(misses(terms + step) - now) / 1e-6 for step in np.eye(len(terms)) * 1e-6])
-        step = np.linalg.solve(slopes.T @ slopes + damping * np.eye(len(terms)), -slopes.T @ now).clip(-0.5, 0.5)
-        then = misses(terms + step)
+        slopes = np.column_stack(
+            [(errors(terms + step) - now) / _SLOPE_STEP for step in np.eye(len(terms)) * _SLOPE_STEP]
+        )
+        step = np.linalg.solve(slopes.T @ slopes + damping * np.eye(len(terms)), -slopes.T @ now).clip(
+            -_MAX_STEP, _MAX_STEP
+        )
+        then = errors(terms + step)
         if then @ then < now @ now:
-            terms, now, damping = terms + step, then, max(damping / 5, 1e-4)
+            terms, now, damping = terms + step, then, max(damping / _DAMPING_FACTOR, _MIN_DAMPING)
         else:
-            damping *= 5
+            damping *= _DAMPING_FACTOR
     return terms

@@ -12,6 +12,7 @@ SQUARES = (9, 11)  # fits both A4 and Letter
 _DOTS = 8  # across a square
 _CODE_DOTS = 6
 _TAG_ID = 49  # the one code that the chessboard leaves over
+_MIN_OUTLINE_GAP = 0.03  # With OpenCV's default, the paper's outline on a dark belt hides the code's.
 _CODES = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
 _BOARD = cv2.aruco.CharucoBoard(SQUARES, 1.0, _CODE_DOTS / _DOTS, _CODES)
 
@@ -63,7 +64,7 @@ def find_corners(bgr: np.ndarray) -> Corners:
 def find_tag(bgr: np.ndarray) -> BoxPx | None:
     """The box of the tag's code and a dot of white around it."""
     wanted = cv2.aruco.DetectorParameters()
-    wanted.minMarkerDistanceRate = 0.03  # or the paper's own outline, on a dark belt, hides the code's
+    wanted.minMarkerDistanceRate = _MIN_OUTLINE_GAP
     outlines, ids, _ = cv2.aruco.ArucoDetector(_CODES, wanted).detectMarkers(bgr)
     if ids is None or _TAG_ID not in ids:
         return None

@@ -17,7 +17,7 @@ class BeltScale(NamedTuple):
 
 
 class TravelGauge:
-    """Each frame that shows an end ties a count to a place on the board. Counts may as well be seconds."""
+    """Each frame that shows an end ties a count to a place on the board. With a set speed, the counts are seconds."""
 
     def __init__(self, optics: Optics, thickness_mm: float) -> None:
         self._optics, self._thickness_mm = optics, thickness_mm

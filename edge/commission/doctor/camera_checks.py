@@ -15,14 +15,23 @@ from edge.node.settings import NodeSettings
 from edge.scan.belt import make_belt
 from edge.scan.board_finder import CLEAR_BELT_MM
 from edge.scan.checks.frames import FrameClock
+from edge.scan.optics.calibration import CLIPPED_LEVEL
 from edge.scan.optics.correction import Optics
-from edge.scan.optics.drift import drift_of, look_of
+from edge.scan.optics.drift import find_drift, measure_tag
 from edge.scan.settings import BeltSettings, CameraSettings
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.warm_up import plain_board
 
 _COUNTS_PER_S = 10_000  # Each is an interrupt.
-_HANDING_OVER_S = 0.1  # from a result to its acknowledgement
+_DELIVERY_S = 0.1  # from a result to its acknowledgement
+_BLACK_LEVEL = 10
+# Where each measure becomes a warning, and a fault.
+_FRAME_RATE_SHARES = 0.97, 0.8
+_FRAME_AGES_MS = 150, 300
+_CLIPPED_SHARES = 0.02, 0.2
+_FRAMES_A_POINT = 2, 1.1
+_SPEED_MARGINS = 2, 1.2
+_DEADLINE_MARGINS = 1.5, 1
 
 
 class CameraSample(NamedTuple):
@@ -64,17 +73,17 @@ def _check_frames(camera: CameraSettings, times_ns: list[int], ages_ns: list[int
         rate = (len(times_ns) - 1) * 1e9 / (times_ns[-1] - times_ns[0])
         seen = f"{rate:.1f} of {camera.frames_per_s:g} frames/s; {lost} lost or damaged"
         advice = "A long cable, a hub or a busy processor loses frames. Mend that, or lower size_px."
-        yield Finding(at_least(rate / camera.frames_per_s, 0.97, 0.8), "frame rate", seen, advice)
+        yield Finding(at_least(rate / camera.frames_per_s, *_FRAME_RATE_SHARES), "frame rate", seen, advice)
     age_ms = float(np.median(ages_ns)) / 1e6
     advice = "The driver buffers frames, or decoding is too slow. Lower size_px or frames_per_s."
-    yield Finding(at_most(age_ms, 150, 300), "frame age", f"{age_ms:.0f} ms on arrival", advice)
+    yield Finding(at_most(age_ms, *_FRAME_AGES_MS), "frame age", f"{age_ms:.0f} ms on arrival", advice)
 
 
 def check_picture(pixels: np.ndarray, optics: Optics) -> Iterator[Finding]:
-    clipped = float((pixels.max(axis=2) > 253).mean())
+    clipped = float((pixels.max(axis=2) > CLIPPED_LEVEL).mean())
     advice = "Glare or overexposure. Light the wood from a low angle, or lower exposure_us and calibrate again."
-    yield Finding(at_most(clipped, 0.02, 0.2), "exposure", f"{clipped:.0%} of the picture is burnt out", advice)
-    if cv2.blur(pixels, (5, 5)).max() < 10:
+    yield Finding(at_most(clipped, *_CLIPPED_SHARES), "exposure", f"{clipped:.0%} of the picture is burnt out", advice)
+    if cv2.blur(pixels, (5, 5)).max() < _BLACK_LEVEL:
         yield Finding("FAULT", "exposure", "the picture is black", "Switch the lamp on, and take the lens cap off.")
     calibration = optics.calibration
     if calibration is None:
@@ -83,7 +92,7 @@ def check_picture(pixels: np.ndarray, optics: Optics) -> Iterator[Finding]:
     elif not (calibration.tag and calibration.tag_px):
         yield Finding("warning", "calibration", "lamp and focus are not watched", "Calibrate again with --tag.")
     else:
-        drift = drift_of(look_of(pixels, calibration.tag_px), calibration.tag)
+        drift = find_drift(measure_tag(pixels, calibration.tag_px), calibration.tag)
         yield from (Finding("warning", part, cause) for part, cause in drift.items())
         if not drift:
             yield Finding(
@@ -91,9 +100,9 @@ def check_picture(pixels: np.ndarray, optics: Optics) -> Iterator[Finding]:
             )
 
 
-def check_scale(kit: LoadedRecipes) -> Iterator[Finding]:
-    across, along = kit.optics.mm_per_px
-    for recipe in kit.recipes if kit.settings.view == "face" else ():
+def check_scale(loaded: LoadedRecipes) -> Iterator[Finding]:
+    across, along = loaded.optics.mm_per_px
+    for recipe in loaded.recipes if loaded.settings.view == "face" else ():
         most_across, most_along = recipe.coarsest_mm_per_px
         seen = f"{across:.2f} x {along:.2f} mm a pixel; {recipe.name} allows {most_across:g} x {most_along:g}"
         advice = "Every board would be refused. Raise size_px, lower the camera or fit a longer lens."
@@ -112,25 +121,27 @@ def check_motion(settings: NodeSettings, view_mm: float) -> Iterator[Finding]:
     views = view_mm * camera.frames_per_s / speed
     advice = f"Below 2, one lost frame costs a board. Set frames_per_s to {np.ceil(2 * speed / view_mm):.0f} or more."
     yield Finding(
-        at_least(views, 2, 1.1), "overlap", f"each point is in {views:.1f} frames of {view_mm:.0f} mm", advice
+        at_least(views, *_FRAMES_A_POINT), "overlap", f"each point is in {views:.1f} frames of {view_mm:.0f} mm", advice
     )
     if belt.source == "encoder" and belt.mm_per_count and speed / abs(belt.mm_per_count) > _COUNTS_PER_S:
         advice = "The kernel may miss edges. Use a coarser encoder, or steps-per-period=1."
         yield Finding("warning", "belt", f"{speed / abs(belt.mm_per_count):.0f} counts a second", advice)
 
 
-def check_speed(kit: LoadedRecipes, pixels: np.ndarray) -> Iterator[Finding]:
+def check_speed(loaded: LoadedRecipes, pixels: np.ndarray) -> Iterator[Finding]:
     """Time the slowest recipe on the longest board, and the correction of its rows."""
-    settings, optics, thickness_mm = kit.settings, kit.optics, kit.settings.belt.thickness_mm
+    settings, optics, thickness_mm = loaded.settings, loaded.optics, loaded.settings.belt.thickness_mm
     speed, length_mm = settings.belt.speed_mm_s, settings.belt.longest_board_mm
     correcting_s, width_px = correction_seconds(optics, pixels, thickness_mm, length_mm)
     board = plain_board(optics.mm_per_px, width_px, length_mm)
-    steps = max((step_seconds(each, board, repeats=3) for each in kit.inspectors), key=lambda s: sum(s.values()))
+    steps = max((step_seconds(each, board, repeats=3) for each in loaded.inspectors), key=lambda s: sum(s.values()))
     margin = length_mm / speed / (sum(steps.values()) + correcting_s)
     advice = "Boards will come late. Lower size_px, set threads = 2, look for fewer kinds, or use a Pi 5."
-    yield Finding(at_least(margin, 2, 1.2), "speed", f"inspection is {margin:.1f} times as fast as the belt", advice)
-    waits_s = (make_belt(settings.belt).delay_ns + 2 * settings.camera.period_ns) / 1e9 + _HANDING_OVER_S
+    yield Finding(
+        at_least(margin, *_SPEED_MARGINS), "speed", f"inspection is {margin:.1f} times as fast as the belt", advice
+    )
+    waits_s = (make_belt(settings.belt).delay_ns + 2 * settings.camera.period_ns) / 1e9 + _DELIVERY_S
     needed_mm = CLEAR_BELT_MM + speed * (waits_s + sum(steps.values()) - steps[PASSING])
     seen = f"a result needs about {needed_mm:.0f} of the {settings.deadline_mm:g} mm allowed"
     advice = "Move the camera further from the saw and raise deadline_mm, or read the encoder on the node."
-    yield Finding(at_least(settings.deadline_mm / needed_mm, 1.5, 1), "deadline", seen, advice)
+    yield Finding(at_least(settings.deadline_mm / needed_mm, *_DEADLINE_MARGINS), "deadline", seen, advice)

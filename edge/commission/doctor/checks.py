@@ -14,7 +14,7 @@ from edge.node.settings import NodeSettings, load_recipes
 from edge.scan.sensors import check_belt
 
 
-def examine(settings: NodeSettings, seconds: float, root: Path = Path("/")) -> Iterator[Finding]:
+def run_checks(settings: NodeSettings, seconds: float, root: Path = Path("/")) -> Iterator[Finding]:
     """`seconds` is how long the camera and each port are listened to."""
     busy = system_checks.service_runs(root)
     if busy:
@@ -51,18 +51,18 @@ def _devices(settings: NodeSettings, seconds: float) -> Generator[Finding, None,
 
 
 def _inspection(settings: NodeSettings, pixels: np.ndarray | None) -> Iterator[Finding]:
-    kit = LoadedRecipes(settings, load_recipes(settings))
-    kit.warm_up()
-    yield Finding("ok", "tables", ", ".join(f"{recipe.name} {recipe.version}" for recipe in kit.recipes))
-    yield from camera_checks.check_scale(kit)
+    loaded = LoadedRecipes(settings, load_recipes(settings))
+    loaded.warm_up()
+    yield Finding("ok", "tables", ", ".join(f"{recipe.name} {recipe.version}" for recipe in loaded.recipes))
+    yield from camera_checks.check_scale(loaded)
     frame = np.zeros((*settings.camera.size_px[::-1], 3), np.uint8) if pixels is None else pixels
-    view_mm = kit.optics.height(frame, settings.belt.thickness_mm) * kit.optics.mm_per_px[1]
+    view_mm = loaded.optics.height(frame, settings.belt.thickness_mm) * loaded.optics.mm_per_px[1]
     if pixels is not None:
-        yield from camera_checks.check_picture(pixels, kit.optics)
+        yield from camera_checks.check_picture(pixels, loaded.optics)
     if settings.belt.speed_mm_s:
         yield from camera_checks.check_motion(settings, view_mm)
         if settings.camera.mode == "stitch":
-            yield from camera_checks.check_speed(kit, frame)
+            yield from camera_checks.check_speed(loaded, frame)
     elif settings.camera.mode == "stitch":
         advice = "Give the line's highest speed as speed_mm_s under [belt]."
         yield Finding("warning", "speed", "blur, overlap and speed margin were not checked", advice)

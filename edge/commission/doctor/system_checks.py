@@ -12,13 +12,17 @@ from pathlib import Path
 from edge.commission.doctor.finding import Finding, at_least, at_most
 from firmware_io.serial_link import Link, PortSettings
 
+_POLL_S = 0.02
+_MIN_FREE_MB = 20
+_WARM_C, _HOT_C = 70, 80
+
 
 def service_runs(root: Path) -> bool:
     return (root / "run/systemd/units/invocation:sawline.service").is_symlink()
 
 
 def check_port_name(part: str, port: PortSettings, root: Path) -> Iterator[Finding]:
-    """A wrong port opens without an error, so its name has to give it away."""
+    """A wrong port opens without an error, so only its name can show the mistake."""
     if not port.port.startswith("/dev/"):
         return
     device = _device(root, port.port.removeprefix("/dev/"))
@@ -42,7 +46,7 @@ def check_port(part: str, port: PortSettings, seconds: float) -> Finding:
     heard, end_s = b"", time.monotonic() + seconds
     with contextlib.closing(Link(port)) as link:
         while not heard and not link.problem and (now_s := time.monotonic()) < end_s:
-            time.sleep(0.02)
+            time.sleep(_POLL_S)
             heard = link.read(now_s)
     if link.problem:
         return Finding(
@@ -71,7 +75,7 @@ def check_disk(folder: Path, limit_mb: float) -> Finding:
         return Finding("FAULT", "disk", f"{folder} cannot be written", advice)
     used_mb = sum(file.stat().st_size for file in folder.glob("journal*")) / 1e6
     free_mb = shutil.disk_usage(there).free / 1e6
-    level = at_least(free_mb, limit_mb - used_mb, min(20, limit_mb - used_mb))
+    level = at_least(free_mb, limit_mb - used_mb, min(_MIN_FREE_MB, limit_mb - used_mb))
     seen = f"{free_mb:.0f} MB free for {folder}; the journal holds {used_mb:.0f} of {limit_mb:.0f} MB"
     return Finding(level, "disk", seen, "Boards will be cut but not recorded. Free space, or lower [journal] limit_mb.")
 
@@ -80,7 +84,7 @@ def check_heat(root: Path) -> Iterator[Finding]:
     if millidegrees := _read(root / "sys/class/thermal/thermal_zone0/temp"):
         degrees = int(millidegrees) / 1000
         advice = "A Pi slows down from 80 C, and it will be hotter at work. Fit a cooler, and clear its air path."
-        yield Finding(at_most(degrees, 70, 80), "temperature", f"{degrees:.0f} C", advice)
+        yield Finding(at_most(degrees, _WARM_C, _HOT_C), "temperature", f"{degrees:.0f} C", advice)
     else:
         yield Finding("warning", "temperature", "this machine gives no reading", "On a Pi, check that /sys is mounted.")
     for sensor in (root / "sys/class/hwmon").glob("*"):

@@ -17,6 +17,7 @@ from edge.errors import InputError
 from edge.scan.settings import Columns, PixelMm
 from firmware_io.cameras.frame import Side
 
+CLIPPED_LEVEL = 253  # A pixel above this is overexposed.
 MAX_GAIN = 6.0
 FLAT_CELLS = 32  # a side
 _MAX_BYTES = 1_000_000
@@ -44,7 +45,7 @@ class Lens(Struct, frozen=True, forbid_unknown_fields=True):
         return np.asarray(bent * self.focal_px + self.centre_px)
 
 
-class TagLook(Struct, frozen=True, forbid_unknown_fields=True):
+class TagAppearance(Struct, frozen=True, forbid_unknown_fields=True):
     """How the reference tag looks."""
 
     white: tuple[Positive, Positive, Positive]  # BGR
@@ -60,7 +61,7 @@ class Calibration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     mm_per_px: tuple[PixelMm, PixelMm]  # of the corrected picture, at any thickness
     error_mm: float  # the worst that was left on the target
     tag_px: BoxPx | None = None  # in the frame as the camera gives it
-    tag: TagLook | None = None
+    tag: TagAppearance | None = None
     tag_side_px: tuple[Columns, Columns] = (0, 0)  # left and right: the columns that the tag puts out of use
     gains: Annotated[  # flat field and white balance: rows of cells, each BGR
         tuple[tuple[FlatGain, FlatGain, FlatGain], ...], Meta(min_length=FLAT_CELLS**2, max_length=FLAT_CELLS**2)

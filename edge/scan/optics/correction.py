@@ -17,7 +17,9 @@ from edge.scan.optics.calibration import FLAT_CELLS, Calibration, load_calibrati
 from edge.scan.settings import MAX_THICKNESS_MM, CameraSettings
 from edge.vision.ops.resample import upright
 
-_KNOT_PX = 8  # The lens is worked out exactly this far apart, and interpolated between.
+_MIN_WIDTH_PX = 16
+_CACHED_THICKNESSES = 3
+_GRID_PX = 8  # The lens is worked out exactly this far apart, and interpolated between.
 
 
 class Optics:
@@ -51,7 +53,7 @@ class Optics:
 
     def _columns(self, width_px: int) -> slice:
         left, right = self._ignore_px
-        if left + right > width_px - 16:
+        if left + right > width_px - _MIN_WIDTH_PX:
             raise InputError(f"[camera] ignore_px leaves nothing of frames {width_px} pixels across")
         return slice(left, width_px - right)
 
@@ -73,14 +75,14 @@ class CalibratedOptics(Optics):
         super().__init__(calibration.mm_per_px, calibration.travel, (left, right))
         self.calibration = calibration
         width, height = calibration.size_px
-        # Turning is linear, so a picture of its own coordinates gives the way back from an upright pixel.
+        # Turn a picture that holds its own coordinates, to learn where an upright pixel lies in the frame.
         turned = upright(np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32), self._travel)
         self._origin, self._axes = turned[0, 0].copy(), np.array([turned[0, 1], turned[1, 0]]) - turned[0, 0]
         self._size = turned.shape[1], turned.shape[0]
-        # Carried on by a cell, since light keeps falling in the outer half of the outermost ones.
+        # Extrapolate by one cell, because the light keeps falling in the outer half of the outermost cells.
         self._gain_cells = np.pad(calibration.gain_cells(), ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd")
         self._gain_unit = float(self._gain_cells.max()) / 255
-        self._plane = functools.lru_cache(maxsize=3)(self._lay_out)
+        self._plane = functools.lru_cache(maxsize=_CACHED_THICKNESSES)(self._make_plane)
 
     def height(self, pixels: np.ndarray, thickness_mm: float) -> int:
         if pixels.shape[1::-1] != self.calibration.size_px:
@@ -96,30 +98,30 @@ class CalibratedOptics(Optics):
         )
         return cv2.multiply(straight, plane.gains[wanted], straight, self._gain_unit)
 
-    def _lay_out(self, thickness_mm: int) -> _Plane:
+    def _make_plane(self, thickness_mm: int) -> _Plane:
         width, height = self._size
-        # One knot beyond each side, because `resize` does not extrapolate.
+        # One grid point beyond each side, because `resize` does not extrapolate.
         x_mm, y_mm = (
-            ((np.arange(-1, side // _KNOT_PX + 2) + 0.5) * _KNOT_PX - side // 2) * mm
+            ((np.arange(-1, side // _GRID_PX + 2) + 0.5) * _GRID_PX - side // 2) * mm
             for side, mm in zip(self._size, self.mm_per_px, strict=True)
         )
         points_mm = np.stack(np.meshgrid(x_mm, y_mm, [-min(thickness_mm, MAX_THICKNESS_MM)]), axis=-1)[:, :, 0]
-        knots_px = self.calibration.lens.project(points_mm).astype(np.float32)
-        # Past the useful columns the last one is repeated, so a board that runs out of them reaches the side.
+        grid_px = self.calibration.lens.project(points_mm).astype(np.float32)
+        # Repeat the last usable column, so that a board which reaches an ignored one touches the picture's side.
         columns = self._columns(width)
-        knots_px[:, :, 0] = knots_px[:, :, 0].clip(columns.start, columns.stop - 1)
+        grid_px[:, :, 0] = grid_px[:, :, 0].clip(columns.start, columns.stop - 1)
 
-        def spread(knots: np.ndarray) -> np.ndarray:
-            return cv2.resize(knots, None, fx=_KNOT_PX, fy=_KNOT_PX)[_KNOT_PX:, _KNOT_PX:][:height, :width]
+        def enlarged(grid: np.ndarray) -> np.ndarray:
+            return cv2.resize(grid, None, fx=_GRID_PX, fy=_GRID_PX)[_GRID_PX:, _GRID_PX:][:height, :width]
 
-        cells = ((knots_px + 0.5) * FLAT_CELLS / self._size + 0.5).astype(np.float32)
+        cells = ((grid_px + 0.5) * FLAT_CELLS / self._size + 0.5).astype(np.float32)
         gains = cv2.remap(self._gain_cells, cells, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        in_frame = spread((knots_px @ self._axes + self._origin).astype(np.float32))
+        in_frame = enlarged((grid_px @ self._axes + self._origin).astype(np.float32))
         whole_px, fraction_px = cv2.convertMaps(in_frame, None, cv2.CV_16SC2)  # type: ignore[call-overload]
-        outside = np.abs(spread(knots_px[:, :, 1]) - (height - 1) / 2).max(axis=1) > height / 2
+        outside = np.abs(enlarged(grid_px[:, :, 1]) - (height - 1) / 2).max(axis=1) > height / 2
         reach = np.abs(np.flatnonzero(outside) + 0.5 - height // 2).min(initial=height // 2 + 0.5)
         return _Plane(
-            whole_px, fraction_px, spread(cv2.convertScaleAbs(gains, alpha=1 / self._gain_unit)), 2 * int(reach)
+            whole_px, fraction_px, enlarged(cv2.convertScaleAbs(gains, alpha=1 / self._gain_unit)), 2 * int(reach)
         )
 
 

@@ -1,7 +1,7 @@
 """Notices when lamp, focus or dust have drifted from the calibration.
 
-Wood and belt both vary, so the witness is a printed tag that is fixed in view beside the boards. Specks on the
-window show in the average of many moving frames, from which all that moves has gone.
+Wood and belt both vary, so the reference is a printed tag that is fixed in view beside the boards. Specks on the
+window show in the average of many moving frames, in which everything that moves is blurred away.
 """
 
 import cv2
@@ -9,33 +9,43 @@ import numpy as np
 
 from edge.board import BoxPx
 from edge.scan.checks.frames import SAMPLE_PX
-from edge.scan.optics.calibration import Calibration, TagLook
+from edge.scan.optics.calibration import Calibration, TagAppearance
 from firmware_io.cameras.frame import Frame
 
 _LOOK_EVERY_NS = 1_000_000_000
 _LOOKS = 5  # in a row, so that a passing shadow is no alarm
-_LAMP_SHARE, _CAST_SHARE, _FOCUS_SHARE, _HAZE_SHARE, _SPECK_SHARE = 0.15, 0.05, 0.25, 0.15, 0.15
+# The changes that raise an alarm.
+_LAMP_SHARE = 0.15
+_COLOUR_SHARE = 0.05
+_FOCUS_SHARE = 0.25
+_HAZE_SHARE = 0.15
+_SPECK_SHARE = 0.15
+_BLACK_AND_WHITE_PERCENTILES = (10, 85)  # of the tag's pixels
+_EDGE_PERCENTILE = 95  # of its slopes
+_EDGE_COLUMNS = 7  # of a sample, around a board's edge
 _AVERAGED_FRAMES = 300
-_LIT_LEVEL = 60  # A speck cannot be told where only dark belt goes by.
+_LIT_LEVEL = 60  # A speck cannot be seen where only dark belt goes by.
 
 
-def look_of(pixels: np.ndarray, box_px: BoxPx) -> TagLook:
+def measure_tag(pixels: np.ndarray, box_px: BoxPx) -> TagAppearance:
     x0, y0, x1, y1 = box_px
-    patch = pixels[y0:y1, x0:x1].astype(np.float32) + 1
+    patch = pixels[y0:y1, x0:x1].astype(np.float32) + 1  # never zero, since it is divided by
     grey = patch[:, :, 1]
-    black, white = np.percentile(grey, (10, 85))
+    black, white = np.percentile(grey, _BLACK_AND_WHITE_PERCENTILES)
     slopes = np.hypot(cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1))
     blue, green, red = patch[grey >= white].mean(axis=0).tolist()
     span = float(white - black) + 1
-    return TagLook((blue, green, red), span / float(white), float(np.percentile(slopes, 95) + 1) / span)
+    return TagAppearance(
+        (blue, green, red), span / float(white), float(np.percentile(slopes, _EDGE_PERCENTILE) + 1) / span
+    )
 
 
-def drift_of(now: TagLook, then: TagLook) -> dict[str, str]:
+def find_drift(now: TagAppearance, then: TagAppearance) -> dict[str, str]:
     found = {}
     light = np.divide(now.white, then.white)
     if abs(light[1] - 1) > _LAMP_SHARE:
         found["lamp"] = f"the light is {light[1]:.0%} of what was calibrated; clean or replace the lamp"
-    elif np.abs(light / light[1] - 1).max() > _CAST_SHARE:
+    elif np.abs(light / light[1] - 1).max() > _COLOUR_SHARE:
         found["lamp"] = "the light's colour has changed; shut out daylight, or calibrate again for a new lamp"
     if now.sharpness < (1 - _FOCUS_SHARE) * then.sharpness:
         found["focus"] = f"the picture is {now.sharpness / then.sharpness:.0%} as sharp as was calibrated; refocus"
@@ -61,7 +71,7 @@ class DriftWatch:
         self._due_ns = frame.time_ns + _LOOK_EVERY_NS
         found = self._specks
         if calibration.tag and calibration.tag_px:
-            found = found | drift_of(look_of(frame.pixels, calibration.tag_px), calibration.tag)
+            found = found | find_drift(measure_tag(frame.pixels, calibration.tag_px), calibration.tag)
         self._streaks = {name: self._streaks.get(name, 0) + 1 for name in found}
         self.warnings = {name: cause for name, cause in found.items() if self._streaks[name] >= _LOOKS}
 
@@ -76,8 +86,8 @@ class DriftWatch:
         gains = cv2.resize(self._calibration.gain_cells()[:, :, 1], (SAMPLE_PX, SAMPLE_PX))
         average = self._sum[:, :, 1] * gains / self._summed
         usual = np.median(average, axis=0)  # Grain runs down a whole column; a speck does not.
-        # Not at a board's edge, which a skewed camera sees in different columns, nor on the tag.
-        lit = cv2.erode((usual > _LIT_LEVEL).astype(np.uint8)[None], np.ones((1, 7), np.uint8))[0] > 0
+        # Leave out the tag, and the board's edges, which a skewed camera sees in different columns.
+        lit = cv2.erode((usual > _LIT_LEVEL).astype(np.uint8)[None], np.ones((1, _EDGE_COLUMNS), np.uint8))[0] > 0
         dim = int((average < (1 - _SPECK_SHARE) * usual)[:, lit].sum())
         self._specks = {"dust": "a dark spot stays in the picture; clean the window"} if dim > 1 else {}
         self._sum[:], self._summed = 0, 0

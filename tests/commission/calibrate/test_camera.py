@@ -9,7 +9,7 @@ import pytest
 from edge import Inspector
 from edge.cli import main
 from edge.commission.calibrate import target
-from edge.commission.calibrate.camera import Picture, calibrate
+from edge.commission.calibrate.camera import NamedPicture, calibrate
 from edge.errors import InputError
 from edge.scan.optics.calibration import load_calibration
 from edge.scan.optics.correction import CalibratedOptics, load_optics
@@ -21,7 +21,7 @@ from tests.support.lens_rig import PAPER_MM, RenderedCamera, printout
 
 def every_picture(shots, change):
     def changed(pictures):
-        return [Picture(name, change(bgr)) for name, bgr in pictures]
+        return [NamedPicture(name, change(bgr)) for name, bgr in pictures]
 
     lists = {name: changed(getattr(shots, name)) for name in ("moved", "elsewhere", "raised", "white")}
     return shots._replace(**lists, tag=changed([shots.tag])[0])
@@ -63,8 +63,8 @@ def test_a_sheet_smaller_than_the_view_takes_several_pictures(shots, calibration
     left, right = shots.white[0].bgr.copy(), shots.white[0].bgr.copy()
     left[:, 450:], right[:, :300] = 20, 20
     with pytest.raises(InputError, match="left: the white is uneven"):
-        calibrate(shots._replace(white=[Picture("left", left)]), CameraSettings())
-    both = shots._replace(white=[Picture("left", left), Picture("right", right)])
+        calibrate(shots._replace(white=[NamedPicture("left", left)]), CameraSettings())
+    both = shots._replace(white=[NamedPicture("left", left), NamedPicture("right", right)])
     assert calibrate(both, CameraSettings()).gains == calibration.gains
 
 
@@ -81,16 +81,19 @@ def wavy(bgr):
         (lambda s: {"moved": (s.moved[0], s.white[0])}, "white: too little of the target"),
         (lambda s: {"elsewhere": []}, "add pictures of it at both sides"),
         (
-            lambda s: {"elsewhere": [*s.elsewhere, Picture("curled", wavy(s.moved[0].bgr))]},
+            lambda s: {"elsewhere": [*s.elsewhere, NamedPicture("curled", wavy(s.moved[0].bgr))]},
             "curled: up to .* mm of error",
         ),
         (lambda s: {"raised": s.elsewhere[:1]}, "left: the target does not look raised"),
         (lambda s: {"raised_mm": 5}, "at least 20 mm"),
-        (lambda s: {"white": [Picture("w", cv2.add(s.white[0].bgr, s.white[0].bgr))]}, "w: the white is overexposed"),
-        (lambda s: {"white": [Picture("w", s.white[0].bgr // 2)]}, "w: the white reaches only"),
-        (lambda s: {"white": [Picture("w", s.white[0].bgr[:100])]}, "w: not the same size"),
+        (
+            lambda s: {"white": [NamedPicture("w", cv2.add(s.white[0].bgr, s.white[0].bgr))]},
+            "w: the white is overexposed",
+        ),
+        (lambda s: {"white": [NamedPicture("w", s.white[0].bgr // 2)]}, "w: the white reaches only"),
+        (lambda s: {"white": [NamedPicture("w", s.white[0].bgr[:100])]}, "w: not the same size"),
         (lambda s: {"tag": s.white[0]}, "no reference tag"),
-        (lambda s: {"tag": Picture("t", np.roll(s.tag.bgr, 300, axis=1))}, "in the boards' way"),
+        (lambda s: {"tag": NamedPicture("t", np.roll(s.tag.bgr, 300, axis=1))}, "in the boards' way"),
     ],
 )
 def test_poor_pictures_are_refused_by_name(shots, spoil, cause):
@@ -99,7 +102,7 @@ def test_poor_pictures_are_refused_by_name(shots, spoil, cause):
 
 
 def test_a_target_that_was_knocked_while_the_belt_ran_is_refused(camera, shots):
-    knocked = Picture("after", camera.see(printout("chessboard"), PAPER_MM, (-100, -160), degrees=3.5))
+    knocked = NamedPicture("after", camera.see(printout("chessboard"), PAPER_MM, (-100, -160), degrees=3.5))
     with pytest.raises(InputError, match="mm of error is left"):
         calibrate(shots._replace(moved=(shots.moved[0], knocked)), CameraSettings())
 

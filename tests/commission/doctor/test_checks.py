@@ -9,7 +9,7 @@ import pytest
 
 from edge.cli import main
 from edge.commission.doctor import camera_checks, system_checks
-from edge.commission.doctor.checks import examine
+from edge.commission.doctor.checks import run_checks
 from edge.node.settings import load_settings
 from firmware_io.serial_link import PortSettings
 
@@ -50,7 +50,7 @@ def node(tmp_path, camera, calibration, pty):
 
 def troubles(path):
     """By part, leaving out what depends on how busy the machine is, or on a peer."""
-    findings = list(examine(load_settings(path), 0.1, path.parent))
+    findings = list(run_checks(load_settings(path), 0.1, path.parent))
     unsteady = {"speed", "deadline", "frame age", "controller", "temperature"}
     return {f.part: f.level for f in findings if f.level != "ok" and f.part not in unsteady}
 
@@ -89,7 +89,7 @@ def test_lost_frames_and_a_dim_lamp(node, tmp_path):
 
 def test_a_slow_machine_and_a_short_deadline(node, monkeypatch):
     monkeypatch.setattr(camera_checks, "step_seconds", lambda *_, **__: {camera_checks.PASSING: 0.4, "after": 0.2})
-    findings = {f.part: f.level for f in examine(load_settings(node(deadline_mm=500)), 0.1)}
+    findings = {f.part: f.level for f in run_checks(load_settings(node(deadline_mm=500)), 0.1)}
     assert (findings["speed"], findings["deadline"]) == ("FAULT", "FAULT")
 
 

@@ -1,18 +1,26 @@
-"""The one way a kernel is compiled: without the GIL, and with a disk cache that mends itself.
+"""The one way a kernel is compiled: without the GIL, and with a disk cache that no damage can make unsafe.
 
 numba notices an edit only in a kernel's own file, so kernels that call one another share a file.
+The cache replaces private parts of numba's, which is why pyproject.toml caps its version.
 """
 
 import contextlib
 import functools
+import hashlib
 import logging
+import pickle
+import uuid
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.serialize import dumps
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 @functools.cache
@@ -20,14 +28,54 @@ def _say_compiling() -> None:
     logging.getLogger(__name__).warning("compiling kernels for this processor; later starts are quick")
 
 
-class _MendingCache(FunctionCache):
+class _CheckedFiles:
+    """One file for each signature and processor: a checksum, then the machine code.
+
+    numba's own files have no checksum, so a flipped byte would be run. Ours also covers all that the code was made
+    from. A file that is damaged, out of date or another kernel's is therefore passed over, and written again.
+    """
+
+    def __init__(self, stem: Path, source_stamp: object, module_globals: dict[str, object]) -> None:
+        self._stem, self._source_stamp, self._globals = stem, source_stamp, module_globals
+
+    def load(self, key: tuple) -> object:
+        try:
+            stored = self._path(key).read_bytes()
+        except OSError:
+            return None
+        checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+        return pickle.loads(code) if checksum == self._checksum(key, code) else None
+
+    def save(self, key: tuple, data: object) -> None:
+        code, path = dumps(data), self._path(key)
+        partial = path.with_suffix(f".{uuid.uuid4().hex[:8]}.partial")  # Another process may be saving it too.
+        try:
+            partial.write_bytes(self._checksum(key, code) + code)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def _path(self, key: tuple) -> Path:
+        signature, processor, *_ = key
+        return Path(f"{self._stem}.{hashlib.sha256(repr((signature, processor)).encode()).hexdigest()[:12]}.nbc")
+
+    def _checksum(self, key: tuple, code: bytes) -> bytes:
+        # Constants are compiled in, and may be imported from a file that has changed since.
+        constants = {name: value for name, value in self._globals.items() if isinstance(value, int | float)}
+        return hashlib.sha256(repr((numba.__version__, self._source_stamp, constants, key)).encode() + code).digest()
+
+
+class _CheckedCache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stem, stamp = Path(self.cache_path, self._impl.filename_base), self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(stem, stamp, function.__globals__)
+
     def load_overload(self, sig: object, target_context: object) -> object:
         try:
             loaded = super().load_overload(sig, target_context)
-        except Exception:  # A power cut leaves torn files, and unpickling those can raise anything.
+        except Exception:  # A whole file may still name a class that has moved, and unpickling can raise anything.
             loaded = None
-            with contextlib.suppress(OSError):
-                self.flush()
         if loaded is None:
             _say_compiling()
         return loaded
@@ -41,7 +89,7 @@ def kernel(function: Function, nogil: bool = True) -> Function:
     """Compile `function` at its first call. Division follows numpy, so that loops with one still vectorise."""
     compiled = numba.njit(nogil=nogil, error_model="numpy")(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile at each start.
-        compiled._cache = _MendingCache(function)
+        compiled._cache = _CheckedCache(function)
     return cast(Function, compiled)
 
 

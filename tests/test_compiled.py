@@ -1,11 +1,15 @@
 """A kernel cache that is torn, unwritable or stale must neither stop a start nor change an answer."""
 
 import importlib
-import os
+import importlib.util
 import pkgutil
 import subprocess
 import sys
+import tempfile
+from types import SimpleNamespace
+from unittest.mock import Mock
 
+import numba
 import pytest
 from numba.core.dispatcher import Dispatcher
 
@@ -13,46 +17,85 @@ import edge
 
 SOURCE = """
 from edge.compiled import kernel
+from constants import FACTOR
 
 @kernel
 def helper(x):
-    return x + {step}
+    return FACTOR * x + {step}
 
 @kernel
 def twice(x):
     return helper(helper(x))
 """
-
-
-def start(folder, before=""):
-    code = f"{before}\nimport sample; print(sample.twice(1))"
-    env = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
-    done = subprocess.run([sys.executable, "-c", code], cwd=folder, env=env, capture_output=True, text=True, check=True)
-    return int(done.stdout), "compiling" in done.stderr
+DAMAGE = {
+    "emptied": lambda data, at: b"",
+    "cut off": lambda data, at: data[:at],
+    "zeroed block": lambda data, at: data[:at] + bytes(len(data[at : at + 512])) + data[at + 512 :],
+    "flipped byte": lambda data, at: data[:at] + bytes([data[at] ^ 0x10]) + data[at + 1 :],
+}
 
 
 @pytest.fixture
-def warm(tmp_path):
+def start(tmp_path, monkeypatch):
+    """Load the sample's kernels afresh, as a new process would. Gives their answer, and whether any was compiled."""
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
     (tmp_path / "sample.py").write_text(SOURCE.format(step=1))
-    assert start(tmp_path) == (3, True)
-    return tmp_path
+
+    def start(factor=1):
+        monkeypatch.setitem(sys.modules, "constants", SimpleNamespace(FACTOR=factor))
+        spec = importlib.util.spec_from_file_location("sample", tmp_path / "sample.py")
+        monkeypatch.setitem(sys.modules, "sample", sample := importlib.util.module_from_spec(spec))
+        spec.loader.exec_module(sample)
+        return sample.twice(1), bool(sample.twice.stats.cache_misses)
+
+    assert [start(), start()] == [(3, True), (3, False)]
+    return start
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_a_torn_cache_is_mended(warm, suffix):
-    for path in warm.rglob(f"*.{suffix}"):
-        path.write_bytes(b"")
-    assert [start(warm), start(warm)] == [(3, True), (3, False)]
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("place", [0, 0.1, 0.5, 0.999])
+def test_a_damaged_cache_is_made_again(start, tmp_path, damage, place):
+    for path in tmp_path.glob("cache/*/*"):
+        data = path.read_bytes()
+        path.write_bytes(DAMAGE[damage](data, int(place * len(data))))
+    assert [start(), start()] == [(3, True), (3, False)]
 
 
-def test_no_writable_folder_is_no_fault(warm):
-    read_only = "import tempfile\ndef refuse(**_): raise PermissionError\ntempfile.TemporaryFile = refuse"
-    assert start(warm, before=read_only)[0] == 3
+def test_one_kernels_file_is_never_run_as_anothers(start, tmp_path):
+    helper, twice = sorted(tmp_path.glob("cache/*/*"))
+    twice.write_bytes(helper.read_bytes())
+    assert start() == (3, True)
 
 
-def test_an_edited_helper_changes_the_answer(warm):
-    (warm / "sample.py").write_text(SOURCE.format(step=10))
-    assert start(warm) == (21, True)
+def test_a_cache_that_can_be_neither_read_nor_written_is_no_fault(start, tmp_path):
+    for path in list(tmp_path.glob("cache/*/*")):
+        path.unlink()
+        path.mkdir()
+    assert start() == (3, True)
+    assert not list(tmp_path.rglob("*.partial"))
+
+
+def test_no_writable_folder_is_no_fault(start, monkeypatch):
+    monkeypatch.setattr(tempfile, "TemporaryFile", Mock(side_effect=PermissionError))
+    assert start() == (3, True)
+
+
+def test_an_edited_helper_changes_the_answer(start, tmp_path):
+    (tmp_path / "sample.py").write_text(SOURCE.format(step=10))
+    assert start() == (21, True)
+
+
+def test_a_constant_changed_in_another_file_changes_the_answer(start):
+    assert start(factor=2) == (7, True)
+
+
+@pytest.mark.slow
+def test_a_second_process_compiles_nothing(request):
+    code = "from edge import Inspector; from edge.cutting.optimiser import warm_up; Inspector(0.5).warm_up(); warm_up()"
+    for _ in range(2):
+        done = subprocess.run([sys.executable, "-c", code], cwd=request.config.rootpath, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
 def all_kernels():
@@ -71,6 +114,7 @@ def test_kernels_call_only_kernels_of_their_own_file():
     assert kernels and not strays
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["softwood", "hardwood"])
 def test_no_board_waits_for_a_kernel_after_warming_up(recipe, request):
     code = f"""

@@ -14,7 +14,6 @@ BoxPx = tuple[int, int, int, int]
 Scale = tuple[float, float]  # mm a pixel: across, along
 Travel = Literal["down", "up", "left", "right"]
 
-KNOTS = ("sound_knot", "dead_knot", "knot_hole")
 MAX_LENGTH_MM = 20_000
 MAX_VIEW_MM = 1_500  # across
 

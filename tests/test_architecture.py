@@ -60,3 +60,7 @@ def test_a_running_node_loads_nothing_for_teaching_or_simulating():
 
 def test_the_command_line_starts_without_numba():
     assert not {"numba", "cv2", "numpy"} & set(loaded_by("import edge.cli").split())
+
+
+def test_reading_a_recipe_loads_no_numba():
+    assert "numba" not in loaded_by("from edge.recipe import load_recipe; load_recipe('softwood')").split()

@@ -25,7 +25,7 @@ _PARTS: dict[str, tuple[Any, ...]] = {
     "resampling": (Resampler.feed,),
     "grey and SUSAN": (to_grey, susan),
     "cell sums and cubes": (describe_cells,),
-    "cell network": (StripPipeline.run_networks, NetworkOutput.survey),
+    "cell network": (StripPipeline.run_networks, NetworkOutput.index_cells),
     "outline and doubts": (StripPipeline.outline, stretches),
 }
 

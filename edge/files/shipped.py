@@ -1,5 +1,6 @@
 """Where the shipped cubes, weights and recipes are."""
 
+import os
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
@@ -8,5 +9,9 @@ TABLES = _PACKAGE / "tables" if (_PACKAGE / "tables").is_dir() else _PACKAGE.par
 
 
 def find_table(name: str, folder: Path) -> Path:
-    """The file that a recipe in `folder` names: its own if it has one, else the shipped one."""
-    return TABLES / name if not (folder / name).exists() and (TABLES / name).exists() else folder / name
+    """The file that a recipe in `folder` names: its own if it has one, else the shipped one.
+
+    The path is resolved, so that it is the same however two recipes spell it.
+    """
+    is_shipped = not (folder / name).exists() and (TABLES / name).exists()
+    return Path(os.path.realpath((TABLES if is_shipped else folder) / name))  # `resolve` raises on a loop of links.

@@ -8,17 +8,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.board import KNOTS, Scale, Travel
+from edge.board import Scale, Travel
 from edge.errors import InputError
 from edge.images import read_image
+from edge.kinds import NAME_RULE, UNSURE_LABELS, is_kind_name
 from edge.vision.ops.resample import to_working, upright
 
 CLEAR = 0
 UNKNOWN = 255  # Nobody said what is there, so it is neither taught nor scored.
 CLEAR_NAMES = ("clear", "sound", "good", "ok", "normal", "background")
 UNKNOWN_NAMES = ("ignore", "unknown")
-# Labels that name no kind, and the kinds that each may be.
-IN_DOUBT = {"cracked_knot": (*KNOTS, "crack"), "quartzity": ("pith",), "overgrown": KNOTS}
 
 _VSB_VALUES = "sound_knot dead_knot cracked_knot crack resin pith quartzity knot_hole blue_stain overgrown"
 _VSB = {str(value): name for value, name in enumerate(_VSB_VALUES.split(), 1)}
@@ -37,14 +36,15 @@ class Labelled:
     @property
     def kinds(self) -> set[str]:
         present = np.bincount(self.mask.ravel(), minlength=256)
-        return {name for value, name in self.legend.items() if present[value] and name not in IN_DOUBT}
+        return {name for value, name in self.legend.items() if present[value] and name not in UNSURE_LABELS}
 
     def where(self, kind: str) -> np.ndarray:
         return np.isin(self.mask, [value for value, name in self.legend.items() if name == kind])
 
     def unsure(self, kind: str) -> np.ndarray:
         """Where a report of `kind` is neither right nor wrong."""
-        doubted = [value for value, name in self.legend.items() if kind in IN_DOUBT.get(name, ())]
+        names = [name for name, label in UNSURE_LABELS.items() if kind in label.may_be]
+        doubted = [value for value, name in self.legend.items() if name in names]
         return np.isin(self.mask, [UNKNOWN, *doubted])
 
     def layers(self) -> dict[str, np.ndarray]:
@@ -97,10 +97,9 @@ class Legend:
             return CLEAR if kind in CLEAR_NAMES else UNKNOWN
         if not kind:
             raise InputError(f"{source}: a label is empty")
-        if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", kind):
+        if not is_kind_name(kind):
             raise InputError(
-                f"{source}: the label {label!r} needs a name of up to 32 letters a to z, digits and _; "
-                f"give it one with --names '{label}=KIND'"
+                f"{source}: the label {label!r} needs a name of {NAME_RULE}; give it one with --names '{label}=KIND'"
             )
         if kind not in self.kinds.values():
             if len(self.kinds) == UNKNOWN - 1:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge.board import KNOTS, BoxPx, Defect, Scale, Travel
+from edge.board import BoxPx, Defect, Scale, Travel
+from edge.kinds import GROUPS, KINDS, UNSURE_LABELS, kind_named
 
 Labels = Mapping[str, np.ndarray]  # by name: true where a pixel has that label. "ignore" is where nothing counts
 
@@ -20,21 +21,25 @@ REPORT_SLACK_MM, LEAST_COVERED = 1.0, 0.5
 SPECK_MM2 = 2.25  # A smaller label need not be found.
 
 
-class _Row(NamedTuple):
+class _ScoreRow(NamedTuple):
     reported: tuple[str, ...]
     labelled: tuple[str, ...]
     doubtful: tuple[str, ...] = ()  # labels on which a report is neither right nor wrong
 
 
-_DEAD = ("dead_knot", "knot_hole")
-_ROWS = {
-    "knot": _Row((*KNOTS, "knot"), (*KNOTS, "knot", "cracked_knot"), ("overgrown",)),
-    "dead_knot": _Row(_DEAD, _DEAD, ("knot", "cracked_knot", "overgrown")),
-    "crack": _Row(("crack",), ("crack",), ("cracked_knot",)),
-    "pith": _Row(("pith",), ("pith",), ("quartzity",)),
-}
-_ROWS_OF_KIND = {"sound_knot": ("knot",), "cracked_knot": ("knot",), "overgrown": (), "quartzity": (), "ignore": ()}
-_ROWS_OF_KIND |= dict.fromkeys(_DEAD, ("knot", "dead_knot"))
+def _rows_of(label: str) -> tuple[str, ...]:
+    """The rows of a score in which a kind or label counts."""
+    if label in UNSURE_LABELS:
+        return UNSURE_LABELS[label].scored_as
+    return () if label == "ignore" else kind_named(label).scored_as or (label,)
+
+
+def _score_row(name: str) -> _ScoreRow:
+    reported = tuple(kind for kind in dict.fromkeys((*KINDS, name)) if name in _rows_of(kind))
+    may_be = GROUPS | {label: unsure.may_be for label, unsure in UNSURE_LABELS.items()}
+    labelled = (*reported, *(label for label in UNSURE_LABELS if name in _rows_of(label)))
+    doubtful = tuple(label for label, kinds in may_be.items() if label not in labelled and set(kinds) & set(reported))
+    return _ScoreRow(reported, labelled, doubtful)
 
 
 @dataclass(frozen=True)
@@ -66,9 +71,9 @@ def score_picture(
     With `touch`, any overlap finds a label: for labels that are cells of a grid, far larger than their defects.
     """
     mm_xy = pixel_mm_xy(mm_per_px, travel)
-    names = dict.fromkeys(name for kind in kinds for name in _ROWS_OF_KIND.get(kind, (kind,)))
+    names = dict.fromkeys(name for kind in kinds for name in _rows_of(kind))
     present = {name: pixels for name, pixels in labels.items() if pixels.any()}
-    return {name: _tally(_ROWS.get(name) or _Row((name,), (name,)), defects, present, mm_xy, touch) for name in names}
+    return {name: _tally(_score_row(name), defects, present, mm_xy, touch) for name in names}
 
 
 def pixel_mm_xy(mm_per_px: Scale, travel: Travel) -> Scale:
@@ -85,7 +90,7 @@ def score_table(totals: Mapping[str, Tally]) -> str:
     return "\n".join(lines)
 
 
-def _tally(row: _Row, defects: Sequence[Defect], labels: Labels, mm_xy: Scale, touch: bool) -> Tally:
+def _tally(row: _ScoreRow, defects: Sequence[Defect], labels: Labels, mm_xy: Scale, touch: bool) -> Tally:
     reports = [defect.box_px for defect in defects if defect.kind in row.reported]
     if not labels:
         return Tally(false=len(reports), false_alarms=tuple(reports))

@@ -45,9 +45,9 @@ class LoadedRecipes:
             return
         self.inspectors = [Inspector(scale, settings.threads, recipe) for recipe in recipes]
         # One board is open at a time, so recipes with the same networks can share the 70 MB that a long one takes.
-        canvases: dict[frozenset[Path], StripPipeline] = {}
+        pipelines: dict[frozenset[Path], StripPipeline] = {}
         for inspector, recipe in zip(self.inspectors, recipes, strict=True):
-            inspector.canvas = canvases.setdefault(frozenset(recipe.networks().values()), inspector.canvas)
+            inspector.pipeline = pipelines.setdefault(frozenset(recipe.networks().values()), inspector.pipeline)
 
     def check_scale(self) -> None:
         """A node that would refuse every board should say so before the first."""

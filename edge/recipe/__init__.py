@@ -13,8 +13,9 @@ from edge.cutting.rules import Amount, Limit, Rules, SawKind
 from edge.errors import InputError
 from edge.files.shipped import TABLES, find_table
 from edge.files.toml import Table, check, parse_toml
-from edge.vision.detectors import AnyDetector
-from edge.vision.surface import Surface
+from edge.kinds import NAME_RULE, is_kind_name
+from edge.recipe.detectors import AnyDetector
+from edge.recipe.surface import Surface
 
 SHIPPED = TABLES / "recipes"
 MAX_EXTENDS = 8
@@ -41,7 +42,7 @@ class Recipe(_RecipeFile, frozen=True, kw_only=True):
 
     def networks(self) -> dict[str, Path]:
         """The network files that its detectors use, by the names that they give them."""
-        names = {name for detector in self.detect.values() for name in detector.tables() if name.endswith(".net")}
+        names = {name for detector in self.detect.values() for name in detector.networks()}
         return {name: find_table(name, self.folder) for name in sorted(names)}
 
     def is_too_coarse(self, mm_per_px: Scale) -> bool:
@@ -138,8 +139,8 @@ def _check_grades(file: _RecipeFile, path: Path) -> None:
 
 def _check_kinds(file: _RecipeFile, path: Path) -> None:
     for kind in file.detect:
-        if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", kind):
-            raise InputError(f"{path}: detect: {kind!r} must be up to 32 of a-z, 0-9 and _, starting with a letter")
+        if not is_kind_name(kind):
+            raise InputError(f"{path}: detect: {kind!r} must be {NAME_RULE}")
     for name in file.limits:
         for kind in file.kinds_of(name):
             if kind not in file.detect and kind not in file.unchecked:

@@ -10,20 +10,10 @@ import jinja2
 
 from edge.files.saving import replacing
 from edge.journal.picture import PagePicture
+from edge.kinds import KINDS
 from edge.reports.words import clock_time, explain, spaced
 
-_KIND_COLOURS = {
-    "sound_knot": "#00d659",
-    "dead_knot": "#ff4d00",
-    "knot_hole": "#ff4fd8",
-    "crack": "#d4003c",
-    "pith": "#8a4dff",
-    "resin": "#ffe83b",
-    "blue_stain": "#35b6ff",
-    "rot": "#ff8fa3",
-    "insect_hole": "#5ffbf1",
-    "wane": "#c6ff5e",
-}
+_KIND_COLOURS = {name: kind.colour for name, kind in KINDS.items()}
 _GRADE_COLOURS = {"A": "#1a7f4b", "B": "#1f6fb5", "C": "#a8650a", "D": "#7a5c99", "reject": "#686358"}
 
 

@@ -7,32 +7,31 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.board import KNOTS
+from edge.kinds import kind_named
 from edge.labels.labelled import UNKNOWN, Labelled
 from edge.vision.evidence import CELL_PX, PIXEL_MM
 from edge.vision.outline.edges import face_of
 from edge.vision.strip_pipeline import StripPipeline
-from edge.vision.weights import ANY_KNOT, LOGIT_STEPS, load_weights
+from edge.vision.weights import level_of, load_weights
 
-_SMALL = (*KNOTS, "crack", "pith", "resin", "insect_hole")  # These may fill very little of their box.
-_SEEN = 128 + LOGIT_STEPS // 2  # a chance of 0.62
+_SEEN = level_of(0.5)  # a chance of 0.62
 
 
 def shrink_box_labels(examples: Sequence[Labelled], network: Path | None) -> Iterator[Labelled]:
     """In a box the label stays where `network` sees its kind, or else on the darkest wood. The rest is unknown."""
-    canvas = StripPipeline(PIXEL_MM, {"start": load_weights(network)} if network else {})
+    pipeline = StripPipeline(PIXEL_MM, {"start": load_weights(network)} if network else {})
     for example in examples:
         if not example.boxed:
             yield example
             continue
         face, mask = face_of(example.bgr), example.mask.copy()
         grey = cv2.blur(cv2.cvtColor(example.bgr, cv2.COLOR_BGR2GRAY), (3, 3))
-        canvas.begin(mask.shape[1])
-        canvas.add(example.bgr, ended=True)
-        logits = canvas.evidence().logits.get("start") if canvas.outline() else None
+        pipeline.begin(mask.shape[1])
+        pipeline.add(example.bgr, ended=True)
+        logits = pipeline.evidence().networks.get("start") if pipeline.outline() else None
         for kind in example.kinds:
-            seen, output = np.zeros_like(face), ANY_KNOT if kind in KNOTS else kind
-            if logits and kind in _SMALL and output in logits.outputs:
+            seen, output = np.zeros_like(face), kind_named(kind).group or kind
+            if logits and kind_named(kind).thin_or_small and output in logits.outputs:
                 cells = logits.values[..., logits.outputs.index(output)] >= _SEEN
                 seen = cells.repeat(CELL_PX, 0).repeat(CELL_PX, 1)[: len(mask), : mask.shape[1]]
             count, boxes = cv2.connectedComponents(example.where(kind).view(np.uint8))
@@ -45,6 +44,6 @@ def shrink_box_labels(examples: Sequence[Labelled], network: Path | None) -> Ite
 
 
 def _darker_than(levels: np.ndarray, kind: str) -> float:
-    if kind in _SMALL:
+    if kind_named(kind).thin_or_small:
         return float(np.percentile(levels, (0.2, 50)).mean())
     return float(cv2.threshold(levels, 0, 255, cv2.THRESH_OTSU)[0])

@@ -8,13 +8,13 @@ from edge.vision.strip_pipeline import StripPipeline
 
 def evidence_of(bgr: np.ndarray, all_wood: bool = False) -> Evidence:
     """Of a picture at the working scale. Its last rows and columns may be padding."""
-    canvas = StripPipeline(PIXEL_MM, {})
-    canvas.begin(bgr.shape[1])
-    canvas.add(bgr, ended=True)
-    if all_wood or canvas.outline() is None:
-        canvas.face[:] = 0
-        canvas.face[:, : bgr.shape[1] // CELL_PX] = all_wood
-    return canvas.evidence()
+    pipeline = StripPipeline(PIXEL_MM, {})
+    pipeline.begin(bgr.shape[1])
+    pipeline.add(bgr, ended=True)
+    if all_wood or pipeline.outline() is None:
+        pipeline.face[:] = 0
+        pipeline.face[:, : bgr.shape[1] // CELL_PX] = all_wood
+    return pipeline.evidence()
 
 
 def at_cells(pixels: np.ndarray, cells: np.ndarray) -> np.ndarray:

@@ -5,9 +5,9 @@ from tqdm import trange
 
 from edge.files.shipped import TABLES
 from edge.labels.labelled import Labelled
+from edge.recipe.detectors import SapwoodSettings
 from edge.synthetic.hardwood import render_hardwood
 from edge.teach.sapwood import fit, labelled_tiles
-from edge.vision.detectors.sapwood.detector import Sapwood
 from edge.vision.detectors.sapwood.features import Topology
 from edge.vision.detectors.sapwood.model import save_model
 
@@ -22,4 +22,6 @@ def labelled_hardwood(seed: int, length_mm: float) -> Labelled:
 if __name__ == "__main__":
     boards = (labelled_hardwood(seed, 1000) for seed in trange(_FIRST_SEED, _FIRST_SEED + 200, unit="board"))
     rng, topology = np.random.default_rng(0), Topology()
-    save_model(fit(*labelled_tiles(boards, "sapwood", topology, rng), topology, "mlp", rng), TABLES / Sapwood().model)
+    save_model(
+        fit(*labelled_tiles(boards, "sapwood", topology, rng), topology, "mlp", rng), TABLES / SapwoodSettings().model
+    )

@@ -13,15 +13,13 @@ from edge.errors import InputError
 from edge.files.shipped import find_table
 from edge.labels.scoring import Tally, score_picture
 from edge.recipe import Recipe
+from edge.recipe.detectors import CellsSettings, DetectorSettings, RotSettings
 from edge.teach.boxes import shrink_box_labels
 from edge.teach.dataset import Example, paste_on_clear_wood
 from edge.teach.network.cells import CARRY_OVER_STEPS, can_teach_cells, teach_cells, teach_surface
 from edge.teach.rot import teach_rot
 from edge.teach.sapwood import teach_sapwood
 from edge.teach.window import teach_window
-from edge.vision.detectors.base import Detector
-from edge.vision.detectors.cells import Cells
-from edge.vision.detectors.rot.detector import Rot
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.inspector import Inspector
 from edge.vision.weights import load_weights
@@ -74,8 +72,8 @@ def teach_recipe(
     examples: Sequence[Example], chosen: Mapping[str, str], start: Recipe, method: Method, path: Path
 ) -> None:
     """Write a whole recipe at `path`, and beside it every table that is not a shipped one."""
-    folder, detectors = path.parent, dict[str, Detector](start.detect)
-    networks = sorted({each.network for each in detectors.values() if isinstance(each, Cells)})
+    folder, detectors = path.parent, dict[str, DetectorSettings](start.detect)
+    networks = sorted({each.network for each in detectors.values() if isinstance(each, CellsSettings)})
     network = find_table(networks[0], start.folder) if networks and not method.from_scratch else None
     labels = list(shrink_box_labels([example.labelled for example in examples], network))
     tight = [replace(example, labelled=labelled) for example, labelled in zip(examples, labels, strict=True)]
@@ -87,10 +85,12 @@ def teach_recipe(
         outputs = load_weights(folder / NETWORK).outputs
         for kind in outputs:
             present = detectors.get(kind)
-            if isinstance(present, Cells | Rot) and present.network in networks[:1]:  # One network runs, not two.
+            if (
+                isinstance(present, CellsSettings | RotSettings) and present.network in networks[:1]
+            ):  # One network runs, not two.
                 detectors[kind] = msgspec.structs.replace(present, network=NETWORK)
             if kind in kinds:
-                cells = present if isinstance(present, Cells) else Cells()
+                cells = present if isinstance(present, CellsSettings) else CellsSettings()
                 boxed = any(example.labelled.boxed and example.defects[kind] for example in examples)
                 outline = max(cells.outline, _BOXED_OUTLINE) if boxed else cells.outline
                 detectors[kind] = msgspec.structs.replace(cells, network=NETWORK, outline=outline)
@@ -124,7 +124,9 @@ def raise_thresholds(recipe: Recipe, examples: Sequence[Example]) -> Recipe:
     labelled_kinds = {kind for example in examples for kind in example.labelled.legend.values()}
     if all(example.labelled.gridded for example in examples):
         labelled_kinds = set(recipe.detect)
-    cells = {kind: each for kind, each in recipe.detect.items() if isinstance(each, Cells) and kind in labelled_kinds}
+    cells = {
+        kind: each for kind, each in recipe.detect.items() if isinstance(each, CellsSettings) and kind in labelled_kinds
+    }
     tallies = {
         kind: {level: Tally() for level in (each.confidence, *(c for c in _CONFIDENCES if c > each.confidence))}
         for kind, each in cells.items()

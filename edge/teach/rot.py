@@ -12,12 +12,13 @@ from edge.board import Defect
 from edge.errors import InputError
 from edge.labels.labelled import Labelled
 from edge.labels.scoring import Tally, score_picture
+from edge.recipe.detectors import RotSettings
 from edge.teach.boost import boost
 from edge.teach.cubes import FOLDS, teach_cube
 from edge.teach.evidence import at_cells, evidence_of
 from edge.teach.window import colours
 from edge.vision.detectors.patches import find_patches
-from edge.vision.detectors.rot.detector import Rot, save_rules
+from edge.vision.detectors.rot.detector import rot_candidates, rot_votes, save_rules
 from edge.vision.detectors.rot.measures import MEASURES, speckle
 from edge.vision.evidence import CELL_PX, PIXEL_MM, Evidence
 from edge.vision.ops.classifier import Classifier, Stump
@@ -30,9 +31,11 @@ _TUNED_ON, _SHOWN = 100, 1000  # pictures
 _MISS_COST = 20  # in false candidates, most of which the rules will turn down
 
 
-def teach_rot(pictures: Sequence[Labelled], kind: str, folder: Path, *, bits: int = 6, seed: int = 0) -> Rot:
+def teach_rot(pictures: Sequence[Labelled], kind: str, folder: Path, *, bits: int = 6, seed: int = 0) -> RotSettings:
     """Teach on pictures at the working scale, and write the tables that the returned settings name into `folder`."""
-    settings = Rot(density=0.6, brown_cube=f"{kind}-brown.cube", grey_cube=f"{kind}-grey.cube", rules=f"{kind}.rules")
+    settings = RotSettings(
+        density=0.6, brown_cube=f"{kind}-brown.cube", grey_cube=f"{kind}-grey.cube", rules=f"{kind}.rules"
+    )
     brown, grey = teach_cubes(pictures, kind, bits, seed)
     showing, clear = ([p for p in pictures if (kind in p.kinds) == wanted] for wanted in (True, False))
     sample = [picture for some in (showing, clear) for picture in some[:: 2 * len(some) // _TUNED_ON + 1]]
@@ -43,7 +46,7 @@ def teach_rot(pictures: Sequence[Labelled], kind: str, folder: Path, *, bits: in
     return settings
 
 
-def save_tables(folder: Path, settings: Rot, brown: np.ndarray, grey: np.ndarray, rules: Classifier) -> None:
+def save_tables(folder: Path, settings: RotSettings, brown: np.ndarray, grey: np.ndarray, rules: Classifier) -> None:
     save_cube(folder / settings.brown_cube, brown)
     save_cube(folder / settings.grey_cube, grey)
     save_rules(folder / settings.rules, rules)
@@ -67,13 +70,13 @@ def teach_cubes(pictures: Sequence[Labelled], kind: str, bits: int, seed: int) -
 
 
 def measured(
-    pictures: Iterable[Labelled], kind: str, settings: Rot, brown: np.ndarray, grey: np.ndarray
+    pictures: Iterable[Labelled], kind: str, settings: RotSettings, brown: np.ndarray, grey: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The candidates' measures, and whether each is rot. Those that are only partly rot teach nothing."""
     rows, answers = [], []
     for picture in pictures:
         evidence = evidence_of(picture.bgr)
-        if candidates := list(settings.candidates(evidence, settings.votes(evidence, brown), grey)):
+        if candidates := list(rot_candidates(settings, evidence, rot_votes(settings, evidence, brown), grey)):
             own, sound = _cells_of(picture, kind, evidence)
             for patch, measures in candidates:
                 is_rot = own[patch.cells][patch.inside].mean() >= 0.4
@@ -103,7 +106,7 @@ def _cells_of(picture: Labelled, kind: str, evidence: Evidence) -> tuple[np.ndar
     return own & (evidence.face > 0), ~own & ~unsure & (evidence.face > 0)
 
 
-def _tuned(settings: Rot, pictures: Sequence[Labelled], kind: str, brown: np.ndarray, seed: int) -> Rot:
+def _tuned(settings: RotSettings, pictures: Sequence[Labelled], kind: str, brown: np.ndarray, seed: int) -> RotSettings:
     """The settings whose candidates score best."""
     seen = [evidence_of(picture.bgr) for picture in pictures]
     cells = [_cells_of(picture, kind, evidence) for picture, evidence in zip(pictures, seen, strict=True)]
@@ -116,7 +119,7 @@ def _tuned(settings: Rot, pictures: Sequence[Labelled], kind: str, brown: np.nda
     for picture, evidence in zip(pictures, seen, strict=True):
         layers = picture.layers()
         for each in tallies:
-            patches = find_patches(each.votes(evidence, brown), each.window_mm, each.density)
+            patches = find_patches(rot_votes(each, evidence, brown), each.window_mm, each.density)
             found = [Defect(kind, (0, 0, 0, 0), 0, 1, patch.box) for patch in patches]
             tallies[each] += score_picture(found, layers, PIXEL_MM, [kind])[kind]
     return max(tallies, key=lambda each: _MISS_COST * tallies[each].found - tallies[each].false)

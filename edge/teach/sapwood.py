@@ -10,8 +10,8 @@ from numpy.random import Generator
 
 from edge.errors import InputError
 from edge.labels.labelled import Labelled
+from edge.recipe.detectors import SapwoodSettings
 from edge.teach.evidence import evidence_of
-from edge.vision.detectors.sapwood.detector import Sapwood
 from edge.vision.detectors.sapwood.features import TILE_CELLS, Topology, describe
 from edge.vision.detectors.sapwood.model import VERSION, Lvq, Mlp, SapwoodModel, distances2, save_model
 from edge.vision.evidence import CELL_PX
@@ -135,7 +135,7 @@ def teach_sapwood(
     path: Path,
     seed: int = 0,
     learner: Learner = "mlp",
-) -> Sapwood:
+) -> SapwoodSettings:
     """Learn from pictures or patches at the working scale, and write the model to `path`."""
     rng = np.random.default_rng(seed)
     # A patch shows no border, so it cannot teach what neighbours mean.
@@ -145,4 +145,4 @@ def teach_sapwood(
         if len(tiles) < _MIN_TILES:
             raise InputError(f"{name}: under 5 cm2 of it is labelled; label more, or check the scale")
     save_model(fit(own, other, topology, learner, rng), path)
-    return Sapwood(model=path.name)
+    return SapwoodSettings(model=path.name)

@@ -12,10 +12,10 @@ from tqdm import tqdm
 
 from edge.images import list_images, read_image
 from edge.labels.labelled import Labelled
+from edge.recipe.detectors import RotSettings
 from edge.synthetic.paint import PAINTERS
 from edge.teach.rot import measured, save_tables, teach_cubes, teach_rules
 from edge.teach.vsb_cubes import arguments
-from edge.vision.detectors.rot.detector import Rot
 from edge.vision.outline.edges import face_of
 
 PAINTINGS = ("", "", "", "rot", "rot", "rot", "water_stain", "water_stain", "wane", "blue_stain", "dirt")
@@ -41,7 +41,7 @@ def main() -> None:
     for_cubes = list(painted(paths[:: len(paths) // FRAMES_FOR_CUBES + 1], ["rot"], 0.08, rng))
     brown, grey = teach_cubes(for_cubes, "rot", 6, args.seed)
     frames = tqdm(painted(paths * PASSES, PAINTINGS, 0.22, rng), total=len(paths) * PASSES, unit="frame")
-    save_tables(args.out, Rot(), brown, grey, teach_rules(*measured(frames, "rot", Rot(), brown, grey)))
+    save_tables(args.out, RotSettings(), brown, grey, teach_rules(*measured(frames, "rot", RotSettings(), brown, grey)))
 
 
 if __name__ == "__main__":

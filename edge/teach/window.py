@@ -10,11 +10,11 @@ from edge.board import Defect
 from edge.errors import InputError
 from edge.labels.labelled import Labelled
 from edge.labels.scoring import Tally, score_picture
+from edge.recipe.detectors import WindowSettings
 from edge.teach.cubes import FOLDS, SAMPLES_A_CLASS, teach_cube
 from edge.teach.dataset import extents_px
 from edge.teach.evidence import at_cells, evidence_of
 from edge.vision.detectors.patches import face_votes, find_patches
-from edge.vision.detectors.window import Window
 from edge.vision.evidence import CELL_MM, PIXEL_MM
 from edge.vision.ops.cube import save_cube
 
@@ -44,7 +44,7 @@ def teach_window(
     ratio: float,
     bits: int,
     seed: int,
-) -> Window:
+) -> WindowSettings:
     """Colours come from `examples`. `pictures` are the same, with any patches mounted."""
     own, other = colours(examples, kind, seed)
     if min(len(own), len(other)) < FOLDS:
@@ -65,4 +65,4 @@ def teach_window(
     best = max(tally.f1 for tally in tallies.values())
     equals = [settings for settings, tally in tallies.items() if tally.f1 == best]
     window_mm, density = equals[len(equals) // 2]  # The middle one leaves room either way on other boards.
-    return Window(cube=path.name, window_mm=window_mm, density=density)
+    return WindowSettings(cube=path.name, window_mm=window_mm, density=density)

@@ -4,19 +4,37 @@ Every picture is resampled to one working scale, with the board running down it,
 serves any camera. Cells are blocks of those working pixels.
 """
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from edge.board import Box
 
-if TYPE_CHECKING:
-    from edge.vision.network.output import NetworkOutput
-
 PIXEL_MM = (0.2746, 0.6857)  # across, along; cracks run along the grain, so detail across matters most
 CELL_PX = 4
 CELL_MM = (PIXEL_MM[0] * CELL_PX, PIXEL_MM[1] * CELL_PX)
+
+
+class Candidate(NamedTuple):
+    """A region that a network marks, in working pixels."""
+
+    box: Box
+    area: float
+    logit: float
+    member_logits: Sequence[float]  # of each kind in the group, if the output is a group's
+
+
+class NetworkAnswers(Protocol):
+    """What detectors may ask of a network that has seen the board."""
+
+    outputs: tuple[str, ...]
+    values: np.ndarray  # cell rows, cell columns, a level for each output
+    peaks: list[int]  # each output's highest level on the face, if it is not faint
+
+    def candidates(self, output: int, level: float, reach: int) -> list[Candidate]:
+        """The regions of cells at `level` or more. Cells `reach` rows apart are joined."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +46,7 @@ class Evidence:
     edges: np.ndarray  # rows, columns: 1 on a SUSAN edge
     colour: np.ndarray  # cell rows, cell columns, mean BGR
     face: np.ndarray  # cell rows, cell columns: 1 where the board's face is to be searched
-    logits: dict[str, "NetworkOutput"]  # by network file
+    networks: Mapping[str, NetworkAnswers]  # by the resolved path of the network's file
 
 
 class Mark(NamedTuple):
@@ -40,3 +58,6 @@ class Mark(NamedTuple):
     confidence: float
     trace: tuple[Box, ...] = ()
     why_rejected: str = ""
+
+
+Finder = Callable[[Evidence], list[Mark]]

@@ -9,6 +9,7 @@ import numpy as np
 from edge.board import MAX_LENGTH_MM, MAX_VIEW_MM, Box, Defect, Inspection, Scale, Status, Travel
 from edge.errors import InputError
 from edge.recipe import Recipe, load_recipe
+from edge.vision.detectors.loading import load_finder
 from edge.vision.detectors.trace import trace_crack
 from edge.vision.evidence import CELL_PX, Mark
 from edge.vision.ops.resample import box_in_picture, upright
@@ -16,7 +17,7 @@ from edge.vision.outline.edges import Outline, wood_rows
 from edge.vision.outline.missing_wood import with_missing_wood
 from edge.vision.outline.picture_quality import doubt, stretches
 from edge.vision.strip_pipeline import StripPipeline
-from edge.vision.warm_up import SPECIMEN_WIDTH_PX, specimen, suspect_everything
+from edge.vision.warm_up import SPECIMEN_MM_PER_PX, SPECIMEN_WIDTH_PX, specimen, suspect_everything
 from edge.vision.weights import load_weights
 
 _SCALES_MM = (0.01, 10.0)
@@ -40,15 +41,15 @@ class Inspector:
             )
         if travel not in get_args(Travel):
             raise InputError(f"travel is one of {', '.join(get_args(Travel))}, not {travel!r}")
-        self.mm_per_px, self.travel, self.threads = (float(across), float(along)), travel, threads
+        self.mm_per_px, self.travel = (float(across), float(along)), travel
         self.recipe = load_recipe(recipe)
         detectors, folder = self.recipe.detect, self.recipe.folder
-        self.finders = {kind: detector.load(kind, folder) for kind, detector in detectors.items()}
-        self._weights = {name: load_weights(path) for name, path in self.recipe.networks().items()}
+        self.finders = {kind: load_finder(settings, kind, folder) for kind, settings in detectors.items()}
+        self._weights = {str(path): load_weights(path) for path in self.recipe.networks().values()}
         if len({weights.cubes.tobytes() for weights in self._weights.values()}) > 1:
             raise InputError(f"recipe {self.recipe.name}: its networks were trained with different cubes")
         self._too_coarse = self.recipe.is_too_coarse(self.mm_per_px)
-        self.canvas = StripPipeline(self.mm_per_px, self._weights, threads)
+        self.pipeline = StripPipeline(self.mm_per_px, self._weights, threads)
 
     def inspect(self, bgr: np.ndarray) -> Inspection:
         """Inspect a picture: uint8, rows by columns by blue, green and red."""
@@ -64,51 +65,52 @@ class Inspector:
                 f"{width_px * self.mm_per_px[0]:.0f} mm across at this scale, and the limit is {MAX_VIEW_MM} mm; "
                 "check the scale and the direction of travel"
             )
-        self.canvas.begin(width_px)
+        self.pipeline.begin(width_px)
 
     def feed(self, bgr: np.ndarray) -> None:
         self._add(_checked(bgr), ended=False)
 
     def finish(self) -> Inspection:
-        self.canvas.add(self.canvas.pixels[:0], ended=True)
+        self.pipeline.add(self.pipeline.pixels[:0], ended=True)
         return self._conclude()
 
     def warm_up(self) -> None:
         """Compile and load every kernel that a board can need, so that the first one does not wait."""
-        canvas = StripPipeline((0.5, 0.5), self._weights)
-        canvas.begin(SPECIMEN_WIDTH_PX)
-        canvas.add(specimen(), ended=True)
-        wood_rows(canvas.pixels)
-        outline = canvas.outline()
+        pipeline = StripPipeline(SPECIMEN_MM_PER_PX, self._weights)
+        pipeline.begin(SPECIMEN_WIDTH_PX)
+        pipeline.add(specimen(), ended=True)
+        wood_rows(pipeline.pixels)
+        outline = pipeline.outline()
         assert outline is not None
-        list(stretches(canvas.colour, canvas.features, outline))
-        with_missing_wood([], canvas.colour, outline)
-        evidence = canvas.evidence()
-        suspect_everything(evidence)
+        list(stretches(pipeline.colour, pipeline.features, outline))
+        with_missing_wood([], pipeline.colour, outline)
+        evidence = pipeline.evidence()
+        suspect_everything(pipeline.outputs.values(), evidence)
         for find in self.finders.values():
             find(evidence)
-        trace_crack(evidence, outline.box)  # The close-up network is not so easily fooled.
+        # The close-up network turns the made-up crack down, so no finder has traced one.
+        trace_crack(evidence, outline.box)
 
     def _add(self, bgr: np.ndarray, ended: bool) -> None:
-        resampler = self.canvas.resampler
+        resampler = self.pipeline.resampler
         if bgr.shape[1] != resampler.source_width_px:
             raise InputError(f"a strip {bgr.shape[1]} pixels wide, for a board begun at {resampler.source_width_px}")
         length_mm = (resampler.source_rows + len(bgr)) * self.mm_per_px[1]
         if length_mm > MAX_LENGTH_MM + _MAX_BELT_MM:
             raise InputError(f"{length_mm:.0f} mm long at this scale, and a board's limit is {MAX_LENGTH_MM} mm")
-        self.canvas.add(bgr, ended)
+        self.pipeline.add(bgr, ended)
 
     def _conclude(self) -> Inspection:
-        canvas, looked_for = self.canvas, tuple(self.finders)
-        outline = canvas.outline()
+        pipeline, looked_for = self.pipeline, tuple(self.finders)
+        outline = pipeline.outline()
         if outline is None:
             return Inspection(Status.NO_BOARD, outline=Status.NO_BOARD, looked_for=looked_for)
-        doubts = (doubt(each, self.recipe.surface) for each in stretches(canvas.colour, canvas.features, outline))
+        doubts = (doubt(each, self.recipe.surface) for each in stretches(pipeline.colour, pipeline.features, outline))
         status = Status.TOO_COARSE if self._too_coarse else next((d for d in doubts if d is not Status.OK), Status.OK)
-        evidence = canvas.evidence()
+        evidence = pipeline.evidence()
         marks = [mark for find in self.finders.values() for mark in find(evidence)]
         if outline.status is Status.OK:
-            marks = with_missing_wood(marks, canvas.colour, outline)
+            marks = with_missing_wood(marks, pipeline.colour, outline)
         ruler = _Ruler(self, outline)
         defects = [ruler.defect(mark) for mark in sorted(marks, key=lambda mark: (mark.box[1], mark.box[0]))]
         return Inspection(
@@ -133,7 +135,7 @@ class _Ruler:
     """Turns working pixels into millimetres on the board, and into the picture's own pixels."""
 
     def __init__(self, inspector: Inspector, outline: Outline) -> None:
-        resampler = inspector.canvas.resampler
+        resampler = inspector.pipeline.resampler
         self.step, self.size_px = resampler.step, (resampler.source_width_px, resampler.source_rows)
         self.across_mm, self.along_mm = self.step[0] * inspector.mm_per_px[0], self.step[1] * inspector.mm_per_px[1]
         self.outline, self.travel = outline, inspector.travel

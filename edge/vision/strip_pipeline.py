@@ -10,14 +10,14 @@ from edge.board import Scale
 from edge.compiled import brief_kernel
 from edge.vision.evidence import CELL_PX, Evidence
 from edge.vision.network.convolve import MAX_ROWS
-from edge.vision.network.features import FEATURES, describe_cells, scratch_for
+from edge.vision.network.features import CUBE_BITS, FEATURES, describe_cells, scratch_for
 from edge.vision.network.output import NetworkOutput
 from edge.vision.network.runner import MIN_CELLS
 from edge.vision.ops.grey import to_grey
 from edge.vision.ops.resample import Resampler
 from edge.vision.ops.susan import susan
 from edge.vision.outline.edges import Outline, find_outline
-from edge.vision.weights import CUBE_BITS, Weights
+from edge.vision.weights import Weights
 
 # Working rows in one round of all the passes: few enough to stay in the cache between them.
 _ROUND_PX = (MAX_ROWS - 4) * CELL_PX
@@ -28,10 +28,10 @@ class StripPipeline:
     def __init__(self, mm_per_px: Scale, weights: Mapping[str, Weights], threads: int = 1) -> None:
         """With more than one thread, the networks run on one round while the next is described."""
         self._mm_per_px = mm_per_px
-        self._beside = ThreadPoolExecutor(1, "network") if threads > 1 else None
+        self._network_thread = ThreadPoolExecutor(1, "network") if threads > 1 else None
         self._running: list[Future[None]] = []
-        self._logits = {name: NetworkOutput(each) for name, each in weights.items()}
-        self._networks = [each.network for each in self._logits.values()]
+        self.outputs = {name: NetworkOutput(each) for name, each in weights.items()}
+        self._networks = [each.network for each in self.outputs.values()]
         self._cubes = next((each.cubes for each in weights.values()), np.zeros(1 << 3 * CUBE_BITS, np.uint32))
         self.resampler = Resampler(mm_per_px, 1)
         self._lay_out(MIN_CELLS)
@@ -76,9 +76,9 @@ class StripPipeline:
         """Of a picture that has ended, once its outline is found."""
         rows_px, face = self.cell_rows * CELL_PX, self.face[: self.cell_rows]
         pixels, colour = self.pixels[:rows_px], self.colour[: self.cell_rows]
-        for logits in self._logits.values():
-            logits.survey(pixels, face)
-        return Evidence(pixels, self.grey[:rows_px], self.edges[:rows_px], colour, face, self._logits)
+        for output in self.outputs.values():
+            output.index_cells(pixels, face)
+        return Evidence(pixels, self.grey[:rows_px], self.edges[:rows_px], colour, face, self.outputs)
 
     def _reserve(self, cell_rows: int) -> None:
         if cell_rows <= len(self.colour):
@@ -88,8 +88,8 @@ class StripPipeline:
         rows = max(cell_rows, 2 * len(self.colour), _LONG_BOARD_ROWS if len(self.colour) else 0)
         self.pixels, self.grey, self.edges = (_grown(a, rows * CELL_PX) for a in (self.pixels, self.grey, self.edges))
         self.colour, self.face, self.features = (_grown(a, rows) for a in (self.colour, self.face, self.features))
-        for logits in self._logits.values():
-            logits.attach(self.features)
+        for output in self.outputs.values():
+            output.attach(self.features)
 
     def _describe(self, rows_px: int, ended: bool) -> None:
         width_px, fresh = self.resampler.width_px, self._grey_rows
@@ -108,8 +108,8 @@ class StripPipeline:
             planes = self.pixels[span], self.grey[span], self.edges[span]
             describe_cells(*planes, self._cubes, self._scratch, self.colour[start:stop], self.features[start:stop])
             self.cell_rows = stop
-        if self._beside and not ended:
-            self._running.append(self._beside.submit(self.run_networks, stop, ended))
+        if self._network_thread and not ended:
+            self._running.append(self._network_thread.submit(self.run_networks, stop, ended))
         else:
             self._wait()
             self.run_networks(stop, ended)

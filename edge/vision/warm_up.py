@@ -1,15 +1,19 @@
 """Made-up boards for a node that has seen none yet: to compile every kernel on, and to time."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from edge.board import Scale
 from edge.vision.evidence import Evidence
+from edge.vision.network.output import NetworkOutput
 
+SPECIMEN_MM_PER_PX = (0.5, 0.5)
 SPECIMEN_WIDTH_PX = 200
 
 
 def specimen() -> np.ndarray:
-    """At 0.5 mm a pixel, with what it takes to send every detector down its longest path."""
+    """A board with what it takes to send every detector down its longest path."""
     bgr = np.full((700, SPECIMEN_WIDTH_PX, 3), 25, np.uint8)
     bgr[20:-20, 10:-10] = (115, 170, 200)
     bgr[60:640, 20:110] = (55, 95, 140)  # rot's brown
@@ -29,8 +33,8 @@ def plain_board(mm_per_px: Scale, width_px: int, length_mm: float) -> np.ndarray
     return bgr
 
 
-def suspect_everything(evidence: Evidence) -> None:
+def suspect_everything(outputs: Iterable[NetworkOutput], evidence: Evidence) -> None:
     """Make every network sure of every defect on all the face."""
-    for logits in evidence.logits.values():
-        logits.values.fill(255)
-        logits.survey(evidence.pixels, evidence.face)
+    for output in outputs:
+        output.values.fill(255)
+        output.index_cells(evidence.pixels, evidence.face)

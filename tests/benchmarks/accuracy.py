@@ -15,9 +15,9 @@ import msgspec
 import numpy as np
 
 from edge import Inspector
-from edge.board import KNOTS
 from edge.cutting.optimiser import plan
 from edge.files.shipped import TABLES
+from edge.kinds import KNOTS
 from edge.recipe import load_recipe
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.network.features import FEATURES, features_of

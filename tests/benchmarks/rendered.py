@@ -9,8 +9,8 @@ from collections import Counter
 import cv2
 
 from edge import Inspector
-from edge.board import KNOTS
 from edge.cutting.optimiser import plan
+from edge.kinds import KNOTS
 from edge.synthetic.softwood import render_board
 from edge.vision.evidence import PIXEL_MM
 

@@ -20,6 +20,7 @@ from edge.labels.scoring import Tally, score_picture
 from edge.synthetic.softwood import render_board
 from edge.teach.evidence import evidence_of
 from edge.teach.rot import teach_rot
+from edge.vision.detectors.loading import load_finder
 from edge.vision.detectors.rot.false_objects import ring_waves
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.inspector import Inspector
@@ -49,7 +50,7 @@ def steps(recipe):
         "colour, ring waves": replace(bare, ring_waves=True),
         "colour, water stain": replace(bare, water_stain=True),
     }
-    return {name: each.load("rot", recipe.folder) for name, each in settings.items()}
+    return {name: load_finder(each, "rot", recipe.folder) for name, each in settings.items()}
 
 
 def on_frames(paths, painting, finders, inspector):
@@ -61,7 +62,7 @@ def on_frames(paths, painting, finders, inspector):
         if painting and not mask.any():
             continue
         inspector.inspect(bgr)
-        evidence, frames = inspector.canvas.evidence(), frames + 1
+        evidence, frames = inspector.pipeline.evidence(), frames + 1
         for name, find in finders.items():
             start = time.thread_time()
             marks = [mark for mark in find(evidence) if not mark.why_rejected]
@@ -98,7 +99,7 @@ def oak_left_out(folder, mm_per_px):
     least_px, total = 100 * np.prod(mm_per_px) / np.prod(PIXEL_MM), Tally()
     with tempfile.TemporaryDirectory() as tables:
         for n, scan in enumerate(scans):
-            find = teach_rot(scans[:n] + scans[n + 1 :], "rot", Path(tables)).load("rot", Path(tables))
+            find = load_finder(teach_rot(scans[:n] + scans[n + 1 :], "rot", Path(tables)), "rot", Path(tables))
             rot = scan.where("rot")
             _, ids, stats, _ = cv2.connectedComponentsWithStats(rot.view(np.uint8))
             small = rot & (stats[:, cv2.CC_STAT_AREA] < least_px)[ids]

@@ -10,10 +10,12 @@ import numpy as np
 
 from edge.images import read_image
 from edge.labels.labelled import Labelled, resized
+from edge.recipe.detectors import SapwoodSettings
 from edge.teach.evidence import evidence_of
 from edge.teach.hardwood import labelled_hardwood
 from edge.teach.sapwood import fit, labelled_tiles, teach_sapwood
-from edge.vision.detectors.sapwood.detector import Sapwood
+from edge.vision.detectors.loading import load_finder
+from edge.vision.detectors.sapwood.detector import sapwood_bands
 from edge.vision.detectors.sapwood.features import Topology
 from edge.vision.detectors.sapwood.model import load_model
 from edge.vision.evidence import CELL_MM, CELL_PX
@@ -34,7 +36,7 @@ LAMELLA_BORDER = ((1723, 735), (2400, 780), (3400, 885))  # model-labelled: sapw
 
 def marked(model, evidence):
     """Each reported patch, as a mask of cells."""
-    for patch, _, why_rejected in Sapwood().bands(model, evidence):
+    for patch, _, why_rejected in sapwood_bands(SapwoodSettings(), model, evidence):
         if not why_rejected:
             cells = np.zeros(evidence.face.shape, bool)
             cells[patch.cells] = patch.inside
@@ -100,7 +102,7 @@ def main():
         row = number, learner.upper(), topology.space.upper(), topology.radius, topology.neighbours, f"{accuracy:.1%}"
         print("|", " | ".join(map(str, (*row, *judge(model, held_out).values()))), "|", flush=True)
 
-    shipped = load_model(Path(__file__).parents[2] / "tables" / Sapwood().model)
+    shipped = load_model(Path(__file__).parents[2] / "tables" / SapwoodSettings().model)
     print("shipped model, all 100 boards:", {name: int(n) for name, n in judge(shipped, boards).items()})
     shared = Path(__file__).parents[3] / "shared"
     for name, options in {"MLP": {}, "LVQ": {"learner": "lvq"}, "shipped model": {"model": shipped}}.items():
@@ -109,7 +111,7 @@ def main():
                 name, *lamella(shared, **options)
             )
         )
-    evidence, find = evidence_of(boards[0].bgr), Sapwood().load("sapwood", Path())
+    evidence, find = evidence_of(boards[0].bgr), load_finder(SapwoodSettings(), "sapwood", Path())
     width_mm = evidence.face.sum(axis=1).max() * CELL_MM[0]
     start = time.process_time()
     for _ in range(100):

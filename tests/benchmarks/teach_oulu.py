@@ -17,8 +17,8 @@ from collections import Counter
 from pathlib import Path
 
 from edge import Inspector
-from edge.board import KNOTS
 from edge.images import read_image
+from edge.kinds import KNOTS
 
 MM_PER_PX, TESTED = 0.41, 14
 NAMES = (

@@ -128,7 +128,7 @@ def test_an_end_face_node_tells_the_next_that_a_line_is_pith(tmp_path, stack, de
 def test_recipes_share_their_working_arrays_and_still_find_their_own_defects():
     recipes = [*RECIPES, load_recipe("hardwood")]
     kit = LoadedRecipes(replace(SETTINGS, camera=CameraSettings(mm_per_px=PIXEL_MM)), recipes)
-    assert kit.inspectors[0].canvas is kit.inspectors[1].canvas
+    assert kit.inspectors[0].pipeline is kit.inspectors[1].pipeline
     for seed, (inspector, recipe) in enumerate(zip(kit.inspectors, recipes, strict=True)):
         bgr = render_board(seed, length_mm=900, width_mm=75).bgr
         assert inspector.inspect(bgr) == Inspector(PIXEL_MM, recipe=recipe).inspect(bgr)

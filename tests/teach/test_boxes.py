@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from edge.board import KNOTS
 from edge.files.shipped import TABLES
+from edge.kinds import KNOTS
 from edge.labels.labelled import CLEAR, Labelled
 from edge.synthetic.softwood import render_board
 from edge.teach.boxes import shrink_box_labels

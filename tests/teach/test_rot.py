@@ -8,6 +8,7 @@ from edge.labels.labelled import Labelled
 from edge.synthetic.softwood import render_board
 from edge.teach import rot
 from edge.teach.evidence import evidence_of
+from edge.vision.detectors.loading import load_finder
 from tests.benchmarks.rot import oak_left_out, tally
 
 
@@ -28,7 +29,7 @@ def test_brown_rot_is_learnt_by_its_colour(tmp_path):
     settings = rot.teach_rot([rotten(seed) for seed in range(4)], "rot", tmp_path)
     assert not settings.speckle
     assert {path.name for path in tmp_path.iterdir()} == set(settings.tables())
-    found = tally(settings.load("rot", tmp_path)(evidence_of(rotten(5).bgr)), rotten(5).where("rot"))
+    found = tally(load_finder(settings, "rot", tmp_path)(evidence_of(rotten(5).bgr)), rotten(5).where("rot"))
     assert (found.found, found.false) == (1, 0)
 
 

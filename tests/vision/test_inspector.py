@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 
 from edge import Inspector
-from edge.board import KNOTS, Status
+from edge.board import Status
 from edge.cutting.optimiser import plan
 from edge.errors import InputError
+from edge.kinds import KNOTS
 from edge.synthetic.softwood import render_board
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.outline.edges import face_of

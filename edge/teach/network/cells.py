@@ -4,18 +4,18 @@ import importlib.util
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from edge.board import KNOTS
 from edge.errors import InputError
 from edge.files.shipped import TABLES
+from edge.kinds import ANY_KNOT, KNOTS
 from edge.labels.labelled import Labelled
+from edge.recipe.surface import Surface
 from edge.teach.network.samples import PAINTED_KINDS, Samples
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.network.features import pack_cubes
 from edge.vision.ops.cube import load_cube
 from edge.vision.outline.picture_quality import stretches
 from edge.vision.strip_pipeline import StripPipeline
-from edge.vision.surface import Surface
-from edge.vision.weights import ANY_KNOT, load_weights, save_weights
+from edge.vision.weights import load_weights, save_weights
 
 CUBES = ("blue_stain.cube", "knot.cube", "pith.cube", "resin.cube")
 CARRY_OVER_STEPS = 1500
@@ -51,10 +51,10 @@ def teach_cells(
 
 def teach_surface(examples: Sequence[Labelled], start: Surface) -> Surface:
     """`start`, widened so that wood like `examples` is not refused."""
-    seen, canvas = [], StripPipeline(PIXEL_MM, {})
+    seen, pipeline = [], StripPipeline(PIXEL_MM, {})
     for example in examples:
-        canvas.begin(example.bgr.shape[1])
-        canvas.add(example.bgr, ended=True)
-        if outline := canvas.outline():
-            seen += [each for each in stretches(canvas.colour, canvas.features, outline) if each.brightness]
+        pipeline.begin(example.bgr.shape[1])
+        pipeline.add(example.bgr, ended=True)
+        if outline := pipeline.outline():
+            seen += [each for each in stretches(pipeline.colour, pipeline.features, outline) if each.brightness]
     return start.widened_to(seen)

@@ -8,11 +8,11 @@ from numpy.random import Generator
 
 from edge.board import Box
 from edge.labels.labelled import UNKNOWN
-from edge.teach.network.samples import Samples
+from edge.teach.network.samples import ANY_KNOT_AT, Samples
 from edge.vision.evidence import PIXEL_MM
-from edge.vision.network.close_up import PATCH_SHAPE, SIDE_STEP_PX, take_patch
+from edge.vision.network.close_up import SIDE_STEP_PX, take_patch
 from edge.vision.strip_pipeline import StripPipeline
-from edge.vision.weights import ANY_KNOT_AT, Weights, level_of
+from edge.vision.weights import PATCH_SHAPE, Weights, level_of
 
 _BATCH = 64
 _FRESH = 12  # Finding a candidate costs more than learning from it, so each serves in several batches.
@@ -26,7 +26,7 @@ _Sample = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 class CloseUps:
     def __init__(self, samples: Samples, first: Weights, rng: Generator) -> None:
         self._samples, self._rng = samples, rng
-        self._canvas = StripPipeline(PIXEL_MM, {"": first})
+        self._pipeline = StripPipeline(PIXEL_MM, {"": first})
         self._pool: list[_Sample] = []
         self._made = 0
         self._top_up(10 * _BATCH)
@@ -50,11 +50,11 @@ class CloseUps:
                 self._made += 1
 
     def _suspects(self, bgr: np.ndarray) -> list[tuple[int, Box]]:
-        canvas = self._canvas
-        canvas.begin(bgr.shape[1])
-        canvas.add(bgr, ended=True)
-        canvas.face[:] = 1
-        logits, level = canvas.evidence().logits[""], level_of(self._rng.uniform(-1.3, 0.1))
+        pipeline = self._pipeline
+        pipeline.begin(bgr.shape[1])
+        pipeline.add(bgr, ended=True)
+        pipeline.face[:] = 1
+        logits, level = pipeline.evidence().networks[""], level_of(self._rng.uniform(-1.3, 0.1))
         outputs = range(ANY_KNOT_AT, len(logits.outputs))
         found = [(n, each.box) for n in outputs if logits.peaks[n] >= level for each in logits.candidates(n, level, 1)]
         if found:

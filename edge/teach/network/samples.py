@@ -8,8 +8,8 @@ import numpy as np
 import simplejpeg
 from numpy.random import Generator
 
-from edge.board import KNOTS
 from edge.compiled import kernel
+from edge.kinds import ANY_KNOT, KNOTS
 from edge.labels.labelled import CLEAR, UNKNOWN, Labelled
 from edge.synthetic import defects
 from edge.synthetic.brush import log_uniform
@@ -17,7 +17,6 @@ from edge.synthetic.paint import PAINTERS
 from edge.vision.evidence import CELL_PX, PIXEL_MM
 from edge.vision.network.features import features_of
 from edge.vision.outline.edges import face_of
-from edge.vision.weights import ANY_KNOT
 
 # How often each painter is used. Water stain and dirt are no outputs, so they teach what to leave alone.
 # A few drawn knots and cracks keep the network from taking whatever looks drawn for dirt.
@@ -26,6 +25,7 @@ _PAINTED = {
     **{"sound_knot": 0.006, "dead_knot": 0.01, "crack": 0.008},
 }
 PAINTED_KINDS = ("blue_stain", "rot", "insect_hole", "wane")
+ANY_KNOT_AT = len(KNOTS)  # Training puts the kinds of knot first among the outputs, and their group next.
 _SAME_AS = {"cracked_knot": "sound_knot"}
 _LOOK_ALIKES = ("quartzity",)  # No grade limits it, so calling it pith would cost a grade.
 _PASTED = ("crack", "resin", "dead_knot", "knot_hole")

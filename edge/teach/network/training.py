@@ -1,4 +1,4 @@
-"""Trains the cell and close-up networks. This and `cells_model` are the only users of PyTorch."""
+"""Trains the cell and close-up networks. This and `model` are the only users of PyTorch."""
 
 import copy
 from collections.abc import Callable, Collection
@@ -10,11 +10,12 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import trange
 
+from edge.kinds import ANY_KNOT, KNOTS
 from edge.teach.network.close_up_samples import CloseUps
 from edge.teach.network.model import BODY, CLOSE_UP_BODY, Model
-from edge.teach.network.samples import Samples
-from edge.vision.network.close_up import GAIN, SIDES
-from edge.vision.weights import ANY_KNOT_AT, LOGIT_STEPS, Weights
+from edge.teach.network.samples import ANY_KNOT_AT, Samples
+from edge.vision.network.close_up import GAIN
+from edge.vision.weights import LOGIT_STEPS, SIDES, Weights
 
 # Count, size in pixels and parts. Small crops see more defects for the time; large ones keep the far context true.
 _BATCHES = ((24, (320, 128), 1), (32, (256, 128), 1), (12, (384, 224), 1), (24, (320, 128), 1), (12, (256, 160), 2))
@@ -38,7 +39,7 @@ def train_cells(samples: Samples, steps: int, seed: int, start: Weights | None, 
 
     _optimise(model, loss, steps, "cell network", afresh=start is None)
     samples.distortion = 1.0
-    return Weights(outputs, model.quantised(gauge), samples.cubes)
+    return Weights(outputs, model.quantised(gauge), samples.cubes, groups={ANY_KNOT: KNOTS})
 
 
 def train_close_up(

@@ -1,9 +1,4 @@
-"""The detectors that a recipe can name."""
+"""The detectors that a recipe can name. `cells` reads the network; the others are the methods of two papers.
 
-from edge.vision.detectors.cells import Cells
-from edge.vision.detectors.line import Line
-from edge.vision.detectors.rot.detector import Rot
-from edge.vision.detectors.sapwood.detector import Sapwood
-from edge.vision.detectors.window import Window
-
-AnyDetector = Cells | Line | Rot | Sapwood | Window
+Jabo (2011) gives `window`, `line` and `rot`, and Ziadi gives `sapwood`. Their settings are in `edge.recipe.detectors`.
+"""

@@ -1,72 +1,67 @@
 """The `cells` detector: joins the cells that the network marks into defects, and measures them."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import msgspec
 import numpy as np
 
-from edge.board import KNOTS, Box
+from edge.board import Box
+from edge.errors import InputError
 from edge.files.shipped import find_table
-from edge.vision.detectors.base import Detector, Finder
+from edge.recipe.detectors import CellsSettings
 from edge.vision.detectors.trace import trace_crack
-from edge.vision.evidence import CELL_MM, CELL_PX, PIXEL_MM, Evidence, Mark
-from edge.vision.weights import ANY_KNOT_AT, level_of, logit_of, output_of
+from edge.vision.evidence import CELL_MM, CELL_PX, PIXEL_MM, Evidence, Finder, Mark
+from edge.vision.weights import level_of, load_weights, logit_of, output_of
 
-_Chance = Annotated[float, msgspec.Meta(ge=0.15, le=0.9999)]
-_Millimetres = Annotated[float, msgspec.Meta(ge=0, le=100)]
-_DEAD_ODDS = 0.8  # A knot in doubt is called dead: that errs toward the lower grade.
-
-
-class Cells(Detector, tag="cells", frozen=True, kw_only=True):
-    network: str = "softwood.net"
-    outline: _Chance = 0.5  # the chance at which a cell belongs to a defect
-    confidence: _Chance = 0.7  # the least that is reported
-    join_mm: _Millimetres = 0.0  # parts this far apart along the grain are one defect
-    min_area_mm2: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = 0.0
-    oversize_percent: Annotated[float, msgspec.Meta(ge=0, le=50)] = 0.0  # added across, against grading too high
-
-    def tables(self) -> tuple[str, ...]:
-        return (self.network,)
-
-    def load(self, kind: str, folder: Path) -> Finder:
-        own = output_of(find_table(self.network, folder), kind, "`sawline teach` can add it")
-        output = ANY_KNOT_AT if kind in KNOTS else own
-        level, sure = level_of(logit_of(self.outline)), logit_of(self.confidence)
-        reach = 1 + int(self.join_mm / CELL_MM[1])
-        min_area_px = self.min_area_mm2 / math.prod(PIXEL_MM)
-
-        def mark(evidence: Evidence, box: Box, area: float, logit: float) -> Mark:
-            x0, y0, x1, y1 = box
-            more = (x1 - x0) * self.oversize_percent / 200
-            trace = trace_crack(evidence, box) if kind == "crack" else ()
-            return Mark(kind, (x0 - more, y0, x1 + more, y1), area, 1 / (1 + math.exp(-logit)), trace)
-
-        def find(evidence: Evidence) -> list[Mark]:
-            logits = evidence.logits[self.network]
-            if logits.peaks[output] < level:
-                return []
-            return [
-                mark(evidence, box, area, logit)
-                for box, area, logit, knot_logits in logits.candidates(output, level, reach)
-                if logit >= sure
-                and area >= min_area_px
-                and (kind not in KNOTS or kind == _kind_of_knot(*knot_logits))
-                and (kind != "wane" or _at_an_edge(evidence.face, box))
-            ]
-
-        return find
+_WORSE_KIND_ODDS = 0.8  # Below 1, so that a knot in doubt is called dead: that errs toward the lower grade.
+_NEAR_EDGE_CELLS = 3
 
 
-def _kind_of_knot(sound: float, dead: float, hole: float) -> str:
-    # A hole is a dead knot that fell out, so the two stand together against a sound one.
-    if math.exp(dead) + math.exp(hole) < _DEAD_ODDS * math.exp(sound):
-        return "sound_knot"
-    return "knot_hole" if hole > dead else "dead_knot"
+def cells_finder(settings: CellsSettings, kind: str, folder: Path) -> Finder:
+    path, traits = find_table(settings.network, folder), settings.applied_to(kind)
+    network, output = str(path), output_of(path, kind, "`sawline teach` can add it")
+    weights = load_weights(path)
+    if (group := weights.group_of(kind)) != traits.group:
+        taught = f"as one of the group {group!r}" if group else "in no group"
+        raise InputError(f'{path}: this network was taught {kind!r} {taught}; set group = "{group}" in [detect.{kind}]')
+    members = weights.groups.get(group, ())
+    output = weights.outputs.index(group) if group else output
+    level, least_logit = level_of(logit_of(settings.outline)), logit_of(settings.confidence)
+    reach = 1 + int(settings.join_mm / CELL_MM[1])
+    min_area_px = settings.min_area_mm2 / math.prod(PIXEL_MM)
+
+    def mark(evidence: Evidence, box: Box, area: float, logit: float) -> Mark:
+        x0, y0, x1, y1 = box
+        each_side = (x1 - x0) * settings.oversize_percent / 200
+        trace = trace_crack(evidence, box) if traits.trace else ()
+        return Mark(kind, (x0 - each_side, y0, x1 + each_side, y1), area, 1 / (1 + math.exp(-logit)), trace)
+
+    def find(evidence: Evidence) -> list[Mark]:
+        answers = evidence.networks[network]
+        if answers.peaks[output] < level:
+            return []
+        return [
+            mark(evidence, box, area, logit)
+            for box, area, logit, member_logits in answers.candidates(output, level, reach)
+            if logit >= least_logit
+            and area >= min_area_px
+            and (not group or kind == members[_likeliest(member_logits)])
+            and (not traits.edge_only or _at_an_edge(evidence.face, box))
+        ]
+
+    return find
+
+
+def _likeliest(logits: Sequence[float]) -> int:
+    """Which of a group's kinds a defect is. The worse kinds count together against the first, which is the mildest."""
+    mildest, *worse = logits
+    if sum(map(math.exp, worse)) < _WORSE_KIND_ODDS * math.exp(mildest):
+        return 0
+    return 1 + worse.index(max(worse))
 
 
 def _at_an_edge(face: np.ndarray, box: Box) -> bool:
     x0, y0, x1, y1 = (int(side) // CELL_PX for side in box)
-    rows = face[y0 : y1 + 1]
-    return x0 <= 2 or x1 + 3 >= face.shape[1] or not (rows[:, x0 - 3].all() and rows[:, x1 + 3].all())
+    rows, left, right = face[y0 : y1 + 1], x0 - _NEAR_EDGE_CELLS, x1 + _NEAR_EDGE_CELLS
+    return left < 0 or right >= face.shape[1] or not (rows[:, left].all() and rows[:, right].all())

@@ -9,11 +9,10 @@ import numpy as np
 
 from edge.board import Box
 from edge.files.shipped import find_table
-from edge.vision.detectors.base import Detector, Finder
+from edge.recipe.detectors import LineSettings
 from edge.vision.detectors.patches import face_votes
 from edge.vision.detectors.trace import dark_edges
-from edge.vision.detectors.window import Millimetres, Share
-from edge.vision.evidence import CELL_PX, PIXEL_MM, Evidence, Mark
+from edge.vision.evidence import CELL_PX, PIXEL_MM, Evidence, Finder, Mark
 from edge.vision.ops.cube import load_cube
 from edge.vision.ops.hough import Search, hough_segments
 
@@ -22,46 +21,35 @@ _WOOD_BETWEEN = 1.1  # Two strands are apart if what lies between them is this m
 _MAX_PARALLEL_SHARE = 0.25
 
 
-class Line(Detector, tag="line", frozen=True, kw_only=True):
+def line_finder(settings: LineSettings, kind: str, folder: Path) -> Finder:
     """As `[detect.pith]` it reports the lines that look like pith; under any other kind, the rest."""
+    cube = load_cube(find_table(settings.pith_cube, folder))
+    reach_px = math.ceil(settings.widest_mm / PIXEL_MM[0])
 
-    darkness: Share = 0.75
-    widest_mm: Millimetres = 3.0
-    min_length_mm: Millimetres = 20.0
-    pith_cube: str = "pith.cube"
-    pith_density: Share = 0.7
-    pith_bend_mm: Millimetres = 3.0
+    def find(evidence: Evidence) -> list[Mark]:
+        dark = np.empty_like(evidence.edges)
+        dark_edges(evidence.grey, evidence.edges, settings.darkness, reach_px, 0, 0, dark)
+        dark &= evidence.face.repeat(CELL_PX, axis=1).repeat(CELL_PX, axis=0)
+        # A wide picture holds more lines.
+        search = Search(lines_a_band=max(dark.shape[1] // 64, 4))
+        brown = face_votes(evidence, cube)
+        marks = []
+        for segments in _lines(hough_segments(dark, search), evidence.face.shape):
+            strands = _Strands(segments, evidence.grey)
+            if strands.length_mm >= settings.min_length_mm and _is_pith(settings, strands, brown) == (kind == "pith"):
+                marks.append(strands.mark(kind))
+        return marks
 
-    def tables(self) -> tuple[str, ...]:
-        return (self.pith_cube,)
+    return find
 
-    def load(self, kind: str, folder: Path) -> Finder:
-        cube = load_cube(find_table(self.pith_cube, folder))
-        reach_px = math.ceil(self.widest_mm / PIXEL_MM[0])
 
-        def find(evidence: Evidence) -> list[Mark]:
-            dark = np.empty_like(evidence.edges)
-            dark_edges(evidence.grey, evidence.edges, self.darkness, reach_px, 0, 0, dark)
-            dark &= evidence.face.repeat(CELL_PX, axis=1).repeat(CELL_PX, axis=0)
-            # A wide picture holds more lines.
-            search = Search(lines_a_band=max(dark.shape[1] // 64, 4))
-            brown = face_votes(evidence, cube)
-            marks = []
-            for segments in _lines(hough_segments(dark, search), evidence.face.shape):
-                strands = _Strands(segments, evidence.grey)
-                if strands.length_mm >= self.min_length_mm and self._is_pith(strands, brown) == (kind == "pith"):
-                    marks.append(strands.mark(kind))
-            return marks
-
-        return find
-
-    def _is_pith(self, strands: "_Strands", brown: np.ndarray) -> bool:
-        """Pith is brown, straight and single. A crack is grey, wanders, or runs beside itself."""
-        return (
-            brown[strands.ys // CELL_PX, strands.middles // CELL_PX].mean() >= 255 * self.pith_density
-            and strands.bend_mm() <= self.pith_bend_mm
-            and strands.parallel_share() <= _MAX_PARALLEL_SHARE
-        )
+def _is_pith(settings: LineSettings, strands: "_Strands", brown: np.ndarray) -> bool:
+    """Pith is brown, straight and single. A crack is grey, wanders, or runs beside itsettings."""
+    return (
+        brown[strands.ys // CELL_PX, strands.middles // CELL_PX].mean() >= 255 * settings.pith_density
+        and strands.bend_mm() <= settings.pith_bend_mm
+        and strands.parallel_share() <= _MAX_PARALLEL_SHARE
+    )
 
 
 def _lines(segments: np.ndarray, cells: tuple[int, ...]) -> list[list[Box]]:

@@ -1,4 +1,8 @@
-"""A second, small network looks at the pixels of each candidate: is it that defect, and where are its sides?"""
+"""A second, small network looks at the pixels of each candidate: is it that defect, and where are its sides?
+
+A cell of its patch is one pixel across and two along. It holds their colours, whether they are in the candidate's box,
+and how much the box was shrunk.
+"""
 
 from collections.abc import Sequence
 
@@ -8,14 +12,12 @@ from numpy import uint8, uint64
 from edge.board import Box
 from edge.compiled import brief_kernel, kernel
 from edge.vision.network.runner import Network
-from edge.vision.weights import LOGIT_STEPS, Layer
+from edge.vision.weights import EVEN_LEVEL, LOGIT_STEPS, PATCH_SHAPE, Layer
 
-# A cell is one pixel across and two along: their colours, whether they are in the box, and how much it was shrunk.
-PATCH_SHAPE = (16, 80, 8)
-SIDES = ("left", "right")  # The first two outputs move the box's sides to the right, in steps of SIDE_STEP_PX.
-SIDE_STEP_PX = 2
+SIDE_STEP_PX = 2  # The outputs named in SIDES move the box's sides to the right, in steps of this.
 GAIN = 3  # An answer is this times the mean over the last layer, so that its middle can outvote its corners.
 _BOX_PX = (56, 24)  # A larger box is shrunk to this, which leaves some wood around it.
+_STEPS_A_HALVING, _IN_BOX = 24, 32  # how shrinkage, and a pixel in the box, are written in a cell
 
 
 class CloseUp:
@@ -41,7 +43,7 @@ def _mean_logits(values: np.ndarray) -> np.ndarray:
             for n in range(len(total)):
                 total[n] += values[y, x, n]
     for n in range(len(total)):
-        total[n] = (total[n] / (values.shape[0] * values.shape[1]) - 128) * GAIN / LOGIT_STEPS
+        total[n] = (total[n] / (values.shape[0] * values.shape[1]) - EVEN_LEVEL) * GAIN / LOGIT_STEPS
     return total
 
 
@@ -64,7 +66,10 @@ def take_patch(pixels: np.ndarray, box: Box, patch: np.ndarray) -> float:
     height, width, _ = pixels.shape
     xs, across = _samples(box[0], box[2], PATCH_SHAPE[1], _BOX_PX[0], width)
     ys, along = _samples(box[1], box[3], 2 * PATCH_SHAPE[0], _BOX_PX[1], height)
-    shrunk = (uint8(min(24 * np.log2(across), 127.0)), uint8(min(24 * np.log2(along), 127.0)))
+    shrunk = (
+        uint8(min(_STEPS_A_HALVING * np.log2(across), 127.0)),
+        uint8(min(_STEPS_A_HALVING * np.log2(along), 127.0)),
+    )
     for y in range(len(ys)):
         upper, lower, cells, first = pixels[ys[y, 0]], pixels[ys[y, 1]], patch[y // 2], uint64(3 * (y % 2))
         for x in range(len(xs)):
@@ -73,5 +78,5 @@ def take_patch(pixels: np.ndarray, box: Box, patch: np.ndarray) -> float:
                 cells[x, first + uint64(channel)] = total >> 2
     for y in range(len(patch)):
         for x in range(len(xs)):
-            patch[y, x, 6], patch[y, x, 7] = 32 * xs[x, 2] * (ys[2 * y, 2] + ys[2 * y + 1, 2]), shrunk[y % 2]
+            patch[y, x, 6], patch[y, x, 7] = _IN_BOX * xs[x, 2] * (ys[2 * y, 2] + ys[2 * y + 1, 2]), shrunk[y % 2]
     return across

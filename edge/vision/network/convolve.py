@@ -17,7 +17,7 @@ from edge.compiled import kernel
 
 TILE_POSITIONS = 10
 TILE_CHANNELS = 32
-MAX_ROWS = 64  # of features in one call: with the network's lag, this is what the rings hold
+MAX_ROWS = 64  # of input in one call. The rings hold these and each layer's lag.
 
 # A tensor's rows lie at `address + (row & ring) * row_bytes`, with a position of zeros before and after each.
 TENSOR = np.dtype([(name, np.int64) for name in ("address", "ring", "row_bytes", "width", "channels", "rows")])

@@ -13,7 +13,6 @@ from edge.compiled import kernel
 from edge.vision.evidence import CELL_PX
 from edge.vision.ops.grey import to_grey
 from edge.vision.ops.susan import susan
-from edge.vision.weights import CUBE_BITS
 
 FEATURES = (
     *("column_0", "column_1", "column_2", "column_3"),
@@ -23,7 +22,7 @@ FEATURES = (
     *("red_green", "green_blue", "darkest_red", "darkest_blue"),
     *("cube_0", "cube_1", "cube_2", "cube_3"),
 )
-CUBE_COUNT = 4
+CUBE_COUNT, CUBE_BITS = 4, 6
 _REACH_PX = 4  # the widest valley's
 
 

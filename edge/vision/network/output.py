@@ -1,24 +1,16 @@
 """What one network file says of a board: a logit for each cell and output, and the candidates among them."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy import uint8
 
-from edge.board import KNOTS, Box
+from edge.vision.evidence import Candidate
 from edge.vision.network.close_up import CloseUp
-from edge.vision.network.regions import list_lively, regions
+from edge.vision.network.regions import WATCHED, find_active_cells, regions
 from edge.vision.network.runner import Network
-from edge.vision.weights import ANY_KNOT, Weights
+from edge.vision.weights import Weights
 
-_SAY, _KIND_SAY = 0.5, 0.3  # the close-up network's share in whether a defect is there, and in a knot's kind
-
-
-class Candidate(NamedTuple):
-    box: Box
-    area: float
-    logit: float
-    knot_logits: tuple[float, ...]  # of each kind of knot, should it be one
+# The close-up network's share in whether a defect is there, and in which kind of its group it is.
+CLOSE_UP_WEIGHT, CLOSE_UP_KIND_WEIGHT = 0.5, 0.3
 
 
 class NetworkOutput:
@@ -26,8 +18,12 @@ class NetworkOutput:
         self.outputs = weights.outputs
         self.network = Network(weights.layers)
         self._close_up = CloseUp(weights.close_up) if weights.close_up else None
+        self._members = [
+            np.array([self.outputs.index(kind) for kind in weights.groups.get(name, ())], np.int64)
+            for name in self.outputs
+        ]
         depth = self.network.values.shape[2]
-        watched = [0x80 * (name not in KNOTS) for name in self.outputs]
+        watched = [0 if weights.group_of(name) else WATCHED for name in self.outputs]
         self._watched = np.array(watched + [0] * (depth - len(watched)), uint8).view(np.uint64)
         self._peaks = np.zeros(depth, uint8)
         self._found: dict[tuple[int, float, int], list[Candidate]] = {}
@@ -35,28 +31,34 @@ class NetworkOutput:
     def attach(self, features: np.ndarray) -> None:
         self.network.attach(features)
         self._seen = np.zeros(features.shape[:2], uint8)
-        self._room = np.empty(self._seen.size, np.uint32)
+        self._cell_list = np.empty(self._seen.size, np.uint32)
 
-    def survey(self, pixels: np.ndarray, face: np.ndarray) -> None:
-        """Take stock of a board that the network has been through."""
+    def index_cells(self, pixels: np.ndarray, face: np.ndarray) -> None:
+        """List the few cells that show anything, once the network has finished a board, for `candidates` to search."""
         self._pixels, self._face, self.values = pixels, face, self.network.values[: len(face)]
-        self._lively = self._room[: list_lively(self.values, self._watched, face, self._room, self._peaks)]
-        self.peaks: list[int] = self._peaks.tolist()  # each output's highest value on the face, if it is not faint
+        count = find_active_cells(self.values, self._watched, face, self._cell_list, self._peaks)
+        self._active = self._cell_list[:count]
+        self.peaks: list[int] = self._peaks.tolist()
         self._found.clear()
 
     def candidates(self, output: int, level: float, reach: int) -> list[Candidate]:
         """The regions of cells at `level` or more, as both networks see them. Cells `reach` rows apart are joined."""
-        if (output, level, reach) not in self._found:  # The three kinds of knot ask the same.
-            found = regions(self.values, self._lively, self._face, self._seen, output, level, reach)
-            self._found[output, level, reach] = [self._looked_at(Candidate(*each), output) for each in found]
+        if (output, level, reach) not in self._found:  # Every kind of a group asks the same.
+            members = self._members[output]
+            found = regions(self.values, self._active, self._face, self._seen, output, members, level, reach)
+            self._found[output, level, reach] = [
+                self._with_close_up(Candidate(box, area, logit, member_logits.tolist()), output)
+                for box, area, logit, member_logits in found
+            ]
         return self._found[output, level, reach]
 
-    def _looked_at(self, first: Candidate, output: int) -> Candidate:
+    def _with_close_up(self, first: Candidate, output: int) -> Candidate:
         if self._close_up is None:
             return first
         logits, left, right = self._close_up.look(self._pixels, first.box)
-        box, knot_logits = first.box, first.knot_logits
-        if self.outputs[output] == ANY_KNOT:
+        box, member_logits = first.box, first.member_logits
+        if member_logits:  # Only for a group is the close-up network taught where the sides are.
             box = (left, box[1], right, box[3]) if right > left + 1 else box
-            knot_logits = tuple(a + _KIND_SAY * (b - a) for a, b in zip(knot_logits, logits, strict=False))
-        return Candidate(box, first.area, first.logit + _SAY * (logits[output] - first.logit), knot_logits)
+            pairs = zip(member_logits, self._members[output].tolist(), strict=True)
+            member_logits = [logit + CLOSE_UP_KIND_WEIGHT * (logits[member] - logit) for logit, member in pairs]
+        return Candidate(box, first.area, first.logit + CLOSE_UP_WEIGHT * (logits[output] - first.logit), member_logits)

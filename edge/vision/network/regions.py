@@ -6,11 +6,11 @@ from numpy import uint64
 from edge.board import Box
 from edge.compiled import kernel
 from edge.vision.evidence import CELL_PX
-from edge.vision.weights import LOGIT_STEPS
+from edge.vision.weights import EVEN_LEVEL, LOGIT_STEPS
 
-_CHANCE = 1 / (1 + np.exp((128 - np.arange(256)) / LOGIT_STEPS))
-_RIVALS = 3  # The kinds of knot are every network's first outputs.
-FAINTEST = 128 - 2 * LOGIT_STEPS  # a chance of 0.12
+_CHANCE = 1 / (1 + np.exp((EVEN_LEVEL - np.arange(256)) / LOGIT_STEPS))
+WATCHED = 0x80
+FAINTEST = EVEN_LEVEL - 2 * LOGIT_STEPS  # a chance of 0.12
 
 
 @kernel
@@ -25,36 +25,38 @@ def _beyond(plane: np.ndarray, y: int, x: int, down: int, right: int, level: flo
 @kernel
 def regions(
     values: np.ndarray,
-    lively: np.ndarray,
+    active: np.ndarray,
     face: np.ndarray,
     seen: np.ndarray,
     output: int,
+    members: np.ndarray,
     level: float,
     reach: int,
-) -> list[tuple[Box, float, float, tuple[float, float, float]]]:
-    """Each region of cells at `level` or more: its box and area in pixels, highest logit, and mean knot logits.
+) -> list[tuple[Box, float, float, np.ndarray]]:
+    """Each region of cells at `level` or more: its box and area in pixels, and its highest logit.
 
-    Cells `reach` rows apart are connected. `seen` is all zeros, before and after.
+    Last comes the mean logit of each of the outputs in `members`. Cells `reach` rows apart are connected.
+    `seen` is all zeros, before and after.
     """
     plane = values[:, :, output]
     height, width = plane.shape
-    queue, votes = np.empty((len(lively), 2), np.int32), np.empty(_RIVALS)
+    queue = np.empty((len(active), 2), np.int32)
     found = []
     head = tail = 0
-    for cell in lively:
+    for cell in active:
         y, x = divmod(np.int64(cell), width)
         if plane[y, x] < level or seen[y, x]:
             continue
         queue[tail, 0], queue[tail, 1], seen[y, x] = y, x, 1
         tail += 1
         x0, y0, x1, y1, area, peak = np.inf, np.inf, 0.0, 0.0, 0, 0
-        votes[:] = 0
+        member_logits = np.zeros(len(members))
         while head < tail:
             y, x = queue[head, 0], queue[head, 1]
             head += 1
             area, peak = area + 1, max(peak, plane[y, x])
-            for kind in range(_RIVALS):
-                votes[kind] += (values[y, x, kind] - 128.0) / LOGIT_STEPS
+            for n in range(len(members)):
+                member_logits[n] += (float(values[y, x, members[n]]) - EVEN_LEVEL) / LOGIT_STEPS
             x0 = min(x0, x - _beyond(plane, y, x, 0, -1, level)) if x - 2 < x0 else x0
             x1 = max(x1, x + _beyond(plane, y, x, 0, 1, level)) if x + 2 > x1 else x1
             y0 = min(y0, y - _beyond(plane, y, x, -1, 0, level)) if y - 2 < y0 else y0
@@ -65,16 +67,19 @@ def regions(
                         queue[tail, 0], queue[tail, 1], seen[near_y, near_x] = near_y, near_x, 1
                         tail += 1
         box = (x0 + 0.5) * CELL_PX, (y0 + 0.5) * CELL_PX, (x1 + 0.5) * CELL_PX, (y1 + 0.5) * CELL_PX
-        knot_logits = votes[0] / area, votes[1] / area, votes[2] / area
-        found.append((box, float(area * CELL_PX**2), (peak - 128.0) / LOGIT_STEPS, knot_logits))
+        for n in range(len(members)):
+            member_logits[n] /= area
+        found.append((box, float(area * CELL_PX**2), (float(peak) - EVEN_LEVEL) / LOGIT_STEPS, member_logits))
     for n in range(tail):
         seen[queue[n, 0], queue[n, 1]] = 0
     return found
 
 
 @kernel
-def list_lively(values: np.ndarray, watched: np.ndarray, face: np.ndarray, out: np.ndarray, peaks: np.ndarray) -> int:
-    """List the face's cells where an output whose byte in `watched` is 0x80 is not faint, and find their `peaks`."""
+def find_active_cells(
+    values: np.ndarray, watched: np.ndarray, face: np.ndarray, out: np.ndarray, peaks: np.ndarray
+) -> int:
+    """List the face's cells where an output whose byte in `watched` is WATCHED is not faint, and find their `peaks`."""
     # Eight outputs a word: halved, so that the addition cannot carry, each reaches its top bit from FAINTEST up.
     ones = uint64(0x0101010101010101)
     low_bits, lift = uint64(0x7F) * ones, uint64(128 - FAINTEST // 2) * ones
@@ -82,12 +87,12 @@ def list_lively(values: np.ndarray, watched: np.ndarray, face: np.ndarray, out: 
     words, count = flat.view(uint64), 0
     peaks[:] = 0
     for cell in range(len(on_face)):
-        lively = uint64(0)
+        active = uint64(0)
         for n in range(0, len(watched), 2):
             at = uint64(cell * len(watched) + n)
-            lively |= ((words[at] >> uint64(1) & low_bits) + lift) & watched[n]
-            lively |= ((words[at + uint64(1)] >> uint64(1) & low_bits) + lift) & watched[n + 1]
-        if lively and on_face[cell]:
+            active |= ((words[at] >> uint64(1) & low_bits) + lift) & watched[n]
+            active |= ((words[at + uint64(1)] >> uint64(1) & low_bits) + lift) & watched[n + 1]
+        if active and on_face[cell]:
             out[count] = cell
             count += 1
             for n in range(len(peaks)):

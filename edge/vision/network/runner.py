@@ -6,7 +6,7 @@ import numpy as np
 from numpy import uint8
 
 from edge.vision.network.convolve import LAYER, MAX_ROWS, TENSOR, TILE_CHANNELS, TILE_POSITIONS, advance
-from edge.vision.weights import Layer
+from edge.vision.weights import MAX_HALVINGS, Layer, LayerShape
 
 MIN_CELLS = 2 * TILE_POSITIONS
 _LINE_BYTES = 64
@@ -20,8 +20,9 @@ def _aligned(size: int) -> np.ndarray:
 def _tiled(layer: Layer) -> tuple[np.ndarray, np.ndarray]:
     tiles = len(layer.weights) // TILE_CHANNELS
     weights = layer.weights.reshape(tiles, TILE_CHANNELS, -1, 4).swapaxes(1, 2)
+    skip_scale = np.resize(layer.skip_scale, len(layer.scale)) * (layer.shape.skip >= 0)
     # The half makes truncation round.
-    factors = np.stack([layer.scale, layer.bias + 0.5, np.resize(layer.skip_scale, len(layer.scale))])
+    factors = np.stack([layer.scale, layer.bias + 0.5, skip_scale])
     factors = factors.astype(np.float32).reshape(3, tiles, TILE_CHANNELS).swapaxes(0, 1)
     stored = _aligned(weights.nbytes), _aligned(factors.nbytes)
     for room, values in zip(stored, (weights, factors), strict=True):
@@ -29,8 +30,36 @@ def _tiled(layer: Layer) -> tuple[np.ndarray, np.ndarray]:
     return stored
 
 
+def _rows_ready(shapes: Sequence[LayerShape], input_rows: np.ndarray, ended: bool) -> list[np.ndarray]:
+    """How many rows of each tensor `advance` has made when the input has so many. A 3x3 mask lags one row."""
+    rows = [input_rows]
+    for shape in shapes:
+        ready = -(-np.maximum(rows[-1] - (0 if ended else shape.size[0] // 2), 0) // shape.stride) << shape.up
+        rows.append(np.minimum(ready, rows[shape.skip]) if shape.skip >= 0 else ready)
+    return rows
+
+
+def _ring_rows(shapes: Sequence[LayerShape]) -> list[int]:
+    """The rows that each tensor must hold, as a power of two.
+
+    They run from the oldest that a later layer has yet to read, to the newest that one call can write.
+    """
+    # Far enough down a picture for every lag to have built up, and at each phase of the coarsest grid.
+    input_rows = (1 << 30) + np.arange(1 << MAX_HALVINGS)
+    before, after = _rows_ready(shapes, input_rows, False), _rows_ready(shapes, input_rows + MAX_ROWS, True)
+    oldest = list(before)
+    for n, shape in enumerate(shapes):
+        oldest[n] = np.minimum(oldest[n], (before[n + 1] >> shape.up) * shape.stride - shape.size[0] // 2)
+        if shape.skip >= 0:
+            oldest[shape.skip] = np.minimum(oldest[shape.skip], before[n + 1])
+    return [1 << int((newest - old).max() - 1).bit_length() for newest, old in zip(after, oldest, strict=True)]
+
+
 class Network:
-    """Input and `values`, the output, are both rows by cells by bytes; a position is two cells."""
+    """Input and `values`, the output, are both rows by cells by bytes; a position is two cells.
+
+    Each hidden tensor is kept in a ring of rows, so memory does not grow with a picture's length.
+    """
 
     def __init__(self, layers: Sequence[Layer]) -> None:
         self._input_channels = layers[0].weights.shape[-1]
@@ -43,9 +72,13 @@ class Network:
             ],
             LAYER,
         )
+        self._ring_rows = _ring_rows(self._shapes)
+        self._halvings = sum(shape.stride - 1 - shape.up for shape in self._shapes)
+        self._input_rows = 0
         self._mask_rows = np.zeros(max(shape.size[0] for shape in self._shapes), np.int64)
         self._tensors = np.zeros(len(self._shapes) + 1, TENSOR)
         self._rows = self._tensors["rows"]
+        self._source = np.empty((0, 0, 0), uint8)
         self.values = np.empty((0, 0, self._shapes[-1].channels // 2), uint8)
 
     def attach(self, source: np.ndarray) -> None:
@@ -59,7 +92,7 @@ class Network:
         if not same_width:
             self._lay_out_rings()
         width, channels = int(self._tensors["width"][-2]), self._shapes[-1].channels
-        rows = -(-rows * (int(self._tensors["ring"][-2]) + 1) // (2 * MAX_ROWS))
+        rows = -(-rows >> self._halvings)
         # A narrow row is still written a whole tile at a time, so the last needs room after it.
         values = _aligned((rows * width + TILE_POSITIONS) * channels)[: rows * width * channels]
         values = values.reshape(rows, 2 * width, -1)
@@ -69,10 +102,10 @@ class Network:
         self._tensors[-1] = (values.ctypes.data, -1, width * channels, width, channels, self._rows[-1])
 
     def _lay_out_rings(self) -> None:
-        self._rings, ring, width = [], 2 * MAX_ROWS, int(self._tensors["width"][0])
+        self._rings, width = [], int(self._tensors["width"][0])
         for n, shape in enumerate(self._shapes[:-1], 1):
             width = int(self._tensors["width"][shape.skip]) if shape.up else -(-width // shape.stride)
-            ring = ring * 2 if shape.up else ring // shape.stride
+            ring = self._ring_rows[n]
             row_bytes = (max(width, 2 * TILE_POSITIONS) + 4) // 2 * 2 * shape.channels
             self._rings.append(_aligned((ring + 1) * row_bytes))
             address = self._rings[-1].ctypes.data + 2 * shape.channels
@@ -82,8 +115,13 @@ class Network:
 
     def restart(self) -> None:
         self._rows.fill(0)
+        self._input_rows = 0
 
     def advance(self, rows: int, ended: bool) -> None:
-        """The source now has `rows` rows, at most MAX_ROWS more than at the last call."""
-        self._rows[0] = rows
+        """Work out what the source's first `rows` rows settle, or all that is left if the picture has `ended`."""
+        if rows > len(self._source):
+            raise ValueError(f"the source has {len(self._source)} rows, not {rows}")
+        while rows - self._input_rows > MAX_ROWS:  # The rings hold no more than that at a time.
+            self.advance(self._input_rows + MAX_ROWS, ended=False)
+        self._rows[0] = self._input_rows = rows
         advance(self._layers, self._tensors, self._zeros, self._mask_rows, ended)

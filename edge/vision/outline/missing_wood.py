@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from edge.compiled import kernel
+from edge.kinds import KINDS
 from edge.vision.evidence import CELL_MM, CELL_PX, Mark
 from edge.vision.outline.edges import Outline
 
@@ -21,7 +22,7 @@ _MIN_CELLS = round(100 / CELL_MM[0] / CELL_MM[1])  # 100 mm2
 _SLENDER = 5  # A split is this many times as long as it is wide.
 _EXPLAINED = 0.5  # of a gap's box, within those of defects that a detector found
 _SLACK_PX = 2 * CELL_PX
-_NEVER_DARK = ("sound_knot", "blue_stain")  # so these explain no gap
+_NEVER_DARK = tuple(name for name, kind in KINDS.items() if not kind.may_be_black)  # so these explain no gap
 
 
 def with_missing_wood(marks: list[Mark], colour: np.ndarray, outline: Outline) -> list[Mark]:

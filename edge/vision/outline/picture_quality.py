@@ -7,10 +7,10 @@ from numba import int64
 
 from edge.board import Status
 from edge.compiled import kernel
+from edge.recipe.surface import Surface, SurfaceStats
 from edge.vision.evidence import CELL_MM, CELL_PX
 from edge.vision.network.features import FEATURES
 from edge.vision.outline.edges import Outline
-from edge.vision.surface import Surface, SurfaceStats
 
 # A board is judged stretch by stretch, so that good wood elsewhere cannot hide one bad frame.
 _STRETCH_ROWS = round(150 / CELL_MM[1])

@@ -7,9 +7,9 @@ from edge import Inspector
 from edge.files.shipped import TABLES
 from edge.labels.labelled import Labelled
 from edge.recipe import load_recipe
+from edge.recipe.detectors import CellsSettings
 from edge.synthetic.softwood import render_board
 from edge.teach.network.cells import teach_cells, teach_surface
-from edge.vision.detectors.cells import Cells
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.network.features import features_of
 from edge.vision.network.runner import Network
@@ -46,7 +46,7 @@ def test_a_network_comes_back_from_8_bits_and_goes_there_again_unchanged():
 def test_a_new_kind_is_learnt_and_the_old_ones_are_kept(tmp_path):
     teach_cells([stamped(seed) for seed in range(6)], ["stamp"], tmp_path / "a.net", start=SHIPPED, steps=250)
     softwood = load_recipe("softwood")
-    detect = {kind: Cells(network="a.net", confidence=0.5) for kind in ("stamp", "sound_knot", "dead_knot")}
+    detect = {kind: CellsSettings(network="a.net", confidence=0.5) for kind in ("stamp", "sound_knot", "dead_knot")}
     taught = Inspector(PIXEL_MM, recipe=replace(softwood, detect=detect, folder=tmp_path))
     stamps = [d for d in taught.inspect(stamped(7).bgr).defects if d.kind == "stamp"]
     stamp = max(stamps, key=lambda d: d.confidence)

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
+from edge.recipe.detectors import LineSettings
 from edge.teach.evidence import evidence_of
-from edge.vision.detectors.line import Line
+from edge.vision.detectors.loading import load_finder
 
 WOOD, BROWN, BLACK, RING = (120, 175, 215), (55, 90, 135), (45, 52, 56), (100, 150, 190)
 STRAIGHT = [(300, 20), (300, 200)]
@@ -17,7 +18,9 @@ def found(*strokes):
     for corners, colour, width in strokes:
         cv2.polylines(bgr, [np.array(corners, np.int32)], False, colour, width)
     evidence = evidence_of(cv2.GaussianBlur(bgr, (3, 3), 0))
-    return [mark for kind in ("crack", "pith") for mark in Line(widest_mm=7).load(kind, Path())(evidence)]
+    return [
+        mark for kind in ("crack", "pith") for mark in load_finder(LineSettings(widest_mm=7), kind, Path())(evidence)
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from edge.recipe.detectors import WindowSettings
 from edge.teach.evidence import evidence_of
-from edge.vision.detectors.window import Window
+from edge.vision.detectors.loading import load_finder
 from edge.vision.ops.cube import save_cube
 
 STAIN, WOOD, BELT = (120, 125, 130), (120, 170, 210), (20, 25, 20)
@@ -13,7 +14,7 @@ def find(tmp_path):
     cube = np.zeros((4, 4, 4), np.uint8)
     cube[:3] = 255  # anything short of red, the belt too
     save_cube(tmp_path / "dull.cube", cube)
-    finder = Window(cube="dull.cube", window_mm=(5, 60), density=0.8).load("mould", tmp_path)
+    finder = load_finder(WindowSettings(cube="dull.cube", window_mm=(5, 60), density=0.8), "mould", tmp_path)
     return lambda bgr: finder(evidence_of(bgr))
 
 

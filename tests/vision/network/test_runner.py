@@ -1,19 +1,15 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from edge.errors import InputError
 from edge.files.shipped import TABLES
-from edge.vision import weights as weights_module
-from edge.vision.network.close_up import PATCH_SHAPE
 from edge.vision.network.runner import Network
-from edge.vision.weights import load_weights, save_weights
+from edge.vision.weights import PATCH_SHAPE, Inputs, Layer, LayerShape, Weights, load_weights, save_weights
 
 SHIPPED = load_weights(TABLES / "softwood.net")
 
@@ -56,6 +52,7 @@ def test_the_close_up_network_equals_its_plain_twin():
     assert np.array_equal(run(SHIPPED.close_up, patch), plain_network(SHIPPED.close_up, patch))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cpu", ["generic", "avx2"])
 def test_other_processors_give_the_same_bytes(cpu, tmp_path, request):
     from llvmlite.binding import get_host_cpu_features
@@ -67,23 +64,36 @@ def test_other_processors_give_the_same_bytes(cpu, tmp_path, request):
     assert done.returncode == 0
 
 
-@pytest.mark.parametrize("keep", [0, 3, 1000, -1000, -5])
-def test_a_cut_off_file_is_refused_by_name(tmp_path, keep):
-    path = tmp_path / "torn.net"
-    path.write_bytes((TABLES / "softwood.net").read_bytes()[:keep])
-    with pytest.raises(InputError, match=r"torn\.net: damaged"):
-        load_weights(path)
+def random_layers(shapes, inputs, seed=0):
+    rng, layers = np.random.default_rng(seed), []
+    for shape in shapes:
+        count, fan_in = shape.channels * (4 if shape.up else 1), inputs * shape.size[0] * shape.size[1]
+        weights = rng.integers(-127, 128, (count, *shape.size, inputs), np.int8)
+        scale, bias = np.full(count, 0.008 / fan_in**0.5, np.float32), np.full(count, 20, np.float32)
+        layers.append(Layer(shape, weights, scale, bias, np.full(shape.channels, 0.5, np.float32)))
+        inputs = shape.channels
+    return tuple(layers)
 
 
-def test_layers_that_do_not_fit_are_refused(tmp_path):
-    save_weights(replace(SHIPPED, layers=SHIPPED.layers[:2] + SHIPPED.layers[3:]), tmp_path / "odd.net")
-    with pytest.raises(InputError, match=r"odd\.net: damaged"):
-        load_weights(tmp_path / "odd.net")
+def u_net(depths, climbs):
+    """`depths` holds the count of 3x3 layers on each grid. It comes back up by `climbs` grids."""
+    shapes, skips = [LayerShape(32, (1, 1))], []
+    for level, depth in enumerate(depths):
+        shapes += [LayerShape(32, stride=2)] * (level > 0)
+        shapes += [LayerShape(32, skip=len(shapes))] * depth
+        skips.append(len(shapes))
+    for skip in skips[-2::-1][:climbs]:
+        shapes += [LayerShape(32, (1, 1), up=True, skip=skip), LayerShape(32)]
+    return [*shapes, LayerShape(32, (1, 1))]
 
 
-def test_a_later_format_is_named(tmp_path, monkeypatch):
-    with monkeypatch.context() as later:
-        later.setattr(weights_module, "VERSION", 2)
-        save_weights(SHIPPED, tmp_path / "later.net")
-    with pytest.raises(InputError, match="network format 2"):
-        load_weights(tmp_path / "later.net")
+@settings(max_examples=20)
+@given(st.lists(st.integers(0, 9), min_size=1, max_size=6), st.integers(0, 5), st.integers(1, 700), st.integers(1, 99))
+@example([1, 1, 1, 12], 3, 400, 60)
+@example([0, 0, 0, 0, 0, 3], 5, 700, 700)
+def test_a_network_of_any_depth_and_inputs_equals_its_plain_twin(tmp_path_factory, depths, climbs, rows, rows_a_call):
+    inputs, path = Inputs(("blue", "green", "red", "grey"), (2.0, 2.0)), tmp_path_factory.getbasetemp() / "deep.net"
+    save_weights(Weights(("wood",), random_layers(u_net(depths, climbs), 8), inputs=inputs), path)
+    layers = load_weights(path, inputs).layers
+    source = np.random.default_rng(rows).integers(0, 128, (rows, 22, 4), np.uint8)
+    assert np.array_equal(run(layers, source, rows_a_call), plain_network(layers, source))

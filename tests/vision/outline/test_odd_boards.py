@@ -94,7 +94,7 @@ def test_a_hole_is_reported_once_and_at_its_full_size(inspector, board, kind, bo
     bgr = board.copy()
     bgr[1000:1040, 300:400] = BELT
     inspector.inspect(bgr)
-    marks = with_missing_wood([Mark(kind, box, 1, 0.9)], inspector.canvas.colour, inspector.canvas.outline())
+    marks = with_missing_wood([Mark(kind, box, 1, 0.9)], inspector.pipeline.colour, inspector.pipeline.outline())
     assert [mark.kind for mark in marks] == kinds
     assert marks[-1].box[2] - marks[-1].box[0] >= 100
 

@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from edge.files.shipped import find_table
-from edge.vision.detectors.base import Detector, Finder
+from edge.recipe.detectors import SapwoodSettings
 from edge.vision.detectors.patches import Patch, find_patches
 from edge.vision.detectors.sapwood.features import TILE_CELLS, describe
 from edge.vision.detectors.sapwood.model import SapwoodModel, load_model
-from edge.vision.detectors.window import Millimetres, Share
-from edge.vision.evidence import CELL_MM, Evidence, Mark
+from edge.vision.evidence import CELL_MM, Evidence, Finder, Mark
 
 _SURELY_HEARTWOOD = 80  # a vote below this
 _PLAIN_CHANCE, _PLAIN_WIDTH_MM = 0.9, 12  # A band so sure and so wide is sapwood wherever it lies.
@@ -25,31 +24,24 @@ def sapwood_votes(model: SapwoodModel, pixels: np.ndarray, face: np.ndarray) -> 
     return tiles.repeat(TILE_CELLS[1], axis=1).repeat(TILE_CELLS[0], axis=0)[: len(face), : face.shape[1]] * face
 
 
-class Sapwood(Detector, tag="sapwood", frozen=True, kw_only=True):
-    model: str = "hardwood.sap"
-    window_mm: tuple[Millimetres, Millimetres] = (3, 40)  # the least band: across, along
-    density: Share = 0.8
-    # Sapwood is a log's outer wood, so on a sawn face it reaches an edge. Pale streaks of heartwood need not.
-    from_edge_mm: Millimetres = 4  # the most heartwood between it and the edge
+def sapwood_bands(
+    settings: SapwoodSettings, model: SapwoodModel, evidence: Evidence
+) -> Iterator[tuple[Patch, float, str]]:
+    """Each patch of sapwood's colour, its mean chance, and why it is no sapwood after all."""
+    votes = sapwood_votes(model, evidence.pixels, evidence.face)
+    for patch in find_patches(votes, settings.window_mm, settings.density):
+        down, over = patch.cells
+        from_left = (evidence.face[down] & (votes[down] < _SURELY_HEARTWOOD)).cumsum(axis=1, dtype=np.int16)
+        cells_in = np.minimum(from_left[:, over], from_left[:, -1:] - from_left[:, over])[patch.inside].min()
+        chance = float(votes[patch.cells][patch.inside].mean()) / 255
+        plain = chance >= _PLAIN_CHANCE and patch.inside.sum(axis=1).mean() * CELL_MM[0] >= _PLAIN_WIDTH_MM
+        streak = not plain and cells_in * CELL_MM[0] > settings.from_edge_mm
+        yield patch, chance, "reaches neither edge, as sapwood would" if streak else ""
 
-    def tables(self) -> tuple[str, ...]:
-        return (self.model,)
 
-    def bands(self, model: SapwoodModel, evidence: Evidence) -> Iterator[tuple[Patch, float, str]]:
-        """Each patch of sapwood's colour, its mean chance, and why it is no sapwood after all."""
-        votes = sapwood_votes(model, evidence.pixels, evidence.face)
-        for patch in find_patches(votes, self.window_mm, self.density):
-            down, over = patch.cells
-            from_left = (evidence.face[down] & (votes[down] < _SURELY_HEARTWOOD)).cumsum(axis=1, dtype=np.int16)
-            cells_in = np.minimum(from_left[:, over], from_left[:, -1:] - from_left[:, over])[patch.inside].min()
-            chance = float(votes[patch.cells][patch.inside].mean()) / 255
-            plain = chance >= _PLAIN_CHANCE and patch.inside.sum(axis=1).mean() * CELL_MM[0] >= _PLAIN_WIDTH_MM
-            streak = not plain and cells_in * CELL_MM[0] > self.from_edge_mm
-            yield patch, chance, "reaches neither edge, as sapwood would" if streak else ""
-
-    def load(self, kind: str, folder: Path) -> Finder:
-        model = load_model(find_table(self.model, folder))
-        return lambda evidence: [
-            Mark(kind, patch.box, patch.area, chance, why_rejected=why)
-            for patch, chance, why in self.bands(model, evidence)
-        ]
+def sapwood_finder(settings: SapwoodSettings, kind: str, folder: Path) -> Finder:
+    model = load_model(find_table(settings.model, folder))
+    return lambda evidence: [
+        Mark(kind, patch.box, patch.area, chance, why_rejected=why)
+        for patch, chance, why in sapwood_bands(settings, model, evidence)
+    ]

@@ -6,10 +6,12 @@ import pytest
 
 from edge.errors import InputError
 from edge.images import list_images
+from edge.recipe.detectors import RotSettings
 from edge.synthetic.softwood import render_board
 from edge.teach.evidence import evidence_of
+from edge.vision.detectors.loading import load_finder
 from edge.vision.detectors.rot import false_objects
-from edge.vision.detectors.rot.detector import RING_WAVES, WATER_STAIN, Rot, load_rules, save_rules
+from edge.vision.detectors.rot.detector import RING_WAVES, WATER_STAIN, load_rules, save_rules
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.inspector import Inspector
 from edge.vision.ops.classifier import Classifier, Stump
@@ -32,7 +34,7 @@ def test_painted_rot_is_found_on_unseen_wood_and_little_else(shared):
 
 
 def reasons(bgr, folder=Path(), **settings):
-    return [mark.why_rejected for mark in Rot(**settings).load("rot", folder)(evidence_of(bgr))]
+    return [mark.why_rejected for mark in load_finder(RotSettings(**settings), "rot", folder)(evidence_of(bgr))]
 
 
 def test_a_water_stain_is_rejected_for_its_border():
@@ -71,7 +73,7 @@ def test_damaged_rules_are_refused_by_name(tmp_path, stumps):
 
 def test_a_network_must_know_the_kind():
     with pytest.raises(InputError, match="not taught 'mould'"):
-        Rot(network="softwood.net").load("mould", Path())
+        load_finder(RotSettings(network="softwood.net"), "mould", Path())
 
 
 def test_warming_up_reaches_the_false_objects(monkeypatch):

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from edge.errors import InputError
+from firmware_io.cameras.jpeg import decode_jpeg
 
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "PPM")
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".pnm"}
@@ -101,12 +101,7 @@ def _decode_jpeg(data: bytes, image: Image.Image) -> np.ndarray:
             raise EOFError("its last scans are missing")
     else:  # Some phones leave these three bytes zero. They mean nothing here, but libjpeg would object.
         data = _SCAN.sub(lambda scan: scan[1] + _WHOLE_SCAN if not any(scan[2]) else scan[0], data)
-    try:
-        return simplejpeg.decode_jpeg(data, "BGR", strict=True)
-    except ValueError as error:
-        if not re.search(r" \d extraneous bytes before marker 0xd9", str(error)):
-            raise
-        return simplejpeg.decode_jpeg(data, "BGR", strict=False)  # A webcam's padding, after the last pixel.
+    return decode_jpeg(data)
 
 
 def _upright(bgr: np.ndarray, image: Image.Image) -> np.ndarray:

@@ -3,19 +3,17 @@
 import contextlib
 import math
 import os
-import re
 import time
 
 import cv2
 import numpy as np
-import simplejpeg
 
 from firmware_io.cameras.frame import CameraError, CaptureSettings, DamagedFrame, Frame, half_exposure_ns
+from firmware_io.cameras.jpeg import decode_jpeg
 
 _MANUAL_EXPOSURE = 1
 _EXPOSURE_UNIT_US = 100
 _CLOCK_TOLERANCE_NS = 5_000_000_000
-_PADDING = re.compile(r"\b[1-4] extraneous bytes")  # Many sound cameras pad their markers so.
 
 
 class UsbCamera:
@@ -93,11 +91,6 @@ def _same(raw: np.ndarray, earlier: np.ndarray) -> bool:
 
 def _decode(jpeg: bytes) -> np.ndarray:
     try:
-        try:
-            return np.asarray(simplejpeg.decode_jpeg(jpeg, "BGR", strict=True))
-        except ValueError as error:
-            if _PADDING.search(str(error)) and jpeg.rstrip(b"\0").endswith(b"\xff\xd9"):
-                return np.asarray(simplejpeg.decode_jpeg(jpeg, "BGR", strict=False))
-            raise
+        return decode_jpeg(jpeg)
     except ValueError as error:
         raise DamagedFrame(f"frames arrive damaged ({error}); use a shorter cable, or no hub") from None

@@ -48,7 +48,8 @@ def test_a_mills_own_split_is_traced_as_a_crack_is(tmp_path, board):
 
 def test_a_kind_can_be_kept_to_the_edges(tmp_path, board):
     def inner(kind, **keys):
-        found = inspector(tmp_path, renamed(wane="other", crack=kind), **{kind: keys}).inspect(board)
+        weights = renamed(wane="other", knot=kind)
+        found = inspector(tmp_path, weights, **{kind: keys}).inspect(board)
         return [d.box_mm for d in found.defects if d.box_mm[0] > 10 and d.box_mm[2] < found.width_mm - 10]
 
     assert inner("bark") == inner("wane", edge_only=False) != []

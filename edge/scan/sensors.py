@@ -1,8 +1,9 @@
 """A node's real camera, encoder and photocell."""
 
+import contextlib
 import functools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,8 @@ from edge.images import list_images, read_image
 from edge.scan.events import Sensed
 from edge.scan.settings import BeltSettings, CameraSettings
 from firmware_io.cameras.capture import Capture
-from firmware_io.cameras.csi import CsiCamera
-from firmware_io.cameras.frame import Camera, CameraError
+from firmware_io.cameras.csi import CsiCamera, import_picamera2
+from firmware_io.cameras.frame import Camera, CameraError, CameraNote
 from firmware_io.cameras.recording import Recording, video_frames
 from firmware_io.cameras.usb import UsbCamera
 from firmware_io.pins import Beam, Encoder
@@ -41,6 +42,10 @@ class Sensors:
         self._last_frame_mm = self._position_mm = 0.0
         self._capture = Capture(open_camera, camera, wake)
 
+    @property
+    def camera_notes(self) -> Sequence[CameraNote]:
+        return self._capture.notes
+
     def poll(self, now_ns: int) -> Sensed:
         # The fault first and the encoder last: no frame may be newer than its position, or older than an ending.
         camera_fault, frames = self._capture.fault, self._capture.take()
@@ -65,8 +70,12 @@ class Sensors:
 
 def _opener(camera: CameraSettings) -> tuple[Callable[[], Camera], int]:
     """How to open the camera, and the time from which its frames count."""
+    if camera.is_csi:
+        with contextlib.suppress(CameraError):  # Opening the camera raises it again, as an alarm.
+            import_picamera2(camera)
+        return functools.partial(CsiCamera, camera), time.monotonic_ns()
     if not camera.is_recording:
-        return functools.partial(CsiCamera if camera.is_csi else UsbCamera, camera), time.monotonic_ns()
+        return functools.partial(UsbCamera, camera, {}), time.monotonic_ns()
     path = Path(camera.source)
     if not path.exists():
         raise InputError(f'{path}: no such video or folder; a camera is "csi", or a device under /dev')

@@ -2,21 +2,25 @@
 
 import contextlib
 import logging
+import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from firmware_io.cameras.frame import Camera, CameraError, CaptureSettings, DamagedFrame, Frame
+from firmware_io.cameras.frame import Camera, CameraError, CameraNote, CaptureSettings, DamagedFrame, Frame
 
 _QUEUE_BYTES = 48_000_000  # Past it the oldest frames go, and show as a gap in the timestamps.
+_SILENT_PERIODS = 5  # A slow camera is not silent before this many frames are missing.
+_MAX_DRIVER_ERRORS = 100  # Each may have leaked a file descriptor, and a process has about 1,000.
 _SILENT = "the camera has gone silent; check its cable, and reboot after reseating a ribbon"
 
 log = logging.getLogger(__name__)
 
 
 class Timeouts(NamedTuple):
+    first_frame_s: float = 10.0
     silence_s: float = 1.0  # without a good frame, before the camera is reopened
     idle_s: float = 3600.0  # the same, but no fault, for a camera that waits for pulses
     pause_s: float = 1.0  # between attempts
@@ -32,9 +36,12 @@ class Capture:
         wake: Callable[[], None],
         timeouts: Timeouts = Timeouts(),  # noqa: B008 (immutable)
     ) -> None:
-        self.fault = ""
+        self.notes: Sequence[CameraNote] = ()
+        self._fault = ""
+        self._driver_errors = 0
+        self._silent_at_s = math.inf
         self._open_camera, self._settings, self._wake = open_camera, settings, wake
-        self._timeouts = timeouts._replace(silence_s=max(timeouts.silence_s, 5 / settings.frames_per_s))
+        self._timeouts = timeouts._replace(silence_s=max(timeouts.silence_s, _SILENT_PERIODS / settings.frames_per_s))
         self._frames: deque[Frame] = deque()
         self._lock = threading.Lock()
         self._closing = threading.Event()
@@ -43,17 +50,24 @@ class Capture:
         self._thread = threading.Thread(target=self._run, name="capture", daemon=True)
         self._thread.start()
 
+    @property
+    def fault(self) -> str:
+        """Why no frames come. Silence is noticed here, because a read may wait much longer than `silence_s`."""
+        return self._fault or (_SILENT if time.monotonic() > self._silent_at_s else "")
+
     def take(self) -> list[Frame]:
         """The frames since the last call. Raises `CameraError` if only a new process can free the camera."""
         if time.monotonic() - self._alive_s > self._timeouts.hung_s:
             raise CameraError("the camera's driver hangs")
+        if self._driver_errors >= _MAX_DRIVER_ERRORS:
+            raise CameraError(f"{self._fault}, {self._driver_errors} times")
         with self._lock:
             frames, self._frames = self._frames, deque()
         return list(frames)
 
     def expect_frames(self) -> None:
         """Pulses must have reached a triggered camera, so its silence is now a fault."""
-        self._expected = True
+        self._expected = self._settings.external_trigger
 
     def close(self) -> None:
         self._closing.set()
@@ -63,42 +77,49 @@ class Capture:
         while not self._closing.is_set():
             try:
                 with contextlib.closing(self._open_camera()) as camera:
+                    self.notes = camera.notes
                     try:
                         self._stream(camera)
-                    except CameraError as error:  # Told before closing, which may hang.
+                    except CameraError as error:  # Report it before closing, which may hang.
                         self._fail(str(error))
             except CameraError as error:
                 self._fail(str(error))
-            except Exception as error:  # Drivers raise what they like, and this thread must outlive it.
+            except Exception as error:  # A driver may raise anything, and this thread must go on.
                 self._fail(f"the camera failed: {error!r}")
+                self._driver_errors += 1
             self._alive_s = time.monotonic()
             self._closing.wait(self._timeouts.pause_s)
 
     def _fail(self, cause: str) -> None:
-        if cause != self.fault:
+        if cause != self._fault:
             log.warning("camera: %s", cause)
-        self.fault = cause
+        self._fault = cause
         self._wake()
 
     def _stream(self, camera: Camera) -> None:
-        good_s, trouble, self._expected = time.monotonic(), "", False
+        settings, timeouts = self._settings, self._timeouts
+        quiet_since_s, limit_s, damage = time.monotonic(), timeouts.first_frame_s, ""
+        started = self._expected = False
         while not self._closing.is_set():
             try:
                 frame = camera.read()
-            except DamagedFrame as damage:
-                frame, trouble = None, str(damage)
-                self._closing.wait(self._settings.period_ns / 4e9)  # A dead camera may repeat itself without waiting.
-            self._alive_s = time.monotonic()
-            quiet_s = self._alive_s - good_s
+            except DamagedFrame as error:
+                frame, damage = None, str(error)
+                self._closing.wait(settings.period_ns / 4e9)  # A dead camera may repeat itself without waiting.
+            now_s = self._alive_s = time.monotonic()
+            if not started and (frame is not None or damage):
+                started, quiet_since_s, limit_s = True, now_s, timeouts.silence_s
             if frame is not None:
-                good_s, trouble, self.fault, self._expected = self._alive_s, "", "", False
+                if not (settings.external_trigger or settings.is_recording):
+                    self._silent_at_s = now_s + limit_s
+                quiet_since_s, damage, self._fault, self._expected = now_s, "", "", False
                 self._keep(frame)
-            elif self._settings.external_trigger and not (trouble or self._expected):
-                self.fault = ""  # It is open, and nothing more can be known until the belt moves.
-                if quiet_s > self._timeouts.idle_s:
+            elif settings.external_trigger and not (damage or self._expected):
+                self._fault = ""  # It is open, and nothing more can be known until the belt moves.
+                if now_s - quiet_since_s > timeouts.idle_s:
                     return
-            elif quiet_s > self._timeouts.silence_s:
-                raise CameraError(trouble or _SILENT)
+            elif now_s - quiet_since_s > (timeouts.silence_s if self._expected else limit_s):
+                raise CameraError(damage or _SILENT)
 
     def _keep(self, frame: Frame) -> None:
         with self._lock:

@@ -1,13 +1,18 @@
 """What every camera gives, and is asked for."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, NamedTuple, Protocol
 
 import numpy as np
 from msgspec import Meta, Struct
 
+# A pixel's level follows the light to the power 1 / GAMMA: exactly from a CSI camera, and roughly from a USB one.
+GAMMA = 2.2
+
 Side = Annotated[int, Meta(ge=16, le=8192)]
 Gain = Annotated[float, Meta(gt=0, le=32)]  # Zero would hand the control back to the camera.
+ControlValue = Annotated[int, Meta(ge=0, le=0xFFFF)]  # in the camera's own units
 
 
 class Frame(NamedTuple):
@@ -17,6 +22,13 @@ class Frame(NamedTuple):
 
 def half_exposure_ns(exposure_us: int) -> int:
     return exposure_us * 1000 // 2
+
+
+class CameraNote(NamedTuple):
+    """Something about a working camera that the person who sets it up should know."""
+
+    seen: str
+    advice: str
 
 
 class CameraError(Exception):
@@ -32,10 +44,14 @@ class CaptureSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     size_px: tuple[Side, Side] = (728, 544)  # width, height
     frames_per_s: Annotated[float, Meta(ge=1, le=1000)] = 60.0
     exposure_us: Annotated[int, Meta(ge=1, le=1_000_000)] = 300
+    latency_ms: Annotated[float, Meta(ge=0, le=200)] = 0.0  # from the end of an exposure to the frame's stamp
+    sensor_px: tuple[Side, Side] | None = None  # CSI: the sensor's mode; picamera2 chooses if there is none
     gain: Gain = 1.0  # CSI
     colour_gains: tuple[Gain, Gain] = (2.0, 2.0)  # CSI: red, blue
     focus_mm: Annotated[float, Meta(ge=10, le=100_000)] = 500.0  # CSI, with a motorised lens
     white_balance_k: Annotated[int, Meta(ge=1000, le=12_000)] = 5000  # USB
+    usb_gain: ControlValue | None = None
+    usb_focus: ControlValue | None = None
     external_trigger: bool = False  # Pulses on a wire start each frame, so silence may be normal.
 
     @property
@@ -50,9 +66,16 @@ class CaptureSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     def period_ns(self) -> int:
         return round(1e9 / self.frames_per_s)
 
+    @property
+    def latency_ns(self) -> int:
+        return round(self.latency_ms * 1e6)
+
 
 class Camera(Protocol):
+    @property
+    def notes(self) -> Sequence[CameraNote]: ...
+
     def read(self) -> Frame | None:
-        """The next frame, or None after a short wait without one. Raises `CameraError` or `DamagedFrame`."""
+        """The next frame, or None after a wait without one. Raises `CameraError` or `DamagedFrame`."""
 
     def close(self) -> None: ...

@@ -13,6 +13,8 @@ from firmware_io.cameras.frame import CameraError, CaptureSettings, DamagedFrame
 class Recording:
     """`pictures` gives None for a frame that cannot be read, which keeps its place in time."""
 
+    notes = ()
+
     def __init__(self, settings: CaptureSettings, pictures: Iterator[np.ndarray | None], start_ns: int) -> None:
         self._settings, self._pictures, self._due_ns = settings, pictures, start_ns
 

@@ -1,7 +1,9 @@
 import fcntl
 import os
 import sys
+import threading
 import time
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -16,8 +18,9 @@ from edge.scan.settings import BeltSettings, CameraSettings
 from edge.simulator.conveyor import film
 from firmware_io.cameras.recording import video_frames
 from firmware_io.pins import EV_ABS, EV_KEY, EVENT
-from tests.support.fake_cameras import Ribbon, eventually
+from tests.support.csi_rig import raspberry_pi
 from tests.support.scan_rig import SCALE, Keeper, plank, wood_of
+from tests.support.waiting import eventually
 
 STEADY = BeltSettings(source="speed", speed_mm_s=1000)
 
@@ -63,18 +66,32 @@ def test_incomplete_settings(source, belt, cause):
         Sensors(CameraSettings(source=source), belt)
 
 
-def test_pins_give_millimetres_and_a_moving_belt_ends_a_triggered_cameras_rest(tmp_path, monkeypatch):
-    ribbon, pins = Ribbon(), {}
-    for name, module in ribbon.modules.items():
-        monkeypatch.setitem(sys.modules, name, module)
-    monkeypatch.setenv("LIBCAMERA_RPI_CONFIG_FILE", "the integrator's own")
+@pytest.fixture
+def ribbon(tmp_path):
+    with raspberry_pi(tmp_path) as ribbon:
+        yield ribbon
+
+
+def test_picamera2_is_imported_before_a_node_can_say_that_it_is_ready(tmp_path, monkeypatch):
+    (tmp_path / "libcamera.py").write_text("import threading\nimporter = threading.current_thread()")
+    (tmp_path / "picamera2.py").write_text("")
+    monkeypatch.syspath_prepend(tmp_path)
+    with mock.patch.dict(sys.modules), mock.patch.dict(os.environ):
+        sys.modules.pop("picamera2", None)
+        Sensors(CameraSettings(), STEADY).close()
+        assert sys.modules["libcamera"].importer is threading.current_thread()
+
+
+def test_pins_give_millimetres_and_a_moving_belt_ends_a_triggered_cameras_rest(tmp_path, monkeypatch, ribbon):
+    pins = {}
     monkeypatch.setattr(fcntl, "ioctl", lambda *_: 0)
     for name in ("encoder", "photocell"):
         os.mkfifo(tmp_path / name)
         pins[name] = os.open(tmp_path / name, os.O_RDWR)
     belt = BeltSettings(**{name: str(tmp_path / name) for name in pins}, mm_per_count=-0.5)
     sensors = Sensors(CameraSettings(external_trigger=True), belt)
-    eventually(lambda: ribbon.opened and ribbon.opened[0].jobs)
+    eventually(lambda: ribbon.started)
+    eventually(lambda: sys.modules["picamera2"].Picamera2._cm.cameras[0]._job_list)  # It waits for a frame.
     os.write(pins["encoder"], EVENT.pack(1, 0, EV_ABS, 0, 2000) + EVENT.pack(2, 0, EV_ABS, 0, 0))
     os.write(pins["photocell"], EVENT.pack(2, 0, EV_KEY, 256, 1))
     sensed = sensors.poll(0)

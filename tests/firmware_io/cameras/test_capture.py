@@ -1,9 +1,10 @@
 import numpy as np
+import pytest
 
 from firmware_io.cameras.capture import Capture, Timeouts
-from firmware_io.cameras.frame import CaptureSettings
+from firmware_io.cameras.frame import CameraError, CaptureSettings
 from firmware_io.cameras.recording import Recording
-from tests.support.fake_cameras import eventually
+from tests.support.waiting import eventually
 
 
 def test_a_reader_that_falls_behind_loses_the_oldest_frames_and_never_holds_capture():
@@ -15,9 +16,11 @@ def test_a_reader_that_falls_behind_loses_the_oldest_frames_and_never_holds_capt
     capture.close()
 
 
-def test_any_error_of_a_driver_is_a_fault_and_is_tried_again():
+def test_any_error_of_a_driver_is_a_fault_and_is_tried_again_until_only_a_restart_can_help():
     attempts = []
-    capture = Capture(lambda: attempts.append(0) or 1 / 0, CaptureSettings(), lambda: None, Timeouts(pause_s=0.01))
-    eventually(lambda: len(attempts) > 2)
+    capture = Capture(lambda: attempts.append(0) or 1 / 0, CaptureSettings(), lambda: None, Timeouts(pause_s=0))
+    eventually(lambda: len(attempts) > 100)
     assert "ZeroDivisionError" in capture.fault
+    with pytest.raises(CameraError, match=r"ZeroDivisionError.* times"):
+        capture.take()
     capture.close()

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edge.cli import options
-from edge.cutting.rules import MAX_AMOUNT
+from edge.cutting.sizes import MAX_AMOUNT
 from edge.errors import InputError
 from edge.files.saving import check_target, replacing
 from edge.files.spreadsheet import TableWriter

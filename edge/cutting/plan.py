@@ -1,8 +1,11 @@
 """How a board is to be cut, and why. Positions are whole millimetres from its leading end."""
 
+from collections import Counter
+
 from msgspec import Struct
 
-from edge.cutting.rules import Measure
+from edge.cutting.limits import Measure
+from edge.cutting.products import OpenOrder, OrderKey
 
 _UNITS = {
     "width_mm": " mm across",
@@ -36,6 +39,11 @@ class Piece(Struct, frozen=True):
     grade: str
     value: float = 0.0
     held_back_by: tuple[Reason, ...] = ()  # from the next grade up
+    nominal_length_mm: int | None = None  # what it is sold as
+    volume_m3: float | None = None  # nominal too; None if the thickness is not known
+    bin: int | None = None
+    order: str | None = None
+    order_number: int | None = None  # the row of the order list, which `Plan.orders` holds
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -45,3 +53,14 @@ class Plan(Struct, frozen=True, kw_only=True):
     waste_mm: dict[str, int] = {}  # by cause; with the pieces, the whole board
     fence_mm: int | None = None  # multisaw only, like the mask
     saw_mask: int = 0  # bit i: saw i cuts
+    nominal_width_mm: float = 0.0  # 0 if the recipe lists none, like the thickness
+    nominal_thickness_mm: float = 0.0
+    orders: tuple[OpenOrder, ...] = ()  # With these, the same board is planned in the same way again.
+
+    def order_keys(self) -> list[OrderKey | None]:
+        """For each piece, the order that it is cut for."""
+        keys: dict[int | None, OrderKey] = {order.number: order.key for order in self.orders}
+        return [keys.get(piece.order_number) for piece in self.pieces]
+
+    def pieces_by_order(self) -> Counter[OrderKey]:
+        return Counter(filter(None, self.order_keys()))

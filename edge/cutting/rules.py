@@ -1,101 +1,60 @@
-"""The part of a recipe that turns defects into cuts: grades, limits, prices, lengths and the saw."""
+"""The part of a recipe that turns defects into cuts: grades, limits, sizes, prices, bins and the saw."""
 
-import math
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta
 
-from edge.board import MAX_LENGTH_MM
+from edge.cutting.limits import Limit
+from edge.cutting.products import Bin, Order, Price, PriceUnit, Tariff
+from edge.cutting.saws import AnySaw, Crosscut
+from edge.cutting.sizes import ANY_SIZE, Amount, Distance, Lengths, Section, Sizes
+from edge.errors import InputError
 from edge.files.toml import Table
 
 MAX_GRADES = 16
-MAX_AMOUNT = 1_000_000
+MAX_PIECES = 128
 
-Distance = Annotated[int, Meta(ge=0, le=MAX_LENGTH_MM)]
-Length = Annotated[int, Meta(ge=1, le=MAX_LENGTH_MM)]
-Amount = Annotated[float, Meta(ge=0, le=MAX_AMOUNT)]
-SawKind = Literal["crosscut", "multisaw"]
-Measure = Literal["width_mm", "length_mm", "count_per_m", "mm_per_m", "length_percent", "area_percent"]
+BREAK, BLEMISH = "break", "blemish"
+LARGEST_BLEMISH_MM = 10.0  # across; in a recipe that sets no limit of its own on blemishes
 
-SIZES = ("width_mm", "length_mm")  # of one defect; the other measures add defects up
-SHARES = ("length_percent", "area_percent")
+NO_THICKNESS, WRONG_SIZE = "no_thickness", "wrong_size"
 
 
-class Limit(Table, frozen=True, kw_only=True):
-    measure: Measure
-    max: dict[str, Amount]  # by grade; a grade left out is free
-    kinds: tuple[str, ...] = ()  # if not the kind that the limit is named after
-    ignore_up_to_mm: Amount = 0.0  # across the board
-    plus_width_percent: Amount = 0.0
+class SizeError(InputError):
+    """A board that the recipe cannot grade, because of its cross-section."""
 
-    def __post_init__(self) -> None:
-        if self.plus_width_percent and self.measure not in SIZES:
-            raise ValueError(f"plus_width_percent needs the measure {' or '.join(SIZES)}")
-        if self.measure in SHARES and any(most > 100 for most in self.max.values()):
-            raise ValueError("max is a percentage, and cannot be over 100")
-
-    def allowed(self, grade: str, board_width_mm: float) -> float:
-        """Zero bars the defect, whatever the board's width."""
-        most = self.max.get(grade, math.inf)
-        return most and most + self.plus_width_percent * board_width_mm / 100
-
-
-class Price(Table, frozen=True, kw_only=True):
-    """Replaces a grade's price for some sizes. Ranges include both ends."""
-
-    grade: str
-    per_m: Amount
-    width_mm: tuple[Distance, Distance] = (0, MAX_LENGTH_MM)
-    length_mm: tuple[Distance, Distance] = (0, MAX_LENGTH_MM)
-
-    def __post_init__(self) -> None:
-        if self.width_mm[0] > self.width_mm[1] or self.length_mm[0] > self.length_mm[1]:
-            raise ValueError("a range is [least, most]")
-
-
-class Lengths(Table, frozen=True, kw_only=True):
-    min_mm: Length
-    max_mm: Length = MAX_LENGTH_MM
-    step_mm: Length = 1
-    overlength_mm: Distance = 0  # cut on top of each length, and not paid for
-
-    def __post_init__(self) -> None:
-        if self.min_mm > self.max_mm:
-            raise ValueError(f"min_mm {self.min_mm} is more than max_mm {self.max_mm}")
-
-
-class Saw(Table, frozen=True, kw_only=True):
-    kind: SawKind = "crosscut"
-    kerf_mm: Annotated[float, Meta(gt=0, le=50)] = 4
-    end_trim_mm: Distance = 10
-    # Multisaw: saw i stands at fence + i * pitch from the board's end.
-    pitch_mm: Length = 300
-    saws: Annotated[int, Meta(ge=2, le=32)] = 21
-    fence_mm: tuple[Distance, Distance] = (0, 299)
-
-    def __post_init__(self) -> None:
-        if self.fence_mm[0] > self.fence_mm[1]:
-            raise ValueError("fence_mm is [least, most]")
-        if self.end_trim_mm < self.kerf_mm / 2:
-            raise ValueError("end_trim_mm is under half of kerf_mm, so the first cut would lie off the board")
+    def __init__(self, status: str, message: str) -> None:
+        super().__init__(message)
+        self.status = status
 
 
 class Rules(Table, frozen=True, kw_only=True):
-    grades: Annotated[dict[str, Amount], Meta(min_length=1, max_length=MAX_GRADES)]  # price a metre, best grade first
+    grades: Annotated[dict[str, Amount], Meta(min_length=1, max_length=MAX_GRADES)]  # prices, best grade first
     lengths: Lengths
     limits: Annotated[dict[str, Limit], Meta(max_length=200)] = {}  # noqa: RUF012 - msgspec copies it
     prices: Annotated[tuple[Price, ...], Meta(max_length=1000)] = ()
-    saw: Saw = Saw()
+    saw: AnySaw = Crosscut()
     margin_mm: Distance = 0  # clear wood between a piece's end and a defect that its grade bars
+    price_per: PriceUnit = "m"  # the unit of the prices in `grades`
+    separate_grades: tuple[str, ...] = ()  # neither better nor worse than any other
+    sizes: Sizes = Sizes()
+    bins: Annotated[tuple[Bin, ...], Meta(max_length=1000)] = ()
+    max_pieces: Annotated[int, Meta(ge=1, le=MAX_PIECES)] | None = None  # from one board
 
     def __post_init__(self) -> None:
+        self._check_grades("separate_grades", *self.separate_grades)
         for name, limit in self.limits.items():
-            self._check_grades(f"limits.{name}", *limit.max)
-            allowed = [limit.allowed(grade, 0) for grade in self.grades]
-            if allowed != sorted(allowed):
-                raise ValueError(f"limits.{name}: a grade may not allow more than the grades below it")
+            self._check_grades(f"limits.{name}", *limit.grades())
+            for section in limit.sample_sections():
+                allowed = [limit.allowed(grade, section) for grade in self.ranked_grades()]
+                if allowed != sorted(allowed):
+                    raise ValueError(
+                        f"limits.{name}: a grade may not allow more than the grades below it, "
+                        "unless `separate_grades` lists it"
+                    )
         self._check_grades("prices", *(price.grade for price in self.prices))
-        if not self.cut_lengths_mm():
+        self._check_grades("bins", *(row.grade for row in self.bins if row.grade))
+        if not self.stock_lengths_mm():
             raise ValueError(f"no length, with its overlength, fits between saws {self.saw.pitch_mm} mm apart")
 
     def _check_grades(self, where: str, *grades: str) -> None:
@@ -103,14 +62,66 @@ class Rules(Table, frozen=True, kw_only=True):
             if grade not in self.grades:
                 raise ValueError(f"{where}: there is no grade {grade!r} in [grades]")
 
+    def ranked_grades(self) -> list[str]:
+        """Best first. Each allows all that those before it do."""
+        return [grade for grade in self.grades if grade not in self.separate_grades]
+
+    def grades_above(self, grade: str) -> list[str]:
+        """Best first."""
+        ranked = self.ranked_grades()
+        return ranked[: ranked.index(grade)] if grade in ranked else []
+
+    def limited_grades(self) -> set[str]:
+        return {grade for limit in self.limits.values() for grade in limit.grades()}
+
     def kinds_of(self, limit: str) -> tuple[str, ...]:
         return self.limits[limit].kinds or (limit,)
 
-    def cut_lengths_mm(self) -> range:
-        """The lengths that this saw can make, overlength included."""
-        over_mm, pitch_mm = self.lengths.overlength_mm, self.saw.pitch_mm
-        wanted = range(self.lengths.min_mm + over_mm, self.lengths.max_mm + over_mm + 1, self.lengths.step_mm)
-        if self.saw.kind == "crosscut":
-            return wanted
-        first = next((length for length in wanted if length % pitch_mm == 0), wanted.stop)
-        return range(first, min(wanted.stop, pitch_mm * (self.saw.saws - 1) + 1), math.lcm(wanted.step, pitch_mm))
+    def limits_in_force(self) -> list[tuple[str, Limit]]:
+        """The recipe's limits by name, and those that hold without being written."""
+        limits = [*self.limits.items(), (BREAK, Limit(measure="width_mm", max=dict.fromkeys(self.grades, 0.0)))]
+        if not any(limit.grades() and BLEMISH in self.kinds_of(name) for name, limit in self.limits.items()):
+            most = dict.fromkeys(self.limited_grades(), LARGEST_BLEMISH_MM)
+            limits.append((BLEMISH, Limit(measure="width_mm", max=most)))
+        return limits
+
+    def stock_lengths_mm(self) -> range:
+        """The nominal lengths of `lengths` that the saw can make."""
+        return self.saw.possible_mm(self.lengths.nominal_mm(), self.lengths)
+
+    def can_cut(self, length_mm: int) -> bool:
+        """Whether the saw can make this nominal length, be it one of `lengths` or not."""
+        return bool(self.saw.possible_mm(range(length_mm, length_mm + 1), self.lengths))
+
+    def can_fill(self, order: Order, section: Section) -> bool:
+        """Whether a board with no defects, of this cross-section and long enough, would do for the order."""
+        if order.grade not in self.grades or not self.can_cut(order.length_mm):
+            return False
+        return not any(order.section) or self.sizes.agree(order.section, section)
+
+    def needs_thickness(self) -> bool:
+        return (
+            self.price_per == "m3"
+            or any(price.per_m3 is not None for price in self.prices)
+            or any(row.thickness_mm != ANY_SIZE for row in (*self.prices, *self.bins))
+            or any(limit.max_thickness_percent for limit in self.limits.values())
+        )
+
+    def section_of(self, width_mm: float, thickness_mm: float) -> Section:
+        """The cross-section that a board is graded, priced and sorted by."""
+        if not thickness_mm and self.needs_thickness():
+            raise SizeError(NO_THICKNESS, "the recipe needs the board's thickness")
+        if section := self.sizes.nominal(Section(width_mm, thickness_mm)):
+            return section
+        measured = f"{thickness_mm:g} x {width_mm:.0f} mm" if thickness_mm else f"{width_mm:.0f} mm wide"
+        raise SizeError(WRONG_SIZE, f"a board of {measured} has none of the recipe's sizes")
+
+    def tariff(self, grade: str, section: Section, length_mm: int) -> Tariff:
+        for price in reversed(self.prices):
+            if price.grade == grade and price.holds_for_piece(section, length_mm):
+                return price.tariff(section)
+        return Tariff.of(self.grades[grade], self.price_per, section)
+
+    def bin_of(self, grade: str, section: Section, length_mm: int) -> int | None:
+        rows = (row for row in reversed(self.bins) if row.grade in ("", grade))
+        return next((row.bin for row in rows if row.holds_for_piece(section, length_mm)), None)

@@ -1,7 +1,6 @@
 """A recipe: one TOML file that says what to look for, how to grade it and how to cut."""
 
 import hashlib
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,11 +8,16 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from edge.board import Scale
-from edge.cutting.rules import Amount, Limit, Rules, SawKind
+from edge.cutting.limits import Limit
+from edge.cutting.mistakes import mistakes
+from edge.cutting.rules import BLEMISH, Rules
+from edge.cutting.saws import SAWS
+from edge.cutting.sizes import Amount
 from edge.errors import InputError
 from edge.files.shipped import TABLES, find_table
 from edge.files.toml import Table, check, parse_toml
 from edge.kinds import NAME_RULE, is_kind_name
+from edge.recipe.blemish_limit import fit_blemish_limit
 from edge.recipe.detectors import AnyDetector
 from edge.recipe.surface import Surface
 
@@ -48,11 +52,11 @@ class Recipe(_RecipeFile, frozen=True, kw_only=True):
     def is_too_coarse(self, mm_per_px: Scale) -> bool:
         return any(mm > most_mm for mm, most_mm in zip(mm_per_px, self.coarsest_mm_per_px, strict=True))
 
-    def with_saw(self, kind: SawKind) -> "Recipe":
+    def with_saw(self, kind: str) -> "Recipe":
         if kind == self.saw.kind:
             return self
         changed: dict[str, Any] = {
-            "saw": replace(self.saw, kind=kind),
+            "saw": SAWS[kind](**asdict(self.saw)),
             "version": _digest(self.version.encode(), kind.encode()),
         }
         try:
@@ -71,8 +75,10 @@ def load_recipe(recipe: str | Path | Recipe, folder: Path = Path()) -> Recipe:
     for section, kind in (("limits", Limit), ("detect", AnyDetector), ("grades", Amount)):
         for key, table in check(tables.get(section, {}), dict, path, section).items():
             check(table, kind, path, f"{section}.{key}")  # type: ignore[arg-type]
+    tables["saw"] = {"kind": "crosscut"} | check(tables.get("saw", {}), dict, path, "saw")
     file = check(tables, _RecipeFile, path)
-    _check_grades(file, path)
+    if mistake := next(mistakes(file), None):
+        raise InputError(f"{path}: {mistake}")
     _check_kinds(file, path)
     file = replace(file, unchecked=tuple(kind for kind in file.unchecked if kind not in file.detect))
     names = sorted({name for detector in file.detect.values() for name in detector.tables()})
@@ -111,7 +117,9 @@ def _inherit(path: Path, depth: int) -> dict[str, Any]:
         table = inherited.get(section) if section else inherited
         if not isinstance(table, dict) or table.pop(key, None) is None:
             raise InputError(f"{path}: without: nothing named {dotted!r} is inherited")
-    return _merge(inherited, tables)
+    merged = _merge(inherited, tables)
+    fit_blemish_limit(merged, tables, inherited)
+    return merged
 
 
 def _merge(old: Any, new: Any) -> Any:
@@ -121,29 +129,14 @@ def _merge(old: Any, new: Any) -> Any:
     return old | {key: _merge(old.get(key), value) for key, value in new.items()}
 
 
-def _check_grades(file: _RecipeFile, path: Path) -> None:
-    """A misspelt grade is a new one that no limit names, so it would pass any wood."""
-    names, limited = list(file.grades), {grade for limit in file.limits.values() for grade in limit.max}
-    for place, grade in enumerate(names):
-        if not re.fullmatch(r"[A-Za-z0-9_-]{1,12}", grade):  # It travels in the line protocol.
-            raise InputError(f"{path}: grades: {grade!r} must be 1 to 12 of A-Z, a-z, 0-9, _ and -")
-        for better in names[:place]:
-            if better.lower() == grade.lower():
-                raise InputError(f"{path}: grades: {grade!r} differs from {better!r} only in case")
-            if grade not in limited and better in limited and 0 < file.grades[better] < file.grades[grade]:
-                raise InputError(
-                    f"{path}: grades: nothing limits {grade!r}, so any wood would get it in place of {better!r}, "
-                    "which pays less; check its name and price, or give it limits"
-                )
-
-
 def _check_kinds(file: _RecipeFile, path: Path) -> None:
     for kind in file.detect:
         if not is_kind_name(kind):
             raise InputError(f"{path}: detect: {kind!r} must be {NAME_RULE}")
     for name in file.limits:
         for kind in file.kinds_of(name):
-            if kind not in file.detect and kind not in file.unchecked:
+            # A recipe with detectors of its own inherits the limit on blemishes without asking for it.
+            if kind not in (*file.detect, *file.unchecked, BLEMISH):
                 raise InputError(
                     f"{path}: limits.{name}: nothing looks for {kind!r}, so every board would pass; "
                     f"add [detect.{kind}], or list it in `unchecked`"

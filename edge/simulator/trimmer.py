@@ -3,7 +3,8 @@
 from collections import deque
 from dataclasses import dataclass
 
-from edge.cutting.rules import Saw
+from edge.cutting.rules import Rules
+from edge.cutting.saws import Multisaw
 from edge.node.boards.matching import BoardKey
 from firmware_io.commands import Result
 
@@ -21,10 +22,10 @@ class Slot:
 class Trimmer:
     """It does not compare lengths, as a real one should: a node's mistake must show here, not be caught."""
 
-    def __init__(self, saw: Saw) -> None:
+    def __init__(self, rules: Rules) -> None:
         self.coming: list[Slot] = []
         self.late = 0
-        self._saw = saw
+        self._rules = rules
         self._gone: deque[BoardKey | None] = deque(maxlen=64)
 
     def take(self, result: Result) -> bool:
@@ -40,9 +41,11 @@ class Trimmer:
 
     def cut(self, slot: Slot) -> None:
         """With no result, or one that gives a reason, the board passes whole."""
-        result, saw = slot.result, self._saw
+        result, saw = slot.result, self._rules.saw
         if result and not result.status:
-            blades = (result.fence_mm + n * saw.pitch_mm for n in range(saw.saws) if result.saw_mask >> n & 1)
-            slot.cuts_mm = tuple(blades) if saw.kind == "multisaw" else result.cuts_mm
+            slot.cuts_mm = result.cuts_mm
+            if isinstance(saw, Multisaw):
+                blades = enumerate(saw.blades_mm(self._rules.lengths))
+                slot.cuts_mm = tuple(result.fence_mm + mm for n, mm in blades if result.saw_mask >> n & 1)
         self.coming.remove(slot)
         self._gone.append(slot.name)

@@ -74,7 +74,7 @@ class VirtualNode:
     def __init__(self, settings: NodeSettings, recipes: Sequence[Recipe], clocks: Clocks, open_port: OpenPort) -> None:
         self.settings, self.disk_full = settings, 0
         self.journal = Journal(Path(settings.state), settings.journal.limit_mb, before_write=self._write)
-        self.trimmer = Trimmer(recipes[0].saw)
+        self.trimmer = Trimmer(recipes[0])
         self.visits: list[BoardAtNode] = []
         self.running = False
         self._recipes, self._clocks, self._open_port = recipes, clocks, open_port

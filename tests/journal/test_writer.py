@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 
 from edge.board import Defect
-from edge.cutting.rules import Lengths, Rules
+from edge.cutting.rules import Rules
+from edge.cutting.sizes import Lengths
 from edge.errors import InputError
 from edge.journal import writer as journal_module
 from edge.journal.store import FILE_NAME, Store, read_journal, read_picture

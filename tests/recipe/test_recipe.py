@@ -68,6 +68,16 @@ def test_a_kind_of_the_mills_own_can_be_limited(tmp_path):
     assert (piece.grade, piece.held_back_by[0].limit, recipe.unchecked[0]) == ("B", "bark", "bark")
 
 
+def test_the_inherited_limit_on_blemishes_follows_a_recipes_own_grades(tmp_path):
+    names = [name for name in load_recipe("softwood").limits if name != "blemish"]
+    text = HEAD + 'without = ["grades"]\ngrades = { "U/S" = 200, A = 140, B = 100, C = 70, D = 45 }\n'
+    text += "".join(f'limits.{name}.max."U/S" = 0\n' for name in names)
+    assert load_recipe(saved(tmp_path, text)).limits["blemish"].max == {"U/S": 10, "A": 10, "B": 10, "C": 25}
+    text = HEAD + f"without = {['grades', *(f'limits.{name}' for name in names)]}\ngrades = {{ GOOD = 9, REST = 1 }}\n"
+    text += 'limits.crack = { measure = "length_mm", max = { GOOD = 0 } }'
+    assert load_recipe(saved(tmp_path, text)).limits["blemish"].max == {"GOOD": 10}
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -80,7 +90,17 @@ def test_a_kind_of_the_mills_own_can_be_limited(tmp_path):
         (HEAD + 'grades."A*1" = 5', "must be 1 to 12 of"),
         (HEAD + "saw.kerf = 3", "saw: unknown key `kerf`"),
         (HEAD + "saw.end_trim_mm = 1", "first cut would lie off the board"),
-        (HEAD + 'saw.kind = "multisaw"\nlengths.overlength_mm = 20', "fits between saws"),
+        (HEAD + 'saw.kind = "multisaw"\nlengths.min_mm = 1810', "fits between saws"),
+        (HEAD + 'saw.kind = "bandsaw"', "saw.kind: Invalid value 'bandsaw'"),
+        (HEAD + 'prices = [{ grade = "A", per_m = 1, length_mm = [2050, 2050] }]', r"prices\[0\].*A can never apply"),
+        (HEAD + 'prices = [{ grade = "A", per_m = 1 }, { grade = "A", per_m = 2 }]', r"prices\[1\] covers all"),
+        (HEAD + 'prices = [{ grade = "A", per_m = 1, per_m3 = 2 }]', "give one of per_m, per_m3 and per_piece"),
+        (HEAD + "sizes.width_mm = [100]\nbins = [{ bin = 1, width_mm = [120, 130] }]", "bin 1 can never apply"),
+        (HEAD + 'bins = [{ bin = 1, grade = "E" }]', "bins: there is no grade 'E'"),
+        (HEAD + "limits.crack.by_size = [{ max = { D = 50 } }]", "by_size names 'D', so `max` must"),
+        (HEAD + "limits.crack.by_size = [{ width_mm = [0, 90], max = { A = 50 } }]", "may not allow more"),
+        (HEAD + "limits.crack.near_ends_mm = 100", "does not go with length_percent"),
+        (HEAD + "limits.knots.max_width_percent.A = 5", "needs a measure in millimetres"),
         (HEAD + "lengths.min_mm = 6000", "lengths: min_mm 6000 is more than max_mm"),
         (HEAD + "limits.crack.max.A = 20", "limits.crack: a grade may not allow more"),
         (HEAD + "limits.crack.max.D = 120", "limits.crack: max is a percentage"),
@@ -124,6 +144,14 @@ def test_a_mistake_gets_one_line_with_the_file_and_the_cause(tmp_path, text, mes
             "unchecked",
             "margin_mm",
             "grades.A",
+            "grades.E",
+            "saw",
+            "saw.kind",
+            "max_pieces",
+            "separate_grades",
+            "bins",
+            "limits.crack.clear_of_cut_mm",
+            "limits.knots.near_ends_mm",
         ]
     ),
     value=st.sampled_from(

@@ -22,33 +22,34 @@ def run(args: argparse.Namespace) -> int:
     settings = load_settings(args.settings)
     # These load numba, which --help and a message about the settings need not wait for.
     from edge.journal.writer import Journal
-    from edge.node.node import LoadedRecipes, Node
+    from edge.node.loaded_recipes import LoadedRecipes
+    from edge.node.node import Node
     from edge.node.service import REAL_CLOCKS, live_page, serve
     from edge.scan.sensors import Sensors, check_belt
     from firmware_io.serial_link import open_serial
 
     try:
         check_belt(settings.camera, settings.belt)
-        kit = LoadedRecipes(settings, load_recipes(settings))
-        kit.check_scale()
+        loaded = LoadedRecipes(settings, load_recipes(settings))
+        loaded.check_scale()
     except InputError as error:
         raise InputError(f"{args.settings}: {error}") from None
     if args.check:
-        print(f"{args.settings}: good; stage {settings.stage}, recipes {', '.join(r.name for r in kit.recipes)}")
+        print(f"{args.settings}: good; stage {settings.stage}, recipes {', '.join(r.name for r in loaded.recipes)}")
         return 0
     faulthandler.enable()  # The watchdog ends a hung node with SIGABRT: show where it hung.
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, _: signals.append(number))
-    kit.warm_up()
+    loaded.warm_up()
     work = threading.Event()
     with contextlib.ExitStack() as stack:
         journal = stack.enter_context(contextlib.closing(Journal(Path(settings.state), settings.journal.limit_mb)))
-        station = stack.enter_context(contextlib.closing(Node(kit, journal, REAL_CLOCKS, open_serial, work.set)))
-        stack.enter_context(live_page(settings.page, journal, lambda: station))
+        node = stack.enter_context(contextlib.closing(Node(loaded, journal, REAL_CLOCKS, open_serial, work.set)))
+        stack.enter_context(live_page(settings.page, journal, lambda: node.view))
         sensors = stack.enter_context(contextlib.closing(Sensors(settings.camera, settings.belt, wake=work.set)))
         try:
-            serve(station, sensors.poll, work, lambda: not signals)
+            serve(node, sensors.poll, work, lambda: not signals)
         except (InputError, OSError) as error:
             # These would pass for bad settings, after which systemd does not start a node again.
             raise RuntimeError("the node has failed") from error

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 WRONG_CUT = 1
 RENDERED_BOARDS = 8
-DESK_DEADLINE_MM = 120_000  # a minute: time to type the next command
+BY_HAND_DEADLINE_MM = 120_000  # a minute: time to type the next command
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 class _Job(NamedTuple):
     recipe: "Recipe"
     folder: Path
-    loads: Iterator["InputBoard"]
+    inputs: Iterator["InputBoard"]
     mm_per_px: Scale  # the first board's
     show: Callable[["Outcome"], None]
 
@@ -74,34 +74,34 @@ def run(args: argparse.Namespace) -> int:
     from edge.recipe import load_recipe  # These load numba, which --help need not wait for.
     from edge.reports.output import Output
 
-    at_desk = bool(args.port or args.settings)
-    if at_desk and (args.faults or args.opposite is not None or args.board_width_mm):
+    on_real_port = bool(args.port or args.settings)
+    if on_real_port and (args.faults or args.opposite is not None or args.board_width_mm):
         raise InputError("--port and --settings do not go with --faults, --opposite or --board-width-mm")
     recipe = load_recipe(args.recipe)
     recipe = recipe.with_saw(args.saw) if args.saw else recipe
     counts: Counter[str] = Counter()
 
     def show(outcome: "Outcome") -> None:
-        source = outcome.load.about
+        source = outcome.given.about
         record = source.own(outcome.records[-1])
         output.add(record, thumbnail(source.bgr, record) if args.report else None, fault=outcome.fault)
         counts.update(struck=bool(outcome.fault), wrong=outcome.wrong, doubled=outcome.doubled)
 
-    loads = _loads(args, recipe, counts)
+    inputs = _inputs(args, recipe, counts)
     with Output("Simulation", args.json, args.report) as output, tempfile.TemporaryDirectory() as scratch:
-        if first := next(loads, None):
+        if first := next(inputs, None):
             folder = args.journal or Path(scratch)
             folder.mkdir(parents=True, exist_ok=True)
-            job = _Job(recipe, folder, itertools.chain([first], loads), first.mm_per_px, show)
-            counts["late"] = _at_desk(args, job) if at_desk else _on_line(args, job)
+            job = _Job(recipe, folder, itertools.chain([first], inputs), first.mm_per_px, show)
+            counts["late"] = _on_real_port(args, job) if on_real_port else _on_line(args, job)
     if args.faults or counts["wrong"] or counts["doubled"] or counts["late"]:
         log.info("%(struck)d boards met a fault: %(wrong)d wrong cuts, %(doubled)d doubled, %(late)d late", counts)
     return WRONG_CUT if counts["wrong"] or counts["doubled"] or counts["late"] else BAD_INPUT if counts["bad"] else 0
 
 
-def _loads(args: argparse.Namespace, recipe: "Recipe", counts: Counter[str]) -> Iterator["InputBoard"]:
+def _inputs(args: argparse.Namespace, recipe: "Recipe", counts: Counter[str]) -> Iterator["InputBoard"]:
     from edge.images import list_images
-    from edge.simulator import input_boards as loads
+    from edge.simulator import input_boards
 
     def refuse(error: InputError) -> None:
         complain(error)
@@ -111,7 +111,9 @@ def _loads(args: argparse.Namespace, recipe: "Recipe", counts: Counter[str]) -> 
         if args.mm_per_px or args.board_width_mm or args.opposite:
             raise InputError("a scale, and pictures after --opposite, need pictures of boards: name them first")
         hardwood = "sapwood" in recipe.detect  # Softwood is all sapwood to such a recipe.
-        return loads.rendered(args.boards or RENDERED_BOARDS, abs(args.seed), args.opposite is not None, hardwood)
+        return input_boards.rendered(
+            args.boards or RENDERED_BOARDS, abs(args.seed), args.opposite is not None, hardwood
+        )
     if args.boards:
         raise InputError("--boards is for rendered boards: leave it out, or the pictures")
     options.require_scale(args)
@@ -122,14 +124,14 @@ def _loads(args: argparse.Namespace, recipe: "Recipe", counts: Counter[str]) -> 
         if len(others) != len(paths):
             raise InputError(f"--opposite names {len(others)} pictures for {len(paths)} boards; they pair up in order")
         boards = [list(pair) for pair in zip(others, paths, strict=True)]
-    return loads.from_files(boards, args.travel, lambda bgr, path: options.scale_of(args, bgr, path), refuse)
+    return input_boards.from_files(boards, args.travel, lambda bgr, path: options.scale_of(args, bgr, path), refuse)
 
 
-def _page(args: argparse.Namespace, post: "VirtualNode") -> contextlib.AbstractContextManager[None]:
+def _page(args: argparse.Namespace, node: "VirtualNode") -> contextlib.AbstractContextManager[None]:
     from edge.node.service import live_page
-    from edge.node.watching import PageSettings
+    from edge.web.settings import PageSettings
 
-    return live_page(PageSettings(enabled=bool(args.page), port=args.page or 0), post.journal, lambda: post.station)
+    return live_page(PageSettings(enabled=bool(args.page), port=args.page or 0), node.journal, lambda: node.node.view)
 
 
 def _on_line(args: argparse.Namespace, job: _Job) -> int:
@@ -142,13 +144,13 @@ def _on_line(args: argparse.Namespace, job: _Job) -> int:
     layout = Layout(1 + two, port.protocol, port.baud, port.parity, args.shared_bus, two, real_time=bool(args.page))
     with contextlib.closing(Line(layout, job.recipe, job.folder, args.seed)) as line:
         line.start_up(job.mm_per_px)
-        with _page(args, line.posts[-1]):
-            for outcome in line.run(job.loads, args.faults and FaultInjector(args.faults, args.seed)):
+        with _page(args, line.nodes[-1]):
+            for outcome in line.run(job.inputs, args.faults and FaultInjector(args.faults, args.seed)):
                 job.show(outcome)
-    return sum(post.trimmer.late for post in line.posts)
+    return sum(node.trimmer.late for node in line.nodes)
 
 
-def _at_desk(args: argparse.Namespace, job: _Job) -> int:
+def _on_real_port(args: argparse.Namespace, job: _Job) -> int:
     from msgspec.structs import replace
 
     from edge.node.service import REAL_CLOCKS
@@ -164,11 +166,11 @@ def _at_desk(args: argparse.Namespace, job: _Job) -> int:
     else:
         port = port_of(args, shared_bus=args.shared_bus)
         settings, recipes = (
-            virtual_settings(state=str(job.folder), controller=port, deadline_mm=DESK_DEADLINE_MM),
+            virtual_settings(state=str(job.folder), controller=port, deadline_mm=BY_HAND_DEADLINE_MM),
             [job.recipe],
         )
-    with contextlib.closing(VirtualNode(settings, recipes, REAL_CLOCKS, open_serial)) as post:
-        desk = RealPortNode(post, job.loads, job.mm_per_px)
-        with _page(args, post):
-            desk.run(job.show)
+    with contextlib.closing(VirtualNode(settings, recipes, REAL_CLOCKS, open_serial)) as node:
+        real_port = RealPortNode(node, job.inputs, job.mm_per_px)
+        with _page(args, node):
+            real_port.run(job.show)
     return 0

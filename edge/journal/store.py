@@ -21,6 +21,10 @@ FILE_NAME = "journal.sqlite"
 FORMAT = 1
 
 _PAGE_BYTES = 4096
+_LOG_SHARE, _MOST_LOG_PAGES = 20, 1000  # The write-ahead log is emptied at 1/20 of the limit, or at this size.
+_SPARE_SHARE, _MOST_SPARE_PAGES = 4, 10_000  # It may grow further while someone reads, so 1/4 is left for it.
+_OVER_LIMIT = 1.05
+_PAGES_TO_FREE = 100
 _SCHEMA = f"""
     PRAGMA page_size = {_PAGE_BYTES};
     PRAGMA auto_vacuum = INCREMENTAL;
@@ -35,7 +39,7 @@ _SCHEMA = f"""
 log = logging.getLogger(__name__)
 
 
-class Row(NamedTuple):
+class BoardRow(NamedTuple):
     number: int | None  # None for a new board
     record: Record
     rules: Rules
@@ -54,8 +58,8 @@ class Store:
     def __init__(self, folder: Path, limit_mb: float) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         limit_pages = int(limit_mb * 1e6 / _PAGE_BYTES)
-        log_pages = min(limit_pages // 20, 1000)
-        self._most_pages = limit_pages - min(limit_pages // 4, 10_000)  # The rest is for the write-ahead log.
+        log_pages = min(limit_pages // _LOG_SHARE, _MOST_LOG_PAGES)
+        self._most_pages = limit_pages - min(limit_pages // _SPARE_SHARE, _MOST_SPARE_PAGES)
         self.batch_bytes = log_pages * _PAGE_BYTES
         self._db = sqlite3.connect(folder / FILE_NAME)
         try:
@@ -73,13 +77,13 @@ class Store:
             self._db.close()
             raise
 
-    def write(self, rows: Sequence[Row]) -> list[int]:
+    def write(self, rows: Sequence[BoardRow]) -> list[int]:
         """Store all of the rows or none, and give their numbers. Once this returns, a power cut cannot lose them."""
         with self._db:
             numbers = [self._put(row) for row in rows]
             while self._used_pages() > self._most_pages and self._forget_oldest():
                 pass
-        if self._ask("PRAGMA page_count") > self._most_pages * 1.05:  # The limit has been lowered.
+        if self._ask("PRAGMA page_count") > self._most_pages * _OVER_LIMIT:  # The limit has been lowered.
             with contextlib.suppress(sqlite3.OperationalError):  # The rows are stored, and must not be offered again.
                 self._db.executescript("PRAGMA incremental_vacuum(1000)")
         return numbers
@@ -88,13 +92,13 @@ class Store:
         """On a full disk, free some of the file's own pages for records, at the cost of the oldest pictures."""
         self._db.execute("PRAGMA wal_checkpoint")
         with self._db:
-            while self._ask("PRAGMA freelist_count") < 100 and self._delete_first("pictures"):
+            while self._ask("PRAGMA freelist_count") < _PAGES_TO_FREE and self._delete_first("pictures"):
                 pass
 
     def close(self) -> None:
         self._db.close()
 
-    def _put(self, row: Row) -> int:
+    def _put(self, row: BoardRow) -> int:
         rules = {field: getattr(row.rules, field) for field in Rules.__struct_fields__}
         self._db.execute("INSERT OR IGNORE INTO recipes VALUES (?, ?)", (row.record.recipe_version, _text(rules)))
         record = _text(row.record.to_json())

@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 MAX_BOOT = 0xFFFF
+_SECTOR_BYTES = 512
 
 log = logging.getLogger(__name__)
 
@@ -26,17 +27,17 @@ class StateFile:
     def __init__(self, folder: Path) -> None:
         self.fault = ""
         self._path = folder / "node.json"
-        kept = self._read()
-        self.kept = replace(kept, boot=kept.boot % MAX_BOOT + 1)
+        saved = self._read()
+        self.saved = replace(saved, boot=saved.boot % MAX_BOOT + 1)
         self._write()
-        if self.fault:  # The next start will read the same count, so it must not be the one in use now.
-            self.kept = replace(self.kept, boot=_any_boot())
-        self._writer = ThreadPoolExecutor(1, "memory")
+        if self.fault:  # The next start will read the same count again, and two starts must not share a number.
+            self.saved = replace(self.saved, boot=_any_boot())
+        self._writer = ThreadPoolExecutor(1, "state file")
 
-    def keep(self, **changes: object) -> None:
+    def save(self, **changes: object) -> None:
         """Returns at once: a slow card must not hold up an answer."""
-        if self.fault or replace(self.kept, **changes) != self.kept:
-            self.kept = replace(self.kept, **changes)
+        if self.fault or replace(self.saved, **changes) != self.saved:
+            self.saved = replace(self.saved, **changes)
             self._writer.submit(self._write)
 
     def close(self) -> None:
@@ -52,7 +53,7 @@ class StateFile:
             return SavedState(boot=_any_boot(), shadow=True)
 
     def _write(self) -> None:
-        data = msgspec.json.encode(self.kept).ljust(512)
+        data = msgspec.json.encode(self.saved).ljust(_SECTOR_BYTES)
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             # One sector, written in place: a card does that whole, and it needs no room on a full disk.

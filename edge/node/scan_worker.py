@@ -1,38 +1,19 @@
-"""The node's slow half. It owns the scanner, and may have a thread to itself so that no answer waits for it.
+"""The node's slow work: scanning and planning. It may have a thread of its own, so that no answer waits for it.
 
-`turn` belongs to that thread. All else is called from the link's thread, and only leaves or takes messages.
+`turn` belongs to that thread. The ports' thread calls `send` and `receive`, which only touch the two queues.
 """
 
-import functools
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING
 
+from edge.node import messages as m
+from edge.node.boards.planning import PlanRequest, plan_board
 from edge.scan.events import Began, Ended, Sensed
 
 if TYPE_CHECKING:
     from edge.scan.scanner import Scanner
     from edge.vision.inspector import Inspector
-
-Answer = TypeVar("Answer")
-
-
-class ScannerState(NamedTuple):
-    """What the scanner knew at the end of its last turn."""
-
-    time_ns: int
-    position_mm: float
-    speed_mm_s: float
-    open_lead_mm: float | None  # of the board that is under the camera
-    faults: dict[str, str]
-    warnings: dict[str, str]
-
-
-class ScannedBoard(NamedTuple):
-    ended: Ended
-    recipe: int  # its index: the one that the board started under
-    flushes: int  # how many had been made when it started
-    trigger: object  # what `ScanWorker.trigger` was given for it, or None
 
 
 class ScanWorker:
@@ -41,65 +22,65 @@ class ScanWorker:
     ) -> None:
         """`wake` is called when there is work for `turn`."""
         self._scanner, self._inspectors, self._wake = scanner, inspectors, wake
-        self._orders: deque[Callable[[], None]] = deque()
-        self._news: deque[ScannerState | ScannedBoard | Callable[[], None]] = deque()
+        self._inbox: deque[m.ToScanWorker] = deque()
+        self._outbox: deque[m.FromScanWorker] = deque()
         self._flushes = 0
-        self._trigger: object = None
-        self._open: tuple[float, int, int, object] | None = None
+        self._triggered: int | None = None
+        self._in_view: tuple[float, int, int, int | None] | None = None
+
+    def send(self, message: m.ToScanWorker) -> None:
+        self._inbox.append(message)
+        self._wake()
+
+    def receive(self) -> Iterator[m.FromScanWorker]:
+        while self._outbox:
+            yield self._outbox.popleft()
 
     def turn(self, sensed: Sensed, now_ns: int) -> bool:
-        """Returns whether there is news that should not wait."""
-        scanner, urgent = self._scanner, bool(self._orders)
-        while self._orders:
-            self._orders.popleft()()
+        """Returns whether it has sent anything that should not wait."""
+        scanner, urgent = self._scanner, bool(self._inbox)
+        while self._inbox:
+            self._carry_out(self._inbox.popleft())
         events = scanner.advance(sensed, now_ns)
         self._report(events)
-        where = scanner.position_mm(now_ns), scanner.speed_mm_s, self._open[0] if self._open else None
-        self._news.append(ScannerState(now_ns, *where, dict(scanner.faults), dict(scanner.warnings)))
+        self._outbox.append(
+            m.ScannerState(
+                now_ns,
+                scanner.position_mm(now_ns),
+                scanner.speed_mm_s,
+                self._in_view[0] if self._in_view else None,
+                dict(scanner.faults),
+                dict(scanner.warnings),
+                dict(scanner.intake.counters),
+                scanner.intake.latest,
+            )
+        )
         return urgent or bool(events)
 
-    def news(self) -> Iterator[ScannerState | ScannedBoard]:
-        """In the order that it happened. Work that `later` has finished is handed back on the way."""
-        while self._news:
-            item = self._news.popleft()
-            if isinstance(item, ScannerState | ScannedBoard):
-                yield item
-            else:
-                item()
-
-    def later(self, work: Callable[[], Answer], then: Callable[[Answer], None]) -> None:
-        self._order(lambda: self._news.append(functools.partial(then, work())))
-
-    def select(self, recipe: int) -> None:
-        self._order(lambda: setattr(self._scanner, "inspector", self._inspectors[recipe]))
-
-    def report_position(self, position_mm: float, now_ns: int) -> None:
-        self._order(lambda: self._scanner.report_position(position_mm, now_ns))
-
-    def trigger(self, token: object, now_ns: int) -> None:
-        def trigger() -> None:
-            self._trigger = token
-            self._scanner.trigger(now_ns)
-
-        self._order(trigger)
-
-    def flush(self) -> None:
-        def flush() -> None:
-            self._report(self._scanner.flush())
-            self._flushes += 1
-            self._trigger = None
-
-        self._order(flush)
-
-    def _order(self, order: Callable[[], None]) -> None:
-        self._orders.append(order)
-        self._wake()
+    def _carry_out(self, message: m.ToScanWorker) -> None:
+        scanner = self._scanner
+        match message:
+            case PlanRequest():
+                self._outbox.append(plan_board(message))
+            case m.UseRecipe():
+                scanner.next_board.inspector = self._inspectors[message.recipe]
+            case m.ExpectThickness():
+                scanner.next_board.announced = message.announced
+            case m.BeltPosition():
+                scanner.report_position(message.position_mm, message.time_ns)
+            case m.TakeFrame():
+                self._triggered = message.serial
+                scanner.trigger(message.time_ns)
+            case m.FlushScanner():
+                self._report(scanner.flush())
+                self._flushes += 1
+                self._triggered = None
 
     def _report(self, events: Sequence[Began | Ended]) -> None:
         for event in events:
             if isinstance(event, Began):
-                self._open = event.lead_mm, self._inspectors.index(event.inspector), self._flushes, self._trigger
-                self._trigger = None
-            elif self._open:
-                self._news.append(ScannedBoard(event, *self._open[1:]))
-                self._open = None
+                self._in_view = event.lead_mm, self._inspectors.index(event.inspector), self._flushes, self._triggered
+                self._triggered = None
+            elif self._in_view:
+                self._outbox.append(m.ScannedBoard(event, *self._in_view[1:]))
+                self._in_view = None

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from edge.errors import InputError
 from edge.files.toml import Table, read_toml
-from edge.node.watching import JournalSettings, PageSettings
+from edge.journal.settings import JournalSettings
 from edge.scan.settings import BeltSettings, CameraSettings
+from edge.web.settings import PageSettings
 from firmware_io.protocol.modbus.tcp import TcpSettings
 from firmware_io.serial_link import PortSettings
 
@@ -19,14 +20,14 @@ if TYPE_CHECKING:
 
 DEFAULT_SETTINGS = Path("/boot/firmware/sawline.toml")
 
-HandOver = Literal["none", "opposite_face", "end_face"]
+HandOverKind = Literal["none", "opposite_face", "end_face"]
 
 
 class NodeSettings(Table, frozen=True, kw_only=True):
     stage: Annotated[str, Meta(min_length=1, max_length=32)]
     recipes: Annotated[tuple[str, ...], Meta(min_length=1, max_length=32)] = ("softwood",)
     view: Literal["face", "end"] = "face"
-    hand_over: HandOver = "none"  # what another node must have seen of each board
+    hand_over: HandOverKind = "none"  # what another node must have seen of each board
     deadline_mm: Annotated[float, Meta(ge=300, le=200_000)] = 1500.0  # of belt, after the trailing end
     match_mm: Annotated[float, Meta(ge=10, le=1000)] = 100.0  # between an announced and a seen leading end
     zero: Literal["leading", "trailing"] = "leading"
@@ -51,7 +52,7 @@ class NodeSettings(Table, frozen=True, kw_only=True):
 
 
 def load_settings(path: Path) -> NodeSettings:
-    """Paths in the file count from its own folder, and come back whole."""
+    """Paths in the file count from its own folder, and are made absolute."""
     settings = read_toml(path, NodeSettings)
     folder, camera = path.absolute().parent, settings.camera
     if camera.calibration:

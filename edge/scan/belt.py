@@ -6,11 +6,14 @@ import numpy as np
 
 from edge.scan.settings import MAX_SPEED_MM_S, BeltSettings
 
-_KEPT_READINGS = 20_000  # seconds of the fastest encoder
+_KEPT_READINGS = 20_000  # Half of them cover over 2 s, even at one reading for each count of a fast encoder.
 _SMOOTHING_NS = 300_000_000  # either way: longer averages more jitter away, but follows a change of speed less
 _SILENCE_NS = 500_000_000
 _SPEED_NS = 50_000_000
 _JITTER_S = 0.05
+_FEWEST_FOR_CURVE = 5  # readings
+_SHORTEST_FOR_SPEED = 0.25  # of the smoothing time
+_OVERSPEED = 1.5  # A position that moves this much faster than the line can has jumped.
 
 
 class Belt:
@@ -91,7 +94,7 @@ class ReportedBelt(Belt):
         if not self._times_ns or not self._times_ns[0] <= time_ns <= self._times_ns[-1]:
             return None
         near, positions = self._near(time_ns)
-        if len(near) < 5:
+        if len(near) < _FEWEST_FOR_CURVE:
             return super().at(time_ns)
         weights = np.sqrt(1 - near**2)  # fading, so that the curve does not step as a message drops out of it
         return float(np.linalg.lstsq(np.vander(near, 3) * weights[:, None], positions * weights, rcond=None)[0][-1])
@@ -100,7 +103,7 @@ class ReportedBelt(Belt):
         if not self._times_ns:
             return 0.0
         near, positions = self._near(self._times_ns[-1])
-        if near[0] > -0.25:  # too short a time to tell a speed from
+        if near[0] > -_SHORTEST_FOR_SPEED:
             return self._positions_mm[-1]
         ahead = min(now_ns - self._times_ns[-1], _SILENCE_NS) / _SMOOTHING_NS
         return float(np.polyval(np.polyfit(near, positions, 1), ahead))
@@ -122,7 +125,7 @@ class ReportedBelt(Belt):
 
 def make_belt(settings: BeltSettings) -> Belt:
     if settings.source == "controller":
-        return ReportedBelt(1.5 * settings.speed_mm_s or MAX_SPEED_MM_S)
+        return ReportedBelt(_OVERSPEED * settings.speed_mm_s or MAX_SPEED_MM_S)
     return SteadyBelt(settings.speed_mm_s) if settings.source == "speed" else Belt()
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Placed(NamedTuple):
+class PlacedFrame(NamedTuple):
     pixels: np.ndarray
     middle_row: int
     height: int  # in rows of the belt
@@ -23,38 +23,38 @@ class Placed(NamedTuple):
         return self.top_row + self.height
 
 
-class Stretch(NamedTuple):
+class RowSpan(NamedTuple):
     first_row: int
     end_row: int
-    frame: Placed | None  # None if no frame shows it
+    frame: PlacedFrame | None  # None if no frame shows it
 
 
 class Stitcher:
     def __init__(self, first_row: int) -> None:
         self.next_row = first_row
-        self._last: Placed | None = None
+        self._last: PlacedFrame | None = None
 
-    def place(self, frame: Placed) -> list[Stretch]:
+    def place(self, frame: PlacedFrame) -> list[RowSpan]:
         last, self._last = self._last, frame
         step = max(frame.middle_row - last.middle_row, 0) if last else 0
-        stretches = []
+        spans = []
         if last:
             seam = max(last.middle_row + step // 2, frame.top_row)
             # After a lost frame the last one has more to give; a few rows are not worth a strip of their own.
             if frame.top_row > self.next_row or seam - self.next_row > step // 8:
-                stretches += self._take(min(seam, last.end_row), last)
-        stretches += self._take(frame.top_row, None)
-        return stretches + self._take(min(frame.middle_row + step // 2, frame.end_row), frame)
+                spans += self._take(min(seam, last.end_row), last)
+        spans += self._take(frame.top_row, None)
+        return spans + self._take(min(frame.middle_row + step // 2, frame.end_row), frame)
 
-    def give_up(self, middle_row: int) -> list[Stretch]:
+    def give_up(self, middle_row: int) -> list[RowSpan]:
         """Settle the rows that had left the view when `middle_row` was in its middle."""
         if self._last is None:
             return self._take(middle_row, None)
         top_row = middle_row - self._last.height // 2
         return self._take(min(top_row, self._last.end_row), self._last) + self._take(top_row, None)
 
-    def _take(self, end_row: int, frame: Placed | None) -> list[Stretch]:
+    def _take(self, end_row: int, frame: PlacedFrame | None) -> list[RowSpan]:
         if end_row <= self.next_row:
             return []
         first_row, self.next_row = self.next_row, end_row
-        return [Stretch(first_row, end_row, frame)]
+        return [RowSpan(first_row, end_row, frame)]

@@ -7,7 +7,7 @@ import serial
 from firmware_io.serial_link import Port, PortSettings
 
 
-class End:
+class Plug:
     """One device's plug. The faults count how many causes are at work, so that they can overlap."""
 
     def __init__(self) -> None:
@@ -50,14 +50,14 @@ class Cable:
         self.noise = self.echo = 0
         self.collisions = 0
         self._byte_s, self._shared, self._rng = byte_s, shared, rng
-        self._ends: list[End] = []
+        self._plugs: list[Plug] = []
 
-    def plug(self) -> End:
-        self._ends.append(End())
-        return self._ends[-1]
+    def plug(self) -> Plug:
+        self._plugs.append(Plug())
+        return self._plugs[-1]
 
     def carry(self, step_s: float) -> None:
-        talkers = [end for end in self._ends if end.sending]
+        talkers = [plug for plug in self._plugs if plug.sending]
         colliding = self._shared and len(talkers) > 1
         self.collisions += colliding
         for talker in talkers:
@@ -68,13 +68,13 @@ class Cable:
                 talker.credit_bytes = 0
             if colliding or self.noise:
                 data = self._garble(data, 0.5 if colliding else 0.02)
-            for end in self._ends:
-                if not talker.mute and (end is not talker or self.echo):
-                    end.hear(data)
+            for plug in self._plugs:
+                if not talker.mute and (plug is not talker or self.echo):
+                    plug.hear(data)
         if self.noise and self._rng.random() < 20 * step_s:  # as when a motor starts
             burst = self._rng.randbytes(self._rng.randint(1, 8))
-            for end in self._ends:
-                end.hear(burst)
+            for plug in self._plugs:
+                plug.hear(burst)
 
     def _garble(self, data: bytes, share: float) -> bytes:
         """Each byte that is struck is lost, changed or made two."""

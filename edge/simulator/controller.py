@@ -6,7 +6,7 @@ It keeps no list of things to retry. Whenever a port is free it looks at what is
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from edge.node.boards.matching import BoardKey
+from edge.node.boards.key import BoardKey
 from edge.simulator.trimmer import Slot, Trimmer
 from firmware_io import commands as c
 from firmware_io.protocol.base import Caller, Response
@@ -21,7 +21,7 @@ START_UP: tuple[c.Command, ...] = (c.Identify(), c.Flush(), c.SetOnline(True))
 class Track:
     """One board, as the controller follows it past one node."""
 
-    name: BoardKey
+    key: BoardKey
     lead_mm: float  # the belt positions at which its ends reach that node's camera
     tail_mm: float
     slot: Slot
@@ -67,11 +67,11 @@ class Poller:
         self._beats = 0
 
     def turn(self, now_s: float) -> None:
-        for heard in self._caller.turn(now_s):
-            self._busy &= heard.command is None
+        for response in self._caller.turn(now_s):
+            self._busy &= response.command is None
             for peer in self._peers:
-                if peer.address == heard.address:
-                    self._hear(peer, heard, now_s)
+                if peer.address == response.address:
+                    self._hear(peer, response, now_s)
         for peer in () if self._busy else self._peers:
             if (command := self._next(peer, now_s)) is not None:
                 self._caller.ask(peer.address, command, now_s)
@@ -89,7 +89,7 @@ class Poller:
         ready = now_s >= peer.poll_at_s
         tracks = peer.tracks if self._controls else []
         if ready and (track := next((track for track in tracks if not track.announced), None)):
-            return c.Announce(peer.boot, *track.name, round(track.lead_mm - position_mm), THICKNESS_MM)
+            return c.Announce(peer.boot, *track.key, round(track.lead_mm - position_mm), THICKNESS_MM)
         if now_s >= self._beat_at_s[peer]:
             self._beat_at_s[peer], self._beats = now_s + HEARTBEAT_S, (self._beats + 1) % 0x10000
             return c.Heartbeat(self._beats)
@@ -101,10 +101,10 @@ class Poller:
         due = peer.waiting or any(track.tail_mm < position_mm and not track.slot.result for track in peer.tracks)
         return c.GetResult() if self._polls and due else None
 
-    def _hear(self, peer: Peer, heard: Response, now_s: float) -> None:
-        command, reply = heard.command, heard.reply
-        name = getattr(command, "board_id", None), getattr(command, "lead_mm", None)
-        track = next((track for track in peer.tracks if track.name == name), None)
+    def _hear(self, peer: Peer, response: Response, now_s: float) -> None:
+        command, reply = response.command, response.reply
+        key = getattr(command, "board_id", None), getattr(command, "lead_mm", None)
+        track = next((track for track in peer.tracks if track.key == key), None)
         if peer.start_up:
             if command == peer.start_up[0] and isinstance(reply, c.Identity | c.Done):
                 peer.boot = reply.boot if isinstance(reply, c.Identity) else peer.boot
@@ -137,20 +137,20 @@ class Poller:
 
 def _hand_over(peer: Peer, track: Track) -> c.Command | None:
     if peer.hands_on and track.slot.result and len(track.face) != track.face_total:
-        return c.ReadFace(*track.name, len(track.face))
+        return c.ReadFace(*track.key, len(track.face))
     source, offset = track.source, track.given_bytes
     if source and source.face_total and track.announced and not track.slot.result and offset < len(source.face):
-        return c.GiveFace(peer.boot, *track.name, offset, source.face_total, source.face[offset:][: c.PAGE_BYTES])
+        return c.GiveFace(peer.boot, *track.key, offset, source.face_total, source.face[offset:][: c.PAGE_BYTES])
     return None
 
 
-class Namer:
-    """Gives boards their names, from a counter and a belt count that both wrap."""
+class KeyCounter:
+    """Gives boards their keys, from a counter and a belt count that both wrap."""
 
     def __init__(self, count_at_zero_mm: float) -> None:
         self.last_id = 0
         self.count_at_zero_mm = count_at_zero_mm
 
-    def name(self, position_mm: float) -> BoardKey:
+    def next_key(self, position_mm: float) -> BoardKey:
         self.last_id = (self.last_id + 1) % 0x10000
-        return self.last_id, (round(self.count_at_zero_mm + position_mm) + 2**31) % 2**32 - 2**31
+        return BoardKey(self.last_id, (round(self.count_at_zero_mm + position_mm) + 2**31) % 2**32 - 2**31)

@@ -1,13 +1,10 @@
 """A belt that carries stored pictures past a camera, a photocell and an encoder."""
 
-import itertools
 import math
 from collections import deque
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, get_args
 
-import cv2
 import numpy as np
 
 from edge.board import Scale
@@ -36,8 +33,8 @@ class BeltSpan:
 
 
 @dataclass(slots=True)
-class _Picture:
-    laid: BeltSpan
+class _LaidPicture:
+    span: BeltSpan
     pixels: np.ndarray
     top_row: int
     end_row: int
@@ -63,7 +60,7 @@ class Conveyor:
         self._along_mm = mm_per_px[1]
         self._height = max(round(view_mm / self._along_mm), 2)
         self._now_ns = self._exposure_ns = start_ns
-        self._pictures: deque[_Picture] = deque()
+        self._pictures: deque[_LaidPicture] = deque()
         self._bare = np.full((1, 64, 3), _BELT_BGR, np.uint8)
         self._grain = np.random.default_rng(0).integers(0, 2, (_GRAIN_ROWS, 1), np.uint8)
         self._blocked = False
@@ -83,15 +80,15 @@ class Conveyor:
             top_row = round(lead_mm / self._along_mm) - int(wood.argmax())
         end_row = top_row + len(bgr)
         lead_row, tail_row = top_row + int(wood.argmax()), end_row - int(wood[::-1].argmax())
-        laid = BeltSpan(top_row * self._along_mm, lead_row * self._along_mm, tail_row * self._along_mm)
+        span = BeltSpan(top_row * self._along_mm, lead_row * self._along_mm, tail_row * self._along_mm)
         belt = np.full_like(bgr[:1], _BELT_BGR) if wood[0] else bgr[:1]
         unknown_rows = [row for row, cut_off in ((top_row, wood[0]), (end_row - 1, wood[-1])) if cut_off]
-        self._pictures.append(_Picture(laid, bgr, top_row, end_row, belt, unknown_rows))
+        self._pictures.append(_LaidPicture(span, bgr, top_row, end_row, belt, unknown_rows))
         self.end_mm = end_row * self._along_mm
-        return laid
+        return span
 
-    def take_off(self, laid: BeltSpan) -> None:
-        self._pictures = deque(picture for picture in self._pictures if picture.laid is not laid)
+    def take_off(self, span: BeltSpan) -> None:
+        self._pictures = deque(picture for picture in self._pictures if picture.span is not span)
 
     def strike(self, fault: FrameFault, frames: int) -> None:
         self._faults += [fault] * frames
@@ -119,7 +116,7 @@ class Conveyor:
     def _beam(self, until_ns: int) -> list[tuple[int, bool]]:
         start_mm = self.position_mm + self.belt.photocell_mm
         end_mm = start_mm + self.speed_mm_s * (until_ns - self._now_ns) / 1e9
-        spans = [(picture.laid.lead_mm, picture.laid.tail_mm) for picture in self._pictures]
+        spans = [(picture.span.lead_mm, picture.span.tail_mm) for picture in self._pictures]
         changes = []
         if any(lead <= start_mm < tail for lead, tail in spans) != self._blocked:  # A board was taken off.
             changes.append((self._now_ns, not self._blocked))
@@ -162,20 +159,3 @@ class Conveyor:
             first, last = max(top, picture.top_row), min(end, picture.end_row)
             view[first - top : last - top] = picture.pixels[first - picture.top_row : last - picture.top_row]
         return np.asarray(view)
-
-
-def film(bgr: np.ndarray, mm_per_px: Scale, path: Path, lead_in_s: float = 1.0) -> tuple[CameraSettings, BeltSettings]:
-    """Write an AVI file of a board that reaches the camera after about `lead_in_s`; give a node's settings for it."""
-    conveyor = Conveyor(mm_per_px, view_mm=2 * round(160 / mm_per_px[1]) * mm_per_px[1])
-    conveyor.lay(bgr, gap_mm=lead_in_s * conveyor.speed_mm_s)
-    rate, writer = conveyor.camera.frames_per_s, cv2.VideoWriter()
-    for now_ns in itertools.count(0, conveyor.camera.period_ns):
-        for pixels, _ in conveyor.poll(now_ns).frames:
-            if not writer.isOpened():
-                writer.open(str(path), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"HFYU"), rate, pixels.shape[1::-1])
-            writer.write(pixels)
-        if conveyor.position_mm > conveyor.end_mm + _RUN_UP_MM:
-            break
-    writer.release()
-    camera = CameraSettings(source=str(path), frames_per_s=rate, mm_per_px=mm_per_px)
-    return camera, BeltSettings(source="speed", speed_mm_s=conveyor.speed_mm_s)

@@ -16,10 +16,10 @@ SHARE_STRUCK = 1 / 3
 class FaultContext:
     """A board, and the node at which it meets its fault."""
 
-    def __init__(self, line: "Line", passage: "BoardOnLine", rng: random.Random) -> None:
-        self.line, self.passage, self.rng = line, passage, rng
-        self.place = rng.randrange(len(line.posts))
-        self.post, self.visit = line.posts[self.place], passage.visits[self.place]
+    def __init__(self, line: "Line", board: "BoardOnLine", rng: random.Random) -> None:
+        self.line, self.board, self.rng = line, board, rng
+        self.place = rng.randrange(len(line.nodes))
+        self.node, self.at_node = line.nodes[self.place], board.at_nodes[self.place]
         self.wirings = [wiring for wiring in line.wirings if self.place in wiring.nodes]
 
     def until(self, position_mm: float) -> Script:
@@ -27,14 +27,14 @@ class FaultContext:
             yield
 
     def until_in_view(self) -> Script:
-        return self.until(self.rng.uniform(self.visit.laid.lead_mm, self.visit.laid.tail_mm))
+        return self.until(self.rng.uniform(self.at_node.span.lead_mm, self.at_node.span.tail_mm))
 
     def until_named(self) -> Script:
-        while not self.passage.named:
+        while not self.board.named:
             yield
 
     def until_about_to_be_named(self) -> Script:
-        while any(not other.named for other in self.line.passages if other.visits[0].laid.lead_mm < self._lead_mm):
+        while any(not other.named for other in self.line.boards if other.at_nodes[0].span.lead_mm < self._lead_mm):
             yield
         yield from self.until(self._lead_mm - self.line.layout.photocell_mm - 50)
 
@@ -43,7 +43,7 @@ class FaultContext:
         if self.rng.random() < 0.5:
             yield from self.until_about_to_be_named()
             return self.wirings[0]
-        yield from self.until(self.visit.laid.tail_mm + 50)
+        yield from self.until(self.at_node.span.tail_mm + 50)
         return self.wirings[-1]
 
     def wait(self, seconds: float) -> Script:
@@ -58,113 +58,113 @@ class FaultContext:
 
     @property
     def _lead_mm(self) -> float:
-        return self.passage.visits[0].laid.lead_mm
+        return self.board.at_nodes[0].span.lead_mm
 
 
-def _frames(kinds: Sequence["FrameFault"], fewest: int, most: int, scene: FaultContext) -> Script:
-    yield from scene.until_in_view()
-    scene.post.conveyor.strike(scene.rng.choice(kinds), scene.rng.randint(fewest, most))
+def _frames(kinds: Sequence["FrameFault"], fewest: int, most: int, context: FaultContext) -> Script:
+    yield from context.until_in_view()
+    context.node.conveyor.strike(context.rng.choice(kinds), context.rng.randint(fewest, most))
 
 
-def _on_cable(counter: str, seconds: float, scene: FaultContext) -> Script:
-    wiring = yield from scene.until_talk()
-    yield from scene.hold(wiring.cable, counter, scene.wait(seconds))
+def _on_cable(counter: str, seconds: float, context: FaultContext) -> Script:
+    wiring = yield from context.until_talk()
+    yield from context.hold(wiring.cable, counter, context.wait(seconds))
 
 
-def _unplug(seconds: float, scene: FaultContext) -> Script:
-    wiring = yield from scene.until_talk()
-    end = scene.rng.choice([wiring.master, wiring.nodes[scene.place]])
-    yield from scene.hold(end, "unplugged", scene.wait(seconds))
+def _unplug(seconds: float, context: FaultContext) -> Script:
+    wiring = yield from context.until_talk()
+    end = context.rng.choice([wiring.master, wiring.nodes[context.place]])
+    yield from context.hold(end, "unplugged", context.wait(seconds))
 
 
-def _lost_ack(scene: FaultContext) -> Script:
-    while not scene.visit.slot.result and not scene.visit.sawn:
+def _lost_ack(context: FaultContext) -> Script:
+    while not context.at_node.slot.result and not context.at_node.sawn:
         yield
-    yield from scene.hold(scene.wirings[-1].master, "mute", scene.wait(0.15))
+    yield from context.hold(context.wirings[-1].master, "mute", context.wait(0.15))
 
 
-def _node_restart(scene: FaultContext) -> Script:
-    yield from scene.until(scene.rng.uniform(scene.visit.laid.lead_mm, scene.visit.laid.tail_mm + 300))
-    scene.post.stop()
-    yield from scene.wait(0.3)  # far quicker than a real one, so that old and new overlap as much as they can
-    scene.post.start()
+def _node_restart(context: FaultContext) -> Script:
+    yield from context.until(context.rng.uniform(context.at_node.span.lead_mm, context.at_node.span.tail_mm + 300))
+    context.node.stop()
+    yield from context.wait(0.3)  # far quicker than a real one, so that old and new overlap as much as they can
+    context.node.start()
 
 
-def _plc_restart(scene: FaultContext) -> Script:
-    yield from scene.until(scene.rng.uniform(scene.visit.laid.lead_mm, scene.visit.laid.tail_mm + 300))
-    scene.line.stop_controller()
-    yield from scene.wait(0.3)
-    scene.line.start_controller()
+def _plc_restart(context: FaultContext) -> Script:
+    yield from context.until(context.rng.uniform(context.at_node.span.lead_mm, context.at_node.span.tail_mm + 300))
+    context.line.stop_controller()
+    yield from context.wait(0.3)
+    context.line.start_controller()
 
 
-def _id_wrap(scene: FaultContext) -> Script:
+def _id_wrap(context: FaultContext) -> Script:
     """This board takes the highest id and belt count, and the next the lowest."""
-    yield from scene.until_about_to_be_named()
-    scene.line.namer.last_id = 0xFFFE
-    scene.line.namer.count_at_zero_mm = 2**31 - 200 - scene.line.position_mm
+    yield from context.until_about_to_be_named()
+    context.line.key_counter.last_id = 0xFFFE
+    context.line.key_counter.count_at_zero_mm = 2**31 - 200 - context.line.position_mm
 
 
-def _id_twice(scene: FaultContext) -> Script:
+def _id_twice(context: FaultContext) -> Script:
     """It gets the id of the board before it, and is announced twice."""
-    yield from scene.until_about_to_be_named()
-    scene.line.namer.last_id -= 1
-    yield from scene.until_named()
-    yield from scene.wait(0.2)
-    for track in scene.passage.tracks:
+    yield from context.until_about_to_be_named()
+    context.line.key_counter.last_id -= 1
+    yield from context.until_named()
+    yield from context.wait(0.2)
+    for track in context.board.tracks:
         track.announced = False
 
 
-def _id_missing(scene: FaultContext) -> Script:
+def _id_missing(context: FaultContext) -> Script:
     """The controller believes that it has announced the board."""
-    yield from scene.until_named()
-    for track in scene.passage.tracks:
+    yield from context.until_named()
+    for track in context.board.tracks:
         track.announced = True
 
 
-def _take_off(scene: FaultContext) -> None:
-    for post, visit in list(zip(scene.line.posts, scene.passage.visits, strict=True))[scene.place :]:
-        post.conveyor.take_off(visit.laid)
+def _take_off(context: FaultContext) -> None:
+    for node, at_node in list(zip(context.line.nodes, context.board.at_nodes, strict=True))[context.place :]:
+        node.conveyor.take_off(at_node.span)
 
 
-def _jam(scene: FaultContext) -> Script:
+def _jam(context: FaultContext) -> Script:
     def clear() -> Script:
-        yield from scene.wait(1)
-        _take_off(scene)
-        yield from scene.wait(0.5)
-        for peer in scene.line.peers:
-            peer.start_again(scene.line.position_mm)
-        yield from scene.wait(0.5 * len(scene.line.posts))
+        yield from context.wait(1)
+        _take_off(context)
+        yield from context.wait(0.5)
+        for peer in context.line.peers:
+            peer.start_again(context.line.position_mm)
+        yield from context.wait(0.5 * len(context.line.nodes))
 
-    yield from scene.until_in_view()
-    yield from scene.hold(scene.line, "stops", clear())
+    yield from context.until_in_view()
+    yield from context.hold(context.line, "stops", clear())
 
 
-def _board_removed(scene: FaultContext) -> Script:
+def _board_removed(context: FaultContext) -> Script:
     """Someone takes it off before the camera, and the controller never knows."""
-    yield from scene.until(scene.visit.laid.lead_mm - 600)
-    _take_off(scene)
+    yield from context.until(context.at_node.span.lead_mm - 600)
+    _take_off(context)
 
 
-def _belt_stop(scene: FaultContext) -> Script:
+def _belt_stop(context: FaultContext) -> Script:
     """For longer than any timeout, with a short run back."""
-    yield from scene.until(scene.rng.uniform(scene.visit.laid.lead_mm, scene.visit.laid.tail_mm + 200))
-    yield from scene.hold(scene.line, "stops", scene.wait(2.5))
-    yield from scene.hold(scene.line, "reversals", scene.wait(0.3))
+    yield from context.until(context.rng.uniform(context.at_node.span.lead_mm, context.at_node.span.tail_mm + 200))
+    yield from context.hold(context.line, "stops", context.wait(2.5))
+    yield from context.hold(context.line, "reversals", context.wait(0.3))
 
 
-def _clock_step(scene: FaultContext) -> Script:
-    yield from scene.until_in_view()
-    step_s = scene.rng.choice([-3600, 365 * 86400])
-    scene.line.wall_offset_s += step_s
-    yield from scene.until(scene.visit.laid.tail_mm + 1000)
-    scene.line.wall_offset_s -= step_s
+def _clock_step(context: FaultContext) -> Script:
+    yield from context.until_in_view()
+    step_s = context.rng.choice([-3600, 365 * 86400])
+    context.line.wall_offset_s += step_s
+    yield from context.until(context.at_node.span.tail_mm + 1000)
+    context.line.wall_offset_s -= step_s
 
 
-def _disk_full(scene: FaultContext) -> Script:
-    yield from scene.until_in_view()
-    scene.post.settle_journal()
-    yield from scene.hold(scene.post, "disk_full", scene.until(scene.visit.laid.tail_mm + 1000))
-    scene.post.settle_journal()
+def _disk_full(context: FaultContext) -> Script:
+    yield from context.until_in_view()
+    context.node.settle_journal()
+    yield from context.hold(context.node, "disk_full", context.until(context.at_node.span.tail_mm + 1000))
+    context.node.settle_journal()
 
 
 class Fault(NamedTuple):
@@ -204,12 +204,12 @@ class FaultInjector:
         self._deck: list[str] = []
         self._owed = 1 - share * self._rng.uniform(0, 2)
 
-    def __call__(self, line: "Line", passage: "BoardOnLine") -> None:
+    def __call__(self, line: "Line", board: "BoardOnLine") -> None:
         self._owed += self._share * self._rng.uniform(0.5, 1.5)
         if self._owed >= 1:
             self._owed -= 1
             self._deck = self._deck or self._rng.sample(self._names, len(self._names))
-            passage.fault = self._deck.pop()
+            board.fault = self._deck.pop()
             line.scripts.append(
-                FAULTS[passage.fault].script(FaultContext(line, passage, random.Random(self._rng.random())))
+                FAULTS[board.fault].script(FaultContext(line, board, random.Random(self._rng.random())))
             )

@@ -22,8 +22,8 @@ from edge.node.settings import NodeSettings
 from edge.recipe import Recipe
 from edge.record import Record
 from edge.scan.settings import BeltSettings, CameraSettings
-from edge.simulator.cable import Cable, End
-from edge.simulator.controller import Namer, Peer, Poller, Track
+from edge.simulator.cable import Cable, Plug
+from edge.simulator.controller import KeyCounter, Peer, Poller, Track
 from edge.simulator.virtual_node import SPEED_MM_S, BoardAtNode, VirtualNode
 from firmware_io.serial_link import Link, PortSettings
 
@@ -58,7 +58,7 @@ class InputBoard(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    load: InputBoard
+    given: InputBoard
     records: list[Record]  # one for each node, with what its trimmer did
     fault: str
     doubled: bool
@@ -73,8 +73,8 @@ class Outcome(NamedTuple):
 class BoardOnLine:
     """A physical board on its way down the line."""
 
-    load: InputBoard
-    visits: list[BoardAtNode]
+    given: InputBoard
+    at_nodes: list[BoardAtNode]
     fault: str = ""
     named: bool = False
     tracks: list[Track] = field(default_factory=list)
@@ -83,57 +83,57 @@ class BoardOnLine:
 class Wiring(NamedTuple):
     cable: Cable
     settings: PortSettings
-    master: End  # the controller's or the trimmer's
-    nodes: dict[int, End]  # by the node's place on the line
+    master: Plug  # the controller's or the trimmer's
+    nodes: dict[int, Plug]  # by the node's place on the line
     controls: bool
     carries_results: bool
 
 
 class Line:
-    """Faults are scripts that `strike` starts: generators, each resumed once a step."""
+    """Faults are scripts that `inject` starts: generators, each resumed once a step."""
 
     def __init__(self, layout: Layout, recipe: Recipe, folder: Path, seed: int = 0) -> None:
         """The nodes keep their state and journals in `folder`."""
         self.layout, self.rng = layout, random.Random(seed)
         self.now_ns, self.wall_offset_s = 0, time.time()
         self.stops = self.reversals = 0  # how many faults want the belt so
-        self.passages: deque[BoardOnLine] = deque()
+        self.boards: deque[BoardOnLine] = deque()
         self.scripts: list[Iterator[None]] = []
         self.wirings = list(self._wire())
         clocks = Clocks(lambda: self.now_ns, lambda: self.wall_offset_s + self.now_ns / 1e9)
-        self.posts = [self._post(place, recipe, folder, clocks) for place in range(layout.nodes)]
+        self.nodes = [self._make_node(place, recipe, folder, clocks) for place in range(layout.nodes)]
         self.peers: list[Peer] = []
         self._pollers: list[Poller] = []
         self._links: list[Link] = []
-        self.namer = Namer(0)
+        self.key_counter = KeyCounter(0)
         self._mm_per_px: Scale | None = None
         self._due_s = 0.0
 
     @property
     def position_mm(self) -> float:
-        return self.posts[0].conveyor.position_mm
+        return self.nodes[0].conveyor.position_mm
 
     def run(
-        self, loads: Iterable[InputBoard], strike: Callable[["Line", BoardOnLine], None] | None = None
+        self, inputs: Iterable[InputBoard], inject: Callable[["Line", BoardOnLine], None] | None = None
     ) -> Iterator[Outcome]:
         """Carry the boards down the line, and give each one's outcome in order."""
-        for mm_per_px, alike in itertools.groupby(loads, lambda load: load.mm_per_px):
+        for mm_per_px, alike in itertools.groupby(inputs, lambda given: given.mm_per_px):
             if mm_per_px != self._mm_per_px:
                 self.start_up(mm_per_px)
-            for load in alike:
-                passage = self._lay(load)
-                if strike:
-                    strike(self, passage)
-                while self.posts[0].conveyor.end_mm - self.position_mm > LAY_AHEAD_MM:
+            for given in alike:
+                board = self._lay(given)
+                if inject:
+                    inject(self, board)
+                while self.nodes[0].conveyor.end_mm - self.position_mm > LAY_AHEAD_MM:
                     yield from self._step()
-            while self.passages or self.scripts:
+            while self.boards or self.scripts:
                 yield from self._step()
 
     def start_up(self, mm_per_px: Scale) -> None:
         """Start everything afresh, with cameras of this scale."""
         self._mm_per_px = mm_per_px
-        for post in self.posts:
-            post.rig(mm_per_px)
+        for node in self.nodes:
+            node.set_up(mm_per_px)
         self.start_controller()
         for _ in range(round(START_UP_S * self.layout.nodes / self.layout.step_s)):
             self._advance()
@@ -143,16 +143,16 @@ class Line:
         for link in self._links:
             link.close()
         self.peers, self._pollers, self._links = [], [], []
-        for post in self.posts:
-            for slot in post.trimmer.coming:
-                slot.name = slot.name if slot.result else None
+        for node in self.nodes:
+            for slot in node.trimmer.coming:
+                slot.key = slot.key if slot.result else None
 
     def start_controller(self) -> None:
         self.stop_controller()
-        self.namer = Namer(-self.position_mm)
+        self.key_counter = KeyCounter(-self.position_mm)
         last = self.layout.nodes - 1
         self.peers = [
-            Peer(n + 1, post.trimmer, self.layout.hand_over and n < last) for n, post in enumerate(self.posts)
+            Peer(n + 1, node.trimmer, self.layout.hand_over and n < last) for n, node in enumerate(self.nodes)
         ]
         for wiring in self.wirings:
             self._links.append(Link(wiring.settings, wiring.master.open))
@@ -162,8 +162,8 @@ class Line:
             self._pollers.append(Poller(caller, peers, lambda: self.position_mm, controls=wiring.controls, polls=polls))
 
     def close(self) -> None:
-        for post in self.posts:
-            post.close()
+        for node in self.nodes:
+            node.close()
 
     def _wire(self) -> Iterator[Wiring]:
         layout, places = self.layout, range(self.layout.nodes)
@@ -181,7 +181,7 @@ class Line:
             cable = Cable(settings.byte_s, layout.shared_bus, random.Random(self.rng.random()))
             yield Wiring(cable, settings, cable.plug(), {place: cable.plug() for place in served}, *roles)
 
-    def _post(self, place: int, recipe: Recipe, folder: Path, clocks: Clocks) -> VirtualNode:
+    def _make_node(self, place: int, recipe: Recipe, folder: Path, clocks: Clocks) -> VirtualNode:
         wirings = [wiring for wiring in self.wirings if place in wiring.nodes]
         ends = {wiring.settings.port: wiring.nodes[place] for wiring in wirings}
         ports = [replace(wiring.settings, address=place + 1) for wiring in wirings]
@@ -194,26 +194,26 @@ class Line:
         )
         return VirtualNode(settings, [recipe], clocks, lambda port: ends[port.port].open(port))
 
-    def _lay(self, load: InputBoard) -> BoardOnLine:
-        visits: list[BoardAtNode] = []
-        behind_mm = self.posts[0].conveyor.end_mm + self.layout.gap_mm
-        first_top_mm = behind_mm if self.passages else self.position_mm + LAY_AHEAD_MM
-        for place, (post, bgr) in enumerate(zip(self.posts, itertools.cycle(load.faces))):
-            top_mm = visits[0].laid.top_mm + place * self.layout.node_spacing_mm if place else first_top_mm
-            laid = post.conveyor.lay(bgr, max(top_mm - post.conveyor.end_mm, self.layout.gap_mm / 2))
-            visits.append(BoardAtNode(laid, bgr))
-            post.visits.append(visits[-1])
-            post.trimmer.coming.append(visits[-1].slot)
-        self.passages.append(BoardOnLine(load, visits))
-        return self.passages[-1]
+    def _lay(self, given: InputBoard) -> BoardOnLine:
+        at_nodes: list[BoardAtNode] = []
+        behind_mm = self.nodes[0].conveyor.end_mm + self.layout.gap_mm
+        first_top_mm = behind_mm if self.boards else self.position_mm + LAY_AHEAD_MM
+        for place, (node, bgr) in enumerate(zip(self.nodes, itertools.cycle(given.faces))):
+            top_mm = at_nodes[0].span.top_mm + place * self.layout.node_spacing_mm if place else first_top_mm
+            span = node.conveyor.lay(bgr, max(top_mm - node.conveyor.end_mm, self.layout.gap_mm / 2))
+            at_nodes.append(BoardAtNode(span, bgr))
+            node.boards.append(at_nodes[-1])
+            node.trimmer.coming.append(at_nodes[-1].slot)
+        self.boards.append(BoardOnLine(given, at_nodes))
+        return self.boards[-1]
 
     def _advance(self) -> None:
         self.now_ns += round(self.layout.step_s * 1e9)
         for wiring in self.wirings:
             wiring.cable.carry(self.layout.step_s)
-        for post in self.posts:
-            post.conveyor.speed_mm_s = 0 if self.stops else -SPEED_MM_S / 4 if self.reversals else SPEED_MM_S
-            post.turn()
+        for node in self.nodes:
+            node.conveyor.speed_mm_s = 0 if self.stops else -SPEED_MM_S / 4 if self.reversals else SPEED_MM_S
+            node.turn()
         for poller in self._pollers:
             poller.turn(self.now_ns / 1e9)
 
@@ -224,35 +224,35 @@ class Line:
             self._due_s = max(self._due_s + self.layout.step_s, time.monotonic() - 0.1)
             time.sleep(max(self._due_s - time.monotonic(), 0))
         position_mm = self.position_mm
-        for passage in self.passages:
-            if not passage.named and position_mm >= passage.visits[0].laid.lead_mm - self.layout.photocell_mm:
-                self._name(passage)
-            for post, visit in zip(self.posts, passage.visits, strict=True):
-                if not visit.sawn and position_mm >= visit.laid.tail_mm + self.layout.deadline_mm + SAW_MARGIN_MM:
-                    post.trimmer.cut(visit.slot)
-                    visit.sawn = True
+        for board in self.boards:
+            if not board.named and position_mm >= board.at_nodes[0].span.lead_mm - self.layout.photocell_mm:
+                self._name(board)
+            for node, at_node in zip(self.nodes, board.at_nodes, strict=True):
+                if not at_node.sawn and position_mm >= at_node.span.tail_mm + self.layout.deadline_mm + SAW_MARGIN_MM:
+                    node.trimmer.cut(at_node.slot)
+                    at_node.sawn = True
                     for peer in self.peers:
-                        peer.tracks = [track for track in peer.tracks if track.slot is not visit.slot]
-        while self.passages and all(map(VirtualNode.is_done_with, self.posts, self.passages[0].visits)):
-            yield self._conclude(self.passages.popleft())
+                        peer.tracks = [track for track in peer.tracks if track.slot is not at_node.slot]
+        while self.boards and all(map(VirtualNode.is_done_with, self.nodes, self.boards[0].at_nodes)):
+            yield self._conclude(self.boards.popleft())
 
-    def _name(self, passage: BoardOnLine) -> None:
-        passage.named = True
-        name = self.namer.name(self.position_mm)
-        for peer, visit in zip(self.peers, passage.visits, strict=False):  # No peers while the controller is down.
-            visit.slot.name = name
-            source = passage.tracks[-1] if self.layout.hand_over and passage.tracks else None
-            passage.tracks.append(Track(name, visit.laid.lead_mm, visit.laid.tail_mm, visit.slot, source))
-            peer.tracks.append(passage.tracks[-1])
+    def _name(self, board: BoardOnLine) -> None:
+        board.named = True
+        key = self.key_counter.next_key(self.position_mm)
+        for peer, at_node in zip(self.peers, board.at_nodes, strict=False):  # No peers while the controller is down.
+            at_node.slot.key = key
+            source = board.tracks[-1] if self.layout.hand_over and board.tracks else None
+            board.tracks.append(Track(key, at_node.span.lead_mm, at_node.span.tail_mm, at_node.slot, source))
+            peer.tracks.append(board.tracks[-1])
 
-    def _conclude(self, passage: BoardOnLine) -> Outcome:
+    def _conclude(self, board: BoardOnLine) -> Outcome:
         records = []
-        for post, visit in zip(self.posts, passage.visits, strict=True):
-            post.visits.remove(visit)
-            records.append(replace(visit.record(post.kit), trimmer_cuts_mm=visit.slot.cuts_mm))
-        return Outcome(passage.load, records, passage.fault, any(visit.slot.doubled for visit in passage.visits))
+        for node, at_node in zip(self.nodes, board.at_nodes, strict=True):
+            node.boards.remove(at_node)
+            records.append(replace(at_node.record(node.loaded), trimmer_cuts_mm=at_node.slot.cuts_mm))
+        return Outcome(board.given, records, board.fault, any(at_node.slot.doubled for at_node in board.at_nodes))
 
 
 def virtual_settings(**fields: Any) -> NodeSettings:
-    """`VirtualNode.rig` gives it its camera and belt."""
+    """`VirtualNode.set_up` gives it its camera and belt."""
     return NodeSettings(stage="simulator", threads=1, camera=CameraSettings(), belt=BeltSettings(), **fields)

@@ -9,10 +9,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from weakref import WeakSet
 
 from edge.board import Scale
-from edge.node.boards.matching import TrackedBoard
+from edge.node.boards.tracked_board import Announcement, State, TrackedBoard
 from edge.node.service import serve
 from edge.scan.events import Sensed
 from edge.simulator.line import InputBoard, Outcome
@@ -26,45 +25,53 @@ log = logging.getLogger(__name__)
 
 
 class RealPortNode:
-    def __init__(self, post: VirtualNode, loads: Iterator[InputBoard], mm_per_px: Scale) -> None:
-        self._post, self._fetch = post, lambda: next(loads, None)
+    """The ports' thread queues each announcement, and the scanning thread lays its picture and queues that back."""
+
+    def __init__(self, node: VirtualNode, inputs: Iterator[InputBoard], mm_per_px: Scale) -> None:
+        self._node, self._fetch = node, lambda: next(inputs, None)
         self._helper = ThreadPoolExecutor(1)  # reads pictures and writes reports, so that the node need not wait
         self._next = self._helper.submit(self._fetch)
-        self._on_belt: deque[tuple[TrackedBoard, InputBoard, BoardAtNode]] = deque()
-        self._met: WeakSet[TrackedBoard] = WeakSet()
+        self._to_lay: deque[tuple[int, Announcement]] = deque()  # Each has its tracked board's serial.
+        self._laid: deque[tuple[int, InputBoard, BoardAtNode]] = deque()
+        self._open_serials: set[int] = set()
         self._work, self._busy_s = threading.Event(), 0.0
-        post.rig(mm_per_px, self._work.set)
+        node.listeners.append(self._note)
+        node.set_up(mm_per_px, self._work.set)
 
     def run(self, done: Callable[[Outcome], None]) -> None:
         """Until the last board has been announced, and acknowledged or dropped."""
-
         told: deque[Future[None]] = deque()
 
         def going() -> bool:
-            while self._on_belt and self._on_belt[0][0].delivery:
-                _, load, visit = self._on_belt.popleft()
-                self._post.visits.remove(visit)
-                told.append(self._helper.submit(done, Outcome(load, [visit.record(self._post.kit)], "", False)))
+            while self._laid and self._laid[0][0] not in self._open_serials:
+                _, given, at_node = self._laid.popleft()
+                self._node.boards.remove(at_node)
+                told.append(self._helper.submit(done, Outcome(given, [at_node.record(self._node.loaded)], "", False)))
             while told and told[0].done():
                 told.popleft().result()
-            if not self._next.done() or self._next.result() or self._on_belt or told:
+            if not self._next.done() or self._next.result() or self._laid or told:
                 self._busy_s = time.monotonic()
             return time.monotonic() - self._busy_s < LINGER_S
 
         with self._helper:
-            serve(self._post.station, self._sense, self._work, going)
+            serve(self._node.node, self._sense, self._work, going)
+
+    def _note(self, board: TrackedBoard) -> None:
+        if board.state is State.ANNOUNCED and board.announcement:
+            self._open_serials.add(board.serial)
+            self._to_lay.append((board.serial, board.announcement))
+        elif board.state is State.CLOSED:
+            self._open_serials.discard(board.serial)
 
     def _sense(self, now_ns: int) -> Sensed:
-        conveyor = self._post.conveyor
-        for board in list(self._post.station.node.boards.ledger.open):
-            if board.name and board not in self._met and self._next.done():
-                self._met.add(board)
-                free_mm = max(conveyor.position_mm + LEAST_AHEAD_MM, conveyor.end_mm + LEAST_GAP_MM)
-                if board.expected_mm < free_mm:
-                    log.warning("board %d is announced too near the camera or the board before it", board.name[0])
-                elif load := self._next.result():
-                    visit = BoardAtNode(conveyor.lay(load.faces[0], lead_mm=board.expected_mm), load.faces[0])
-                    self._post.visits.append(visit)
-                    self._on_belt.append((board, load, visit))
-                    self._next = self._helper.submit(self._fetch)
+        conveyor = self._node.conveyor
+        while self._to_lay and self._next.done():
+            serial, (key, expected_mm, _) = self._to_lay.popleft()
+            if expected_mm < max(conveyor.position_mm + LEAST_AHEAD_MM, conveyor.end_mm + LEAST_GAP_MM):
+                log.warning("board %d is announced too near the camera or the board before it", key.board_id)
+            elif given := self._next.result():
+                at_node = BoardAtNode(conveyor.lay(given.faces[0], lead_mm=expected_mm), given.faces[0])
+                self._node.boards.append(at_node)
+                self._laid.append((serial, given, at_node))
+                self._next = self._helper.submit(self._fetch)
         return conveyor.poll(now_ns)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from edge.cutting.rules import Rules
 from edge.cutting.saws import Multisaw
-from edge.node.boards.matching import BoardKey
+from edge.node.boards.key import BoardKey
 from firmware_io.commands import Result
 
 
@@ -13,7 +13,7 @@ from firmware_io.commands import Result
 class Slot:
     """A physical board on its way to the saw."""
 
-    name: BoardKey | None = None  # what the controller calls it
+    key: BoardKey | None = None  # what the controller calls it
     result: Result | None = None
     cuts_mm: tuple[int, ...] = ()  # what the saw did to it
     doubled: bool = False  # A second result, not a repeat of the first, came with cuts.
@@ -30,10 +30,10 @@ class Trimmer:
 
     def take(self, result: Result) -> bool:
         """Returns whether it will be used, and so is to be acknowledged."""
-        name = result.board_id, result.lead_mm
-        slot = next((slot for slot in self.coming if slot.name == name), None)
+        key = result.board_id, result.lead_mm
+        slot = next((slot for slot in self.coming if slot.key == key), None)
         if not slot:
-            self.late += bool(result.cuts_mm) and name in self._gone
+            self.late += bool(result.cuts_mm) and key in self._gone
             return False
         slot.doubled |= slot.result not in (None, result) and bool(result.cuts_mm)
         slot.result = slot.result or result
@@ -48,4 +48,4 @@ class Trimmer:
                 blades = enumerate(saw.blades_mm(self._rules.lengths))
                 slot.cuts_mm = tuple(result.fence_mm + mm for n, mm in blades if result.saw_mask >> n & 1)
         self.coming.remove(slot)
-        self._gone.append(slot.name)
+        self._gone.append(slot.key)

@@ -3,16 +3,21 @@
 import errno
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 
 from edge.board import MAX_LENGTH_MM, BoxPx, Inspection, Scale, Status
+from edge.journal.store import BoardRow, Store
 from edge.journal.writer import Journal
-from edge.node.boards.matching import TrackedBoard
-from edge.node.node import Clocks, LoadedRecipes, Node, record_of
+from edge.node.boards.tracked_board import State, TrackedBoard
+from edge.node.boards.tracker import BoardListener
+from edge.node.loaded_recipes import LoadedRecipes
+from edge.node.node import Clocks, Node
 from edge.node.ports import OpenPort
+from edge.node.recorder import record_of
 from edge.node.settings import NodeSettings
 from edge.recipe import Recipe
 from edge.record import Record
@@ -20,33 +25,34 @@ from edge.simulator.conveyor import BeltSpan, Conveyor
 from edge.simulator.trimmer import Slot, Trimmer
 
 SPEED_MM_S = 2000.0
+_NEAR_MM = 100
 NO_RESULT = "no_result"  # The node was down, or was neither told of the board nor able to see it.
 
 
 @dataclass(eq=False)
 class BoardAtNode:
-    """A physical board's passage of one node."""
+    """A physical board at one node."""
 
-    laid: BeltSpan
+    span: BeltSpan
     bgr: np.ndarray
     slot: Slot = field(default_factory=Slot)
     # What the node made of the wood that lay here, whatever it was called: each with its boot and the wall clock.
-    boards: list[tuple[TrackedBoard, int, float]] = field(default_factory=list)
+    tracked: list[tuple[TrackedBoard, int, float]] = field(default_factory=list)
     sawn: bool = False
 
-    def record(self, kit: LoadedRecipes) -> Record:
+    def record(self, loaded: LoadedRecipes) -> Record:
         """With `box_px` in the picture that was laid."""
-        size_px, along_mm = (self.bgr.shape[1], len(self.bgr)), kit.optics.mm_per_px[1]
-        if not self.boards:
-            nothing = Record.of(Inspection(Status.NO_BOARD), kit.recipes[0], status=NO_RESULT, delivery="dropped")
-            return replace(nothing, size_px=size_px, mm_per_px=kit.optics.mm_per_px)
-        board, boot, time_s = max(reversed(self.boards), key=lambda b: (bool(b[0].sighting), bool(b[0].name)))
-        rows = round((board.sighting.ended.top_mm - self.laid.top_mm) / along_mm) if board.sighting else 0
+        size_px, along_mm = (self.bgr.shape[1], len(self.bgr)), loaded.optics.mm_per_px[1]
+        if not self.tracked:
+            nothing = Record.of(Inspection(Status.NO_BOARD), loaded.recipes[0], status=NO_RESULT, delivery="dropped")
+            return replace(nothing, size_px=size_px, mm_per_px=loaded.optics.mm_per_px)
+        board, boot, time_s = max(reversed(self.tracked), key=lambda b: (bool(b[0].scan), bool(b[0].key)))
+        rows = round((board.scan.ended.top_mm - self.span.top_mm) / along_mm) if board.scan else 0
 
         def move(box: BoxPx) -> BoxPx:
             return box[0], box[1] + rows, box[2], box[3] + rows
 
-        return moved(record_of(board, kit, boot, time_s), move, size_px)
+        return moved(record_of(board, loaded, boot, time_s), move, size_px)
 
 
 def moved(record: Record, move: Callable[[BoxPx], BoxPx], size_px: tuple[int, int]) -> Record:
@@ -59,33 +65,34 @@ def moved(record: Record, move: Callable[[BoxPx], BoxPx], size_px: tuple[int, in
     return replace(record, size_px=size_px, board_px=board_px, **changed)
 
 
-def visit_of(board: TrackedBoard, visits: list[BoardAtNode]) -> BoardAtNode | None:
-    """By where the wood lay: an id is just what is being tested."""
-    ended = board.sighting.ended if board.sighting else None
-    lead_mm, tail_mm = (ended.lead_mm, ended.tail_mm) if ended else (board.expected_mm, board.expected_mm + 100)
+def at_node_of(board: TrackedBoard, at_nodes: list[BoardAtNode]) -> BoardAtNode | None:
+    """Found by where the wood lay, and not by its id, since ids are under test."""
+    ended = board.scan.ended if board.scan else None
+    lead_mm, tail_mm = (ended.lead_mm, ended.tail_mm) if ended else (board.expected_mm, board.expected_mm + _NEAR_MM)
 
-    def overlap_mm(visit: BoardAtNode) -> float:
-        return min(tail_mm, visit.laid.tail_mm) - max(lead_mm, visit.laid.lead_mm)
+    def overlap_mm(at_node: BoardAtNode) -> float:
+        return min(tail_mm, at_node.span.tail_mm) - max(lead_mm, at_node.span.lead_mm)
 
-    return max((visit for visit in visits if overlap_mm(visit) > -100), key=overlap_mm, default=None)
+    return max((at_node for at_node in at_nodes if overlap_mm(at_node) > -_NEAR_MM), key=overlap_mm, default=None)
 
 
 class VirtualNode:
     def __init__(self, settings: NodeSettings, recipes: Sequence[Recipe], clocks: Clocks, open_port: OpenPort) -> None:
         self.settings, self.disk_full = settings, 0
-        self.journal = Journal(Path(settings.state), settings.journal.limit_mb, before_write=self._write)
+        self.journal = Journal(Path(settings.state), settings.journal.limit_mb, partial(_SimulatedStore, self))
         self.trimmer = Trimmer(recipes[0])
-        self.visits: list[BoardAtNode] = []
+        self.boards: list[BoardAtNode] = []
         self.running = False
+        self.listeners: list[BoardListener] = [self._note]
         self._recipes, self._clocks, self._open_port = recipes, clocks, open_port
 
-    def rig(self, mm_per_px: Scale, wake: Callable[[], None] | None = None) -> None:
+    def set_up(self, mm_per_px: Scale, wake: Callable[[], None] | None = None) -> None:
         """Start the node on a new, empty belt, with a camera of this scale. `wake` is for a node in real time."""
         model = Conveyor(mm_per_px, SPEED_MM_S)
         belt = replace(model.belt, longest_board_mm=MAX_LENGTH_MM, thickness_mm=self.settings.belt.thickness_mm)
-        self.kit = LoadedRecipes(replace(self.settings, camera=model.camera, belt=belt), self._recipes)
+        self.loaded = LoadedRecipes(replace(self.settings, camera=model.camera, belt=belt), self._recipes)
         if wake:  # Before the belt starts, or every frame of that time would be waiting.
-            self.kit.warm_up()
+            self.loaded.warm_up()
         self.conveyor = Conveyor(mm_per_px, SPEED_MM_S, start_ns=self._clocks.steady_ns())
         self._wake = wake or (lambda: None)
         self.stop()
@@ -93,28 +100,30 @@ class VirtualNode:
 
     def start(self) -> None:
         if not self.running:
-            self.station = Node(self.kit, self.journal, self._clocks, self._open_port, self._wake, self._watch)
+            self.node = Node(self.loaded, self.journal, self._clocks, self._open_port, self._wake, self.listeners)
             self.running = True
 
     def stop(self) -> None:
-        """Without a word, as in a crash."""
+        """As in a crash: open boards are not closed."""
         if self.running:
-            self.station.close()
+            self.node.close()
             self.running = False
 
     def turn(self) -> None:
         now_ns = self._clocks.steady_ns()
         sensed = self.conveyor.poll(now_ns)
         if self.running:
-            self.station.eye.turn(sensed, now_ns)
-            self.station.talk()
+            self.node.worker.turn(sensed, now_ns)
+            self.node.poll_ports()
 
-    def is_done_with(self, visit: BoardAtNode) -> bool:
-        boot = self.station.node.boot if self.running else None
-        return visit.sawn and all(board.delivery or its_boot != boot for board, its_boot, _ in visit.boards)
+    def is_done_with(self, at_node: BoardAtNode) -> bool:
+        boot = self.node.handler.boot if self.running else None
+        return at_node.sawn and all(
+            board.state is State.CLOSED or its_boot != boot for board, its_boot, _ in at_node.tracked
+        )
 
     def settle_journal(self) -> None:
-        """Its thread keeps real time. Waiting for that to meet a full disk, or its end, keeps a run repeatable."""
+        """Wait until the journal has met the full disk, or has caught up. Its threads run in real time."""
         if not self.disk_full:
             self.journal.flush()
         while self.disk_full and not self.journal.fault and not self.journal.flush(0.002):
@@ -125,12 +134,21 @@ class VirtualNode:
         self.stop()
         self.journal.close()
 
-    def _watch(self, board: TrackedBoard) -> None:
-        if not board.delivery and (visit := visit_of(board, self.visits)):
-            visit.boards.append((board, self.station.node.boot, self._clocks.wall_s()))
-        if self.disk_full:
+    def _note(self, board: TrackedBoard) -> None:
+        if board.state is State.DECIDED and (at_node := at_node_of(board, self.boards)):
+            at_node.tracked.append((board, self.node.handler.boot, self._clocks.wall_s()))
+        if self.disk_full and board.state in (State.DECIDED, State.CLOSED):
             self.settle_journal()
 
-    def _write(self) -> None:
-        if self.disk_full:
+
+class _SimulatedStore(Store):
+    """The real file, on a disk that a fault can fill."""
+
+    def __init__(self, node: VirtualNode, folder: Path, limit_mb: float) -> None:
+        super().__init__(folder, limit_mb)
+        self._node = node
+
+    def write(self, rows: Sequence[BoardRow]) -> list[int]:
+        if self._node.disk_full:
             raise OSError(errno.ENOSPC, "No space left on device")
+        return super().write(rows)

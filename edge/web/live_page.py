@@ -20,14 +20,15 @@ import cv2
 import numpy as np
 
 from edge.journal.picture import jpeg, reduce
-from edge.journal.writer import Journal, PendingRecord
-from edge.node.watching import NodeView
+from edge.journal.writer import Journal
 from edge.record import Record
 from edge.reports.pages import template
+from edge.web.view import NodeView
 
 FRESH_S = 0.5
 PACE_S = 0.01  # between connections; twenty viewers need 80 a second
 MAX_CONNECTIONS = 32
+_CLIPPED_LEVEL = 254
 _CAMERA_PX, _FOCUS_PX = 640, 320
 _LOOPBACK_NAME = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?")
 _POLICY = "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self' data:; style-src 'unsafe-inline'"
@@ -41,24 +42,21 @@ class LivePage:
         host: str,
         port: int,
         journal: Journal,
-        status: Callable[[], NodeView],
-        frame: Callable[[], np.ndarray | None],
+        view: Callable[[], NodeView],
     ) -> None:
-        """Raises OSError if the address cannot be used. `status` and `frame` are called from the page's threads."""
-        self._journal, self._status, self._frame = journal, status, frame
+        """Raises OSError if the address cannot be used. `view` is called from the page's threads."""
+        self._journal, self._view = journal, view
         self._lock = threading.Lock()  # guards the answers
         self._made_s = -FRESH_S
         self._answers: dict[str, Answer] = {
             "/": ("text/html", template("live.html").render(title="Live").encode(errors="replace")),
             "/live.js": ("text/javascript", template("live.js").render().encode()),
         }
-        self._cards: dict[
-            PendingRecord, tuple[Record, str]
-        ] = {}  # the record that each was drawn from, and its address
+        self._cards: dict[int, tuple[Record, str]] = {}  # a record and its card's address, by the record's `id`
         self._serial = time.time_ns() // 10**6  # Addresses differ after a restart, so a browser shows no stale card.
         for name in "card.html", "parts.html", "status.html":  # Compiled now, not while a board waits.
             template(name)
-        self._server = _Server(host, port, self._answer)
+        self._server = _PageServer(host, port, self._answer)
         shown = f"[{host}]" if ":" in host else host
         self.url = f"http://{shown}:{self._server.server_address[1]}/"
         threading.Thread(target=self._server.serve_forever, args=(0.2,), name="page", daemon=True).start()
@@ -75,29 +73,27 @@ class LivePage:
             return self._answers.get(path)
 
     def _refresh(self) -> None:
-        recent = self._journal.recent
-        for ticket, (record, path) in list(self._cards.items()):
-            if ticket not in recent or ticket.record is not record:
-                del self._cards[ticket], self._answers[path]
-        for ticket in recent:
-            if ticket not in self._cards:
+        recent = {id(board.record): board for board in self._journal.recent()}  # A changed record is a new object.
+        for key in self._cards.keys() - recent.keys():
+            del self._answers[self._cards.pop(key)[1]]
+        for key, (record, picture) in recent.items():
+            if key not in self._cards:
                 self._serial += 1
-                record, path = self._cards[ticket] = ticket.record, f"/board/{self._serial}"
-                card = template("card.html").render(record=record, picture=ticket.jpeg, key=self._serial)
+                _, path = self._cards[key] = record, f"/board/{self._serial}"
+                card = template("card.html").render(record=record, picture=picture, key=self._serial)
                 self._answers[path] = "text/html", card.encode(errors="replace")
-                time.sleep(0.001)  # The loop has its turn between cards.
-        view = self._status()
+                time.sleep(0.001)  # This lets the node's threads run between two cards.
+        view = self._view()
         state = {
             "name": view.name,
             "status": template("status.html").render(view=view),
-            "camera": self._camera(),
-            "boards": [self._cards[ticket][1] for ticket in recent],
+            "camera": self._camera(view.frame),
+            "boards": [self._cards[key][1] for key in recent],
         }
         self._answers["/state"] = "application/json", json.dumps(state).encode()
 
-    def _camera(self) -> str:
+    def _camera(self, frame: np.ndarray | None) -> str:
         """Make the camera's two pictures, and say how sharp and bright its view is; nothing if it has none."""
-        frame = self._frame()
         if frame is None:
             return ""
         height, width = frame.shape[:2]
@@ -109,11 +105,11 @@ class LivePage:
         sharpness = cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S))[1].item()
         self._answers["/camera.jpg"] = "image/jpeg", jpeg(whole)
         self._answers["/focus.jpg"] = "image/jpeg", jpeg(middle)
-        clipped = 100 * np.count_nonzero(middle >= 254) / middle.size
+        clipped = 100 * np.count_nonzero(middle >= _CLIPPED_LEVEL) / middle.size
         return f"Sharpness {sharpness:.1f} · brightness {cv2.mean(grey)[0]:.0f} of 255 · {clipped:.0f}% clipped"
 
 
-class _Server(socketserver.ThreadingTCPServer):
+class _PageServer(socketserver.ThreadingTCPServer):
     allow_reuse_address = daemon_threads = True
     request_queue_size = 128
 
@@ -137,7 +133,7 @@ class _Server(socketserver.ThreadingTCPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: _Server
+    server: _PageServer
     timeout = 5
 
     def do_GET(self) -> None:

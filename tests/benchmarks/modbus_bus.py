@@ -19,7 +19,7 @@ HANDING_OVER = BUS._replace(hand_over=True, deadline_mm=4000, node_spacing_mm=80
 
 
 def boards_a_minute(layout):
-    lengths_mm = [len(load.faces[0]) * load.mm_per_px[1] for load in short_boards()]
+    lengths_mm = [len(given.faces[0]) * given.mm_per_px[1] for given in short_boards()]
     return 60 * SPEED_MM_S / (sum(lengths_mm) / len(lengths_mm) + layout.gap_mm)
 
 

@@ -17,6 +17,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.images import list_images, read_image
+from edge.node.boards.tracked_board import State
 from edge.node.service import REAL_CLOCKS
 from edge.recipe import load_recipe
 from edge.simulator.line import InputBoard, virtual_settings
@@ -56,31 +57,31 @@ def control(pty, count):
     show("status reply", waits_s)
 
 
-class TimedPost(VirtualNode):
+class TimedNode(VirtualNode):
     """Notes when the frame that ended each board was handed to the node, and when its result was ready."""
 
-    def rig(self, *args):
-        super().rig(*args)
+    def set_up(self, *args):
+        super().set_up(*args)
         self.conveyor.speed_mm_s, self.waits_s, self.frame_ns = SPEED_MM_S, [], {}
-        advance = self.station.scanner.advance
+        advance = self.node.worker._scanner.advance
 
         def noting(sensed, now_ns):
             events = advance(sensed, now_ns)
             self.frame_ns |= {event.lead_mm: now_ns for event in events if hasattr(event, "tail_mm")}
             return events
 
-        self.station.scanner.advance = noting
+        self.node.worker._scanner.advance = noting
 
-    def _watch(self, board):
-        if board.plan.cuts_mm and not board.delivery:
-            self.waits_s.append((time.monotonic_ns() - self.frame_ns[board.sighting.ended.lead_mm]) / 1e9)
-        super()._watch(board)
+    def _note(self, board):
+        if board.state is State.DECIDED and board.decision.plan.cuts_mm:
+            self.waits_s.append((time.monotonic_ns() - self.frame_ns[board.scan.ended.lead_mm]) / 1e9)
+        super()._note(board)
 
 
 def main(folder=None, count=200):
     pictures = [read_image(path) for path in list_images([Path(folder)])] if folder else []
     pictures = pictures or [render_board(seed, length_mm=4800, width_mm=150).bgr for seed in range(8)]
-    loads = itertools.islice((InputBoard([bgr], PIXEL_MM) for bgr in itertools.cycle(pictures)), int(count))
+    inputs = itertools.islice((InputBoard([bgr], PIXEL_MM) for bgr in itertools.cycle(pictures)), int(count))
     processes = multiprocessing.get_context("fork")
     with tempfile.TemporaryDirectory() as scratch, contextlib.closing(Pty(Path(scratch) / "port")) as pty:
         controller = processes.Process(target=control, args=(pty, int(count)), daemon=True)
@@ -88,10 +89,10 @@ def main(folder=None, count=200):
         port = PortSettings(port=str(pty.path), shared_bus=True)
         settings = virtual_settings(state=scratch, controller=port, deadline_mm=8000)
         settings = replace(settings, threads=2)  # as on a node
-        with contextlib.closing(TimedPost(settings, [load_recipe("softwood")], REAL_CLOCKS, open_serial)) as post:
-            RealPortNode(post, loads, PIXEL_MM).run(lambda outcome: None)
+        with contextlib.closing(TimedNode(settings, [load_recipe("softwood")], REAL_CLOCKS, open_serial)) as node:
+            RealPortNode(node, inputs, PIXEL_MM).run(lambda outcome: None)
             controller.join()
-            show("last frame to result", post.waits_s)
+            show("last frame to result", node.waits_s)
 
 
 if __name__ == "__main__":

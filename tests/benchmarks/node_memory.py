@@ -26,11 +26,11 @@ def megabytes(field, pid="self"):
 
 
 def long_run(count, folder):
-    loads, wrong = itertools.islice(itertools.cycle(short_boards()), count), 0
+    inputs, wrong = itertools.islice(itertools.cycle(short_boards()), count), 0
     with contextlib.closing(Line(Layout(gap_mm=100), blanks(), folder)) as line:
         # A restart would hide a leak.
         faults = FaultInjector([name for name in FAULTS if name != "node_restart"], seed=1)
-        for number, outcome in enumerate(line.run(loads, faults), 1):
+        for number, outcome in enumerate(line.run(inputs, faults), 1):
             wrong += outcome.wrong
             if number % (count // 10) == 0:
                 print(f"{number:6} boards: {megabytes('VmRSS'):.1f} MB, {wrong} wrong cuts", flush=True)

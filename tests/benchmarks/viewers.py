@@ -18,10 +18,10 @@ import numpy as np
 from edge import Inspector
 from edge.cutting import optimiser
 from edge.journal.writer import Journal
-from edge.node.watching import NodeView
 from edge.record import Record
 from edge.synthetic.softwood import render_board
 from edge.web.live_page import LivePage
+from edge.web.view import NodeView
 
 BOARDS, STRIP_ROWS, GAP_S = 200, 224, 0.05
 CASES = {"no viewer": (0, 0), "20 viewers, once a second": (20, 1.0), "20 viewers, without pause": (20, 0.0)}
@@ -69,12 +69,12 @@ def main():
     inspector = Inspector(mm_per_px=boards[0].mm_per_px, threads=1)
     inspector.warm_up()
     optimiser.warm_up()
-    frame, state = boards[0].bgr[1000:2088], NodeView("bench", "online", "softwood", [], {"boards": 0})
+    state = NodeView("bench", "online", "softwood", (), {"boards": 0}, boards[0].bgr[1000:2088])
     processes = multiprocessing.get_context("spawn")
     with (
         tempfile.TemporaryDirectory() as folder,
         contextlib.closing(Journal(Path(folder))) as journal,
-        contextlib.closing(LivePage("127.0.0.1", 0, journal, lambda: state, lambda: frame)) as page,
+        contextlib.closing(LivePage("127.0.0.1", 0, journal, lambda: state)) as page,
     ):
         print(f"{'':28}{'median ms':>10}{'99% ms':>8}{'requests':>10}")
         for name, (count, pause_s) in CASES.items():

@@ -21,7 +21,7 @@ def pty(tmp_path):
 @pytest.mark.parametrize("protocol", ["ascii", "modbus"])
 def test_a_laptop_takes_a_board_through_a_node(tmp_path, pty, capsys, protocol):
     rig = Rig(tmp_path, online=False, controller=PortSettings(port="test", protocol=protocol))
-    execute, stop, turn = rig.node.execute, threading.Event(), threading.Lock()
+    execute, stop, turn = rig.handler.execute, threading.Event(), threading.Lock()
     (server,) = open_servers(rig.settings, lambda _: pty, controller=rig.ask, trimmer=execute, unasked=execute)
 
     def serve():

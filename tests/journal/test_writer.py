@@ -1,5 +1,6 @@
 import contextlib
 import errno
+import os
 import random
 import sqlite3
 import subprocess
@@ -29,20 +30,28 @@ def board(board_id, **fields):
     return Record(status="ok", board_id=board_id, defects=KNOTS, size_px=(60, 300), mm_per_px=(0.4, 0.4), **fields)
 
 
+class ReportingStore(Store):
+    def write(self, rows):
+        numbers = super().write(rows)
+        for row in rows:
+            os.write(1, b"%d\n" % row.record.board_id)
+        return numbers
+
+
 def ids(folder):
     return [entry.record.board_id for entry in read_journal(folder)]
 
 
 def test_a_board_comes_back_with_its_last_update_rules_and_picture(tmp_path):
     with contextlib.closing(Journal(tmp_path)) as journal:
-        ticket = journal.add(board(7, source="'); DROP TABLE boards; --", length_mm=np.float32(120)), RULES, NOISE)
-        journal.update(ticket, delivery="unconfirmed", sent="CUT 7")
+        pending = journal.add(board(7, source="'); DROP TABLE boards; --", length_mm=np.float32(120)), RULES, NOISE)
+        journal.update(pending, delivery="unconfirmed", sent="CUT 7")
         assert journal.flush()
-        journal.update(ticket, delivery="acknowledged")
+        journal.update(pending, delivery="acknowledged")
     (entry,) = read_journal(tmp_path)
-    assert entry == (1, ticket.record, RULES) and entry.record.delivery == "acknowledged"
+    assert entry == (1, pending.record, RULES) and entry.record.delivery == "acknowledged"
     assert read_picture(tmp_path, 1).startswith(b"\xff\xd8")
-    assert (journal.stored, journal.lost, journal.fault) == (1, 0, "")
+    assert (journal.lost, journal.fault) == (0, "")
 
 
 def test_the_limit_takes_the_oldest_pictures_then_the_oldest_boards_whatever_the_clock_says(tmp_path):
@@ -62,25 +71,27 @@ def test_the_limit_takes_the_oldest_pictures_then_the_oldest_boards_whatever_the
 def test_a_hung_disk_holds_up_nobody_and_costs_bounded_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(journal_module, "MAX_WAITING", 150)
     disk = threading.Event()
-    with contextlib.closing(Journal(tmp_path, before_write=disk.wait)) as journal:
-        tickets = [journal.add(board(i), RULES, NOISE) for i in range(200)]
-        while not journal.recent or journal.recent[0] is not tickets[-1]:
+    with contextlib.closing(Journal(tmp_path, open_store=lambda *where: disk.wait() and Store(*where))) as journal:
+        added = [journal.add(board(i), RULES, NOISE) for i in range(200)]
+        while not journal.recent() or journal.recent()[0].record is not added[-1].record:
             assert not journal.flush(0.02)
-        assert journal.stored == 0 and "too slow" in journal.fault
-        assert journal.recent[0].jpeg and sum(bool(ticket.jpeg) for ticket in tickets) <= 110
+        assert "too slow" in journal.fault
+        assert journal.recent()[0].jpeg and sum(bool(pending.jpeg) for pending in added) <= 110
         disk.set()
-    assert (journal.lost, journal.stored) == (50, 150)
+    assert journal.lost == 50
     assert ids(tmp_path) == list(range(50, 200))
 
 
 def test_boards_wait_out_a_full_disk(tmp_path):
     full = True
 
-    def disk():
-        if full:
-            raise OSError(errno.ENOSPC, "No space left on device")
+    class Full(Store):
+        def write(self, rows):
+            if full:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return super().write(rows)
 
-    with contextlib.closing(Journal(tmp_path, before_write=disk)) as journal:
+    with contextlib.closing(Journal(tmp_path, open_store=Full)) as journal:
         for i in range(5):
             journal.add(board(i), RULES, NOISE)
         assert not journal.flush(0.2) and "No space left" in journal.fault
@@ -95,9 +106,8 @@ def test_when_the_file_cannot_grow_old_pictures_make_room_for_records(tmp_path, 
             super().__init__(*args)
             self._db.execute("PRAGMA max_page_count = 150")  # SQLite then fails as it does on a full disk.
 
-    monkeypatch.setattr(journal_module, "Store", Cramped)
     monkeypatch.setattr(journal_module, "RETRY_S", 0.001)
-    with contextlib.closing(Journal(tmp_path)) as journal:
+    with contextlib.closing(Journal(tmp_path, open_store=Cramped)) as journal:
         for i in range(120):
             journal.add(board(i), RULES, NOISE)
             assert journal.flush()
@@ -140,11 +150,11 @@ def test_a_journal_of_another_format_is_left_alone(tmp_path):
 
 
 WRITER = """
-import itertools, os, sys, time
+import itertools, sys, time
 from pathlib import Path
 from edge.journal.writer import Journal
-from tests.journal.test_writer import NOISE, RULES, board
-journal = Journal(Path(sys.argv[1]), on_stored=lambda record: os.write(1, b"%d\\n" % record.board_id))
+from tests.journal.test_writer import NOISE, RULES, ReportingStore, board
+journal = Journal(Path(sys.argv[1]), open_store=ReportingStore)
 for i in itertools.count(int(sys.argv[2])):
     journal.update(journal.add(board(i), RULES, NOISE), delivery="acknowledged")
     time.sleep(0.001)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from edge.board import Defect, Status
+from edge.node.alarms import Health
 from edge.node.boards import hand_over as faces
 from edge.node.boards.matching import MAX_OPEN
 from edge.node.boards.status_codes import STATUS_CODES
@@ -26,7 +27,7 @@ def rig(tmp_path):
 
 
 def ends(rig):
-    return [(board.status, board.delivery) for board in rig.closed]
+    return [(board.decision.status, board.delivery) for board in rig.closed]
 
 
 def test_every_reason_has_a_code_of_its_own():
@@ -104,13 +105,13 @@ def test_an_id_in_doubt_gets_no_cuts(rig, board_id, ahead_mm):
     rig.lay(ahead_mm=5000)
     rig.ask(c.Announce(rig.boot, board_id, 1000, ahead_mm))
     rig.past(wood, 8000)
-    assert [board.status for board in rig.closed if board.name] == ["ambiguous_id"] * 2
+    assert [board.decision.status for board in rig.closed if board.key] == ["ambiguous_id"] * 2
 
 
-@pytest.mark.parametrize("stall", [{"talk": False}, {"look": False}])
+@pytest.mark.parametrize("stall", [{"poll": False}, {"scan": False}])
 def test_an_announcement_that_may_have_waited_must_be_sent_again(rig, stall):
     rig.move(2000, **stall)
-    rig.node.turn()
+    rig.handler.turn(Health())
     assert rig.ask(c.Announce(rig.boot, 1, 0, 500)) == c.Refused(Error.TRY_AGAIN)
     rig.move(40)
     rig.lay(1)
@@ -118,7 +119,7 @@ def test_an_announcement_that_may_have_waited_must_be_sent_again(rig, stall):
 
 def test_no_result_goes_out_while_inspection_hides_where_the_belt_is(rig):
     assert rig.past(rig.lay(1)).cuts_mm
-    rig.move(600, look=False)
+    rig.move(600, scan=False)
     assert rig.ask(c.GetResult()) == c.NoResult() and rig.ask(c.GetStatus()).alarms == Alarm.OVERLOAD
     rig.move(20)
     assert rig.ask(c.GetResult()).cuts_mm
@@ -141,7 +142,8 @@ def test_a_doubt_gives_a_reason_and_no_cuts(rig):
 
 def test_a_board_measured_for_another_thickness_is_refused(rig):
     wood = rig.lay(1, thickness_mm=50)
-    assert rig.node.thickness_at(wood.lead_mm - 500) == 25 and rig.node.thickness_at(wood.lead_mm + 500) is None
+    rig.wait(0.02)
+    assert [rig.scanner.next_board.thickness_mm(wood.lead_mm + mm) for mm in (-500, 500)] == [25, 0]
     assert rig.past(wood).status == STATUS_CODES["thickness_late"]
 
 
@@ -149,7 +151,7 @@ def test_shadow_mode_decides_and_records_but_sends_no_cuts(rig):
     rig.ask(c.SetShadow(True))
     result = rig.take(rig.lay(1))
     assert (result.status, result.cuts_mm, result.pieces, result.saw_mask) == (STATUS_CODES["shadow"], (), (), 0)
-    assert rig.closed[0].shadow and rig.closed[0].plan.cuts_mm
+    assert rig.closed[0].decision.shadow and rig.closed[0].decision.plan.cuts_mm
 
 
 def test_a_board_keeps_the_recipe_that_it_started_under(rig):
@@ -175,13 +177,13 @@ def test_a_node_starts_offline_with_the_recipe_and_shadow_mode_that_it_had(rig):
 @pytest.mark.parametrize("torn", [b"", b'{"format":1,"bo', b"\0" * 512, b'{"format":2}', b'{"recipe":"\xff"}'])
 def test_a_node_that_has_lost_its_memory_starts_in_shadow_mode(tmp_path, torn):
     (tmp_path / "node.json").write_bytes(torn)
-    assert StateFile(tmp_path).kept.shadow
+    assert StateFile(tmp_path).saved.shadow
 
 
 def test_a_boot_count_that_cannot_be_kept_is_not_repeated(tmp_path):
     (tmp_path / "file").touch()
     memories = [StateFile(tmp_path / "file" / "state") for _ in range(5)]
-    assert all(memory.fault for memory in memories) and len({memory.kept.boot for memory in memories}) > 1
+    assert all(memory.fault for memory in memories) and len({memory.saved.boot for memory in memories}) > 1
 
 
 @pytest.mark.parametrize("command", [c.Flush(), c.SetOnline(False)])
@@ -192,18 +194,18 @@ def test_a_flush_or_going_offline_leaves_nothing_to_send(rig, command):
     rig.ask(command)
     rig.ask(c.SetOnline(True))
     assert rig.ask(c.GetResult()) == rig.past(second) == c.NoResult()
-    assert not rig.node.boards.ledger.open
+    assert not rig.handler.tracker.matcher.open
 
 
 def test_silence_is_an_alarm_that_clears_itself(rig):
     rig.wait(2.1)
-    assert list(rig.node.alarms()) == [Alarm.CONTROLLER_SILENT]
+    assert list(rig.handler.active_alarms()) == [Alarm.CONTROLLER_SILENT]
     assert (status := rig.ask(c.Heartbeat(77))).echo == 77 and not status.alarms
 
 
 def test_drift_is_an_alarm_and_boards_are_still_cut(rig):
     rig.scanner.warnings = {"lamp": "the lamp has dimmed"}
-    assert rig.take(rig.lay(1)).cuts_mm and rig.node.alarms() == {Alarm.DRIFT: "the lamp has dimmed"}
+    assert rig.take(rig.lay(1)).cuts_mm and rig.handler.active_alarms() == {Alarm.DRIFT: "the lamp has dimmed"}
 
 
 def test_open_boards_are_bounded(rig):
@@ -215,7 +217,7 @@ def test_open_boards_are_bounded(rig):
 def test_zero_may_be_the_trailing_end(tmp_path, saw):
     rig = Rig(tmp_path, zero="trailing", recipes=[RECIPES[0].with_saw(saw)])
     result = rig.take(rig.lay(1, 3000, defects=(HOLE,)))
-    (piece,), (planned,) = result.pieces, rig.closed[0].plan.pieces
+    (piece,), (planned,) = result.pieces, rig.closed[0].decision.plan.pieces
     assert planned.start_mm >= 440 and (piece.start_mm, piece.end_mm) == (
         3000 - planned.end_mm,
         3000 - planned.start_mm,

@@ -10,13 +10,14 @@ from msgspec.structs import replace
 from edge.board import Defect, Inspection, Status
 from edge.journal.store import read_journal
 from edge.journal.writer import Journal
-from edge.node.boards.result import judge
+from edge.node.boards.planning import PlanRequest, plan_board
 from edge.node.boards.status_codes import STATUS_CODES
-from edge.node.node import Clocks, LoadedRecipes, Node
+from edge.node.loaded_recipes import LoadedRecipes
+from edge.node.node import Clocks, Node
 from edge.recipe import load_recipe
 from edge.scan.events import Sensed
 from edge.scan.settings import BeltSettings, CameraSettings
-from edge.simulator.cable import End
+from edge.simulator.cable import Plug
 from edge.simulator.conveyor import Conveyor
 from edge.synthetic.end_face import END_PIXEL_MM, render_end
 from edge.synthetic.softwood import render_board
@@ -29,22 +30,22 @@ from tests.support.node_rig import RECIPES, SETTINGS
 STILL = BeltSettings(source="speed", speed_mm_s=0)
 
 
-class Desk:
+class Bench:
     def __init__(self, folder, stack, sense=lambda now_ns: Sensed(), **settings):
         self.now_ns, self.sense = 0, sense
         self.journal = stack.enter_context(contextlib.closing(Journal(folder)))
-        kit = LoadedRecipes(replace(SETTINGS, state=str(folder), **settings), RECIPES[1:])
-        self.station = Node(kit, self.journal, Clocks(lambda: self.now_ns, lambda: 0.0), End().open)
-        stack.callback(self.station.close)
-        self.ask = self.station.node.from_controller
+        loaded = LoadedRecipes(replace(SETTINGS, state=str(folder), **settings), RECIPES[1:])
+        self.node = Node(loaded, self.journal, Clocks(lambda: self.now_ns, lambda: 0.0), Plug().open)
+        stack.callback(self.node.close)
+        self.ask = self.node.handler.from_controller
         self.ask(c.SetOnline(True))
         self.wait(0.02)
 
     def wait(self, seconds):
         for _ in range(round(seconds * 100)):
             self.now_ns += 10_000_000
-            self.station.eye.turn(self.sense(self.now_ns), self.now_ns)
-            self.station.talk()
+            self.node.worker.turn(self.sense(self.now_ns), self.now_ns)
+            self.node.poll_ports()
 
     def show(self, bgr):
         self.sense = lambda now_ns: Sensed([Frame(bgr, now_ns)])
@@ -60,7 +61,7 @@ def test_belt_position_from_the_controller_with_a_count_that_wraps(tmp_path, sta
     conveyor = Conveyor(PIXEL_MM)
     laid = conveyor.lay(render_board(1, length_mm=1200, width_mm=75, clear=True).bgr, gap_mm=2000)
     belt = BeltSettings(source="controller", speed_mm_s=2000)
-    desk = Desk(
+    bench = Bench(
         tmp_path,
         stack,
         lambda ns: Sensed(conveyor.poll(ns).frames),
@@ -68,67 +69,69 @@ def test_belt_position_from_the_controller_with_a_count_that_wraps(tmp_path, sta
         belt=belt,
         deadline_mm=5000,
     )
-    assert desk.ask(c.Announce(1, 1, 0, 2000)) == c.Refused(c.Error.TRY_AGAIN)
+    assert bench.ask(c.Announce(1, 1, 0, 2000)) == c.Refused(c.Error.TRY_AGAIN)
     for tick in range(23):
-        assert desk.ask(c.BeltAt((round(conveyor.position_mm) - 2500) % 2**32 - 2**31)) == c.Done()
-        desk.wait(0.1)
+        assert bench.ask(c.BeltAt((round(conveyor.position_mm) - 2500) % 2**32 - 2**31)) == c.Done()
+        bench.wait(0.1)
         if tick == 5:
-            assert desk.ask(c.Announce(1, 1, 0, round(laid.lead_mm - conveyor.position_mm))) == c.Done()
-    result = desk.ask(c.GetResult())
+            assert bench.ask(c.Announce(1, 1, 0, round(laid.lead_mm - conveyor.position_mm))) == c.Done()
+    result = bench.ask(c.GetResult())
     assert result.cuts_mm and result.length_mm == pytest.approx(1200, abs=5)
-    desk.wait(0.6)  # With no word of the belt, there is no knowing whether it is late.
-    assert desk.ask(c.GetResult()) == c.NoResult() and desk.ask(c.GetStatus()).alarms == c.Alarm.BELT
-    desk.ask(c.BeltAt(0))  # The controller has started again, and has not flushed.
-    desk.wait(0.02)
-    assert desk.ask(c.GetStatus()).waiting == 0
+    bench.wait(0.6)  # With no word of the belt, there is no knowing whether it is late.
+    assert bench.ask(c.GetResult()) == c.NoResult() and bench.ask(c.GetStatus()).alarms == c.Alarm.BELT
+    bench.ask(c.BeltAt(0))  # The controller has started again, and has not flushed.
+    bench.wait(0.02)
+    assert bench.ask(c.GetStatus()).waiting == 0
 
 
 def test_a_trigger_inspects_the_piece_that_lies_there_once(tmp_path, stack):
-    desk = Desk(tmp_path, stack, camera=CameraSettings(mode="trigger", mm_per_px=PIXEL_MM), belt=STILL)
-    assert desk.ask(c.Announce(1, 1, 0, 0)) == c.Refused(c.Error.NOT_SET_UP)
+    bench = Bench(tmp_path, stack, camera=CameraSettings(mode="trigger", mm_per_px=PIXEL_MM), belt=STILL)
+    assert bench.ask(c.Announce(1, 1, 0, 0)) == c.Refused(c.Error.NOT_SET_UP)
     for board_id, length_mm in (1, 300), (2, 400):
-        desk.show(render_board(1, length_mm=length_mm, width_mm=75, clear=True).bgr)
-        assert desk.ask(c.Trigger(1, board_id, 0)) == c.Done()
-        assert desk.ask(c.Trigger(1, 99, 0)) == c.Refused(c.Error.TRY_AGAIN)
-        desk.wait(0.1)
-        result = desk.ask(c.GetResult())
+        bench.show(render_board(1, length_mm=length_mm, width_mm=75, clear=True).bgr)
+        assert bench.ask(c.Trigger(1, board_id, 0)) == c.Done()
+        assert bench.ask(c.Trigger(1, 99, 0)) == c.Refused(c.Error.TRY_AGAIN)
+        bench.wait(0.1)
+        result = bench.ask(c.GetResult())
         assert result.board_id == board_id and result.cuts_mm and result.length_mm == pytest.approx(length_mm, abs=5)
-        desk.ask(c.Acknowledge(1, result.number))
-        assert desk.ask(c.Trigger(1, board_id, 0)) == c.Done()
-        desk.wait(0.1)
-        assert desk.ask(c.GetResult()) == c.NoResult()
-    desk.sense = lambda now_ns: Sensed()
-    desk.ask(c.Trigger(1, 3, 0))
-    desk.wait(0.5)
-    assert desk.ask(c.GetResult()).status == STATUS_CODES["camera_fault"]
+        bench.ask(c.Acknowledge(1, result.number))
+        assert bench.ask(c.Trigger(1, board_id, 0)) == c.Done()
+        bench.wait(0.1)
+        assert bench.ask(c.GetResult()) == c.NoResult()
+    bench.sense = lambda now_ns: Sensed()
+    bench.ask(c.Trigger(1, 3, 0))
+    bench.wait(0.5)
+    assert bench.ask(c.GetResult()).status == STATUS_CODES["camera_fault"]
 
 
 @pytest.mark.parametrize(("depth_mm", "kind"), [(0, "pith"), (25, "crack")])
 def test_an_end_face_node_tells_the_next_that_a_line_is_pith(tmp_path, stack, depth_mm, kind):
     camera = CameraSettings(mode="trigger", mm_per_px=END_PIXEL_MM)
-    desk = Desk(tmp_path, stack, camera=camera, belt=STILL, view="end")
-    desk.show(render_end(1, (100, depth_mm)))
-    desk.ask(c.Trigger(1, 7, 123))
-    desk.wait(0.1)
-    result, page = desk.ask(c.GetResult()), desk.ask(c.ReadFace(7, 123, 0))
+    bench = Bench(tmp_path, stack, camera=camera, belt=STILL, view="end")
+    bench.show(render_end(1, (100, depth_mm)))
+    bench.ask(c.Trigger(1, 7, 123))
+    bench.wait(0.1)
+    result, page = bench.ask(c.GetResult()), bench.ask(c.ReadFace(7, 123, 0))
     assert (result.status, result.cuts_mm, page.total) == (0, (), len(page.data))
 
     line = Defect("crack", (49, 0, 51, 1500), 3000, 0.9)  # 100 mm from the left of the end is 50 from the face's
     found, settings = Inspection(Status.OK, (line,), 3050, 150), replace(SETTINGS, hand_over="end_face")
-    verdict = judge(found, (7, 123), page.data, RECIPES[0], settings)
+    verdict = plan_board(PlanRequest(1, (7, 123), found, page.data, RECIPES[0], settings)).verdict
     assert [defect.kind for defect in verdict.defects] == [kind] and verdict.plan.cuts_mm
-    assert judge(found, (8, 123), page.data, RECIPES[0], settings).status == "wrong_hand_over"
+    assert (
+        plan_board(PlanRequest(1, (8, 123), found, page.data, RECIPES[0], settings)).verdict.status == "wrong_hand_over"
+    )
 
-    assert desk.journal.flush()
+    assert bench.journal.flush()
     (entry,) = read_journal(tmp_path)
     assert entry.record.view == "end" and entry.record.pith_px
-    assert cv2.imdecode(np.frombuffer(desk.journal.recent[0].jpeg, np.uint8), cv2.IMREAD_COLOR).std() > 1
+    assert cv2.imdecode(np.frombuffer(bench.journal.recent()[0].jpeg, np.uint8), cv2.IMREAD_COLOR).std() > 1
 
 
 def test_recipes_share_their_working_arrays_and_still_find_their_own_defects():
     recipes = [*RECIPES, load_recipe("hardwood")]
-    kit = LoadedRecipes(replace(SETTINGS, camera=CameraSettings(mm_per_px=PIXEL_MM)), recipes)
-    assert kit.inspectors[0].pipeline is kit.inspectors[1].pipeline
-    for seed, (inspector, recipe) in enumerate(zip(kit.inspectors, recipes, strict=True)):
+    loaded = LoadedRecipes(replace(SETTINGS, camera=CameraSettings(mm_per_px=PIXEL_MM)), recipes)
+    assert loaded.inspectors[0].pipeline is loaded.inspectors[1].pipeline
+    for seed, (inspector, recipe) in enumerate(zip(loaded.inspectors, recipes, strict=True)):
         bgr = render_board(seed, length_mm=900, width_mm=75).bgr
         assert inspector.inspect(bgr) == Inspector(PIXEL_MM, recipe=recipe).inspect(bgr)

@@ -27,7 +27,7 @@ class Wired(Rig):
         self.pty, self.servers = self.ptys[0], []
         named = {name: PortSettings(port=str(folder / name), **port) for name in ports}
         super().__init__(folder, online, recipes, **named)
-        node = self.node
+        node = self.handler
         ways = {"controller": node.from_controller, "trimmer": node.from_trimmer, "unasked": node.execute}
         self.servers = open_servers(self.settings, open_serial, **ways)
         for server in self.servers:

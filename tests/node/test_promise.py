@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from edge.board import Status
+from edge.node.alarms import Health
 from firmware_io import commands as c
 from tests.support.node_rig import RECIPES, Rig, Wood
 
@@ -23,7 +24,7 @@ class Promise(RuleBasedStateMachine):
         self.with_cuts, self.heard = {}, []
 
     def teardown(self):
-        self.rig.memory.close()
+        self.rig.state_file.close()
         self.folder.cleanup()
 
     def announcement(self, name, error_mm=0):
@@ -53,19 +54,19 @@ class Promise(RuleBasedStateMachine):
             if listen:
                 self.hear()
 
-    @rule(thread=st.sampled_from(["look", "talk"]), gap_mm=st.sampled_from([100, 500]))
+    @rule(thread=st.sampled_from(["scan", "poll"]), gap_mm=st.sampled_from([100, 500]))
     def stall(self, thread, gap_mm):
         """An announcement is sent as it begins and read as it ends, when the next board is just where that one was."""
         for _ in range(2):
             self.lay(0, gap_mm, [], Status.OK)
         (name, first), (_, second) = list(self.named.items())[-2:]
         stale, distance_mm = self.announcement(name), second.lead_mm - first.lead_mm
-        if thread == "look":
-            self.rig.move(20, look=False)
+        if thread == "scan":
+            self.rig.move(20, scan=False)
             self.rig.ask(stale)
         self.rig.move(distance_mm, **{thread: False})
-        self.rig.node.turn()
-        if thread == "talk":
+        self.rig.handler.turn(Health())
+        if thread == "poll":
             self.rig.ask(stale)
         self.hear()
         self.rig.move(20)
@@ -119,8 +120,8 @@ class Promise(RuleBasedStateMachine):
 
     @invariant()
     def every_board_is_accounted_for(self):
-        counts = self.rig.node.counters()
-        decided_and_open = sum(bool(board.status) for board in self.rig.node.boards.ledger.open)
+        counts = self.rig.handler.counters()
+        decided_and_open = sum(bool(board.decision) for board in self.rig.handler.tracker.matcher.open)
         assert counts.boards == counts.ok + counts.refused
         assert counts.boards == counts.acknowledged + counts.unconfirmed + counts.dropped + decided_and_open
 

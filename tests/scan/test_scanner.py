@@ -85,7 +85,7 @@ def test_overlap_mends_two_missing_frames(fault):
     rig, laid = midway()
     rig.conveyor.strike(fault, 2)
     assert_whole(rig, laid, plank(3000))
-    assert rig.scanner.counters["frames_frozen" if "frozen" in fault else "frames_lost"] == 2
+    assert rig.scanner.intake.counters["frames_frozen" if "frozen" in fault else "frames_lost"] == 2
 
 
 @with_and_without_photocell
@@ -167,7 +167,7 @@ def test_a_board_taken_off_in_mid_view_is_not_cut_as_a_short_one(speed, photocel
 
 def test_a_board_that_sticks_while_the_belt_runs_on():
     rig, _ = midway()
-    stuck, noise = rig.scanner.latest_frame, np.random.default_rng(0)
+    stuck, noise = rig.scanner.intake.latest, np.random.default_rng(0)
     rig.meddle = each_frame(lambda _: stuck + noise.integers(0, 3, stuck.shape, np.uint8))
     rig.wait(0.1)
     rig.meddle = lambda sensed: sensed
@@ -256,7 +256,7 @@ def test_a_flush_between_frames_costs_no_board_and_raises_no_fault():
 def test_a_board_keeps_the_inspector_that_it_began_under():
     rig, _ = midway()
     rig.conveyor.lay(plank(700))
-    rig.scanner.inspector = other = Keeper()
+    rig.scanner.next_board.inspector = other = Keeper()
     rig.finish()
     assert [len(wood_of(p)) for p in rig.inspector.pictures + other.pictures] == [3000, 700]
     assert [began.inspector for began in rig.events[::2]] == [rig.inspector, other]

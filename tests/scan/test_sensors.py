@@ -15,10 +15,10 @@ from edge.scan.optics.correction import load_optics
 from edge.scan.scanner import Scanner
 from edge.scan.sensors import Sensors
 from edge.scan.settings import BeltSettings, CameraSettings
-from edge.simulator.conveyor import film
 from firmware_io.cameras.recording import video_frames
 from firmware_io.pins import EV_ABS, EV_KEY, EVENT
 from tests.support.csi_rig import raspberry_pi
+from tests.support.film import film
 from tests.support.scan_rig import SCALE, Keeper, plank, wood_of
 from tests.support.waiting import eventually
 

@@ -42,15 +42,15 @@ def test_without_the_id_check_the_same_run_cuts_wrong_boards(tmp_path, monkeypat
 
 
 def test_without_the_deadline_cuts_come_late(tmp_path, monkeypatch):
-    see = BoardTracker.see
+    see = BoardTracker.scanned
 
     def see_without_deadline(self, *args):
         see(self, *args)
-        for board in self.ledger.open:
+        for board in self.matcher.open:
             board.deadline_mm += 3000
 
-    monkeypatch.setattr(BoardTracker, "see", see_without_deadline)
-    assert run_line(Layout(), 30, tmp_path, ["long_unplug"]).line.posts[0].trimmer.late
+    monkeypatch.setattr(BoardTracker, "scanned", see_without_deadline)
+    assert run_line(Layout(), 30, tmp_path, ["long_unplug"]).line.nodes[0].trimmer.late
 
 
 @pytest.mark.parametrize("layout", [Layout(), TWO_FACES], ids=["own ports", "two nodes on a bus"])
@@ -91,9 +91,9 @@ def test_a_knot_seen_only_by_the_first_node_moves_the_second_nodes_cut(tmp_path)
     knotty, (x0, y0, x1, y1) = clear.bgr.copy(), clear.board_px
     knot = defects.Knot("dead_knot", 25 / PIXEL_MM[0], 900 / PIXEL_MM[1], 12)
     defects.knot(knotty[y0:y1, x0:x1], np.ones((y1 - y0, x1 - x0), bool), np.random.default_rng(1), knot)
-    loads = [InputBoard([first, clear.bgr], PIXEL_MM) for first in (clear.bgr, knotty, np.zeros_like(knotty))]
+    inputs = [InputBoard([first, clear.bgr], PIXEL_MM) for first in (clear.bgr, knotty, np.zeros_like(knotty))]
     with contextlib.closing(Line(Layout(nodes=2, hand_over=True), blanks(), tmp_path)) as line:
-        alone, both, blind = (outcome.records[1] for outcome in line.run(loads))
+        alone, both, blind = (outcome.records[1] for outcome in line.run(inputs))
     assert len(alone.pieces) == 1
     before, after = both.pieces
     assert 865 < before.end_mm < 895 and 905 < after.start_mm < 935

@@ -9,6 +9,7 @@ from edge.commission.calibrate.camera import NamedPicture, flat_field
 from edge.images import read_image, read_mask
 from edge.labels.scoring import score_picture
 from edge.scan.events import Sensed
+from edge.scan.next_board import Thickness
 from edge.scan.optics.calibration import Calibration, Lens
 from edge.scan.optics.correction import CalibratedOptics
 from edge.scan.scanner import Scanner
@@ -31,10 +32,8 @@ def carry(camera, calibration, boards, inspector, gap_mm=100):
         starts_mm.append(starts_mm[-1] + len(picture) * scale[1] + gap_mm)
     placed = list(zip(starts_mm, starts_mm[1:], boards, strict=False))
 
-    def thickness_at(position_mm):
-        return next((board[2] for _, next_mm, board in placed if position_mm < next_mm - gap_mm), None)
-
-    scanner, events = Scanner(settings, BeltSettings(), CalibratedOptics(calibration), inspector, thickness_at), []
+    scanner, events = Scanner(settings, BeltSettings(), CalibratedOptics(calibration), inspector), []
+    scanner.next_board.announced = tuple(Thickness(next_mm - gap_mm, board[2]) for _, next_mm, board in placed)
     for number in range(round(starts_mm[-1] / 50) + 2):
         now_ns, position_mm = number * settings.period_ns, number * 50.0
         near = [each for each in placed if each[0] - 200 < position_mm < each[1] + 200] or placed[:1]

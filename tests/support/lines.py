@@ -23,16 +23,16 @@ def blanks():
 @functools.cache
 def short_boards():
     """Loads whose `about` is the right cuts, worked out from the picture alone. No two are the same."""
-    inspector, loads = Inspector(PIXEL_MM, recipe=blanks()), {}
+    inspector, inputs = Inspector(PIXEL_MM, recipe=blanks()), {}
     for seed in range(40):
         bgr = render_board(seed, length_mm=700 + 9 * seed, width_mm=75).bgr
         found = inspector.inspect(bgr)
         if found.cut_status == "ok" and (
             cuts := plan(found.defects, found.length_mm, found.width_mm, blanks()).cuts_mm
         ):
-            loads[cuts] = InputBoard([bgr], PIXEL_MM, cuts)
-    assert len(loads) >= 20
-    return list(loads.values())
+            inputs[cuts] = InputBoard([bgr], PIXEL_MM, cuts)
+    assert len(inputs) >= 20
+    return list(inputs.values())
 
 
 class Run(NamedTuple):
@@ -41,7 +41,7 @@ class Run(NamedTuple):
 
     def wrong(self):
         """The boards that a saw cut anywhere but where their own picture says."""
-        return [o for o in self.outcomes if any(r.trimmer_cuts_mm not in ((), o.load.about) for r in o.records)]
+        return [o for o in self.outcomes if any(r.trimmer_cuts_mm not in ((), o.given.about) for r in o.records)]
 
     def lost(self):
         """The places of the boards that some saw did not cut."""
@@ -50,9 +50,9 @@ class Run(NamedTuple):
 
 def run_line(layout, count, folder, faults=(), seed=1, share=1 / 3):
     pool, rng = short_boards(), random.Random(seed)
-    loads = (pool[(7 * n + rng.randrange(3)) % len(pool)] for n in range(count))
+    inputs = (pool[(7 * n + rng.randrange(3)) % len(pool)] for n in range(count))
     with contextlib.closing(Line(layout, blanks(), folder, seed)) as line:
-        return Run(list(line.run(loads, FaultInjector(list(faults), seed, share) if faults else None)), line)
+        return Run(list(line.run(inputs, FaultInjector(list(faults), seed, share) if faults else None)), line)
 
 
 def check_promise(run, count, reach=4):
@@ -60,7 +60,7 @@ def check_promise(run, count, reach=4):
     assert len(run.outcomes) == count
     assert not run.wrong()
     assert not any(outcome.wrong or outcome.doubled for outcome in run.outcomes)
-    assert not any(post.trimmer.late for post in run.line.posts)
+    assert not any(node.trimmer.late for node in run.line.nodes)
     for outcome in run.outcomes:
         for record in outcome.records:
             assert record.status == "ok" or not (record.cuts_mm or record.pieces)

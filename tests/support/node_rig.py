@@ -1,16 +1,20 @@
 """A node with a scanner that sees no pixels: a test lays boards, and moves the belt."""
 
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 from msgspec.structs import replace
 
 from edge.board import Defect, Inspection, Status
+from edge.node.alarms import Health
+from edge.node.boards.tracked_board import State
 from edge.node.command_handler import CommandHandler
 from edge.node.saved_state import StateFile
 from edge.node.scan_worker import ScanWorker
 from edge.node.settings import NodeSettings
 from edge.recipe import load_recipe
 from edge.scan.events import Began, Ended, Sensed, Unseen
+from edge.scan.next_board import NextBoard
 from edge.scan.settings import BeltSettings, CameraSettings
 from firmware_io import commands as c
 from firmware_io.serial_link import PortSettings
@@ -37,7 +41,8 @@ class Wood:
 class FakeScanner:
     def __init__(self, rig):
         self.rig, self.faults, self.warnings = rig, {}, {}
-        self.inspector = self.open = None
+        self.open, self.next_board = None, NextBoard(None, 0)
+        self.intake = SimpleNamespace(counters={}, latest=None)
         self.seen_mm, self.speed_mm_s = rig.position_mm, 0
 
     def position_mm(self, now_ns):
@@ -48,7 +53,7 @@ class FakeScanner:
         for wood in self.rig.wood:
             if self.seen_mm < wood.lead_mm + 50 <= position_mm:
                 self.open = wood
-                events.append(Began(wood.lead_mm, self.inspector))
+                events.append(Began(wood.lead_mm, self.next_board.inspector))
             if self.open is wood and wood.lead_mm + wood.length_mm + 50 <= position_mm:
                 self.open = None
                 events.append(wood.ended())
@@ -64,25 +69,25 @@ class Rig:
     def __init__(self, folder, online=True, recipes=RECIPES, **settings):
         self.folder, self.recipes, self.settings = folder, recipes, replace(SETTINGS, **settings)
         self.now_ns = self.position_mm = self.speed_mm_s = 0
-        self.wood, self.closed, self.memory = [], [], None
+        self.wood, self.closed, self.state_file = [], [], None
         self.start()
         if online:
             self.ask(c.SetOnline(True))
             self.wait(0.02)
 
     def start(self):
-        if self.memory:
-            self.memory.close()
-        self.memory, self.scanner = StateFile(self.folder), FakeScanner(self)
-        self.eye = ScanWorker(self.scanner, [recipe.name for recipe in self.recipes])
-        self.node = CommandHandler(
-            self.settings, self.recipes, self.memory, self.eye, lambda: self.now_ns, self._record
+        if self.state_file:
+            self.state_file.close()
+        self.state_file, self.scanner = StateFile(self.folder), FakeScanner(self)
+        self.worker = ScanWorker(self.scanner, [recipe.name for recipe in self.recipes])
+        self.handler = CommandHandler(
+            self.settings, self.recipes, self.state_file, self.worker, lambda: self.now_ns, [self._record]
         )
-        self.boot = self.node.boot
+        self.boot = self.handler.boot
         self.wait(0.02)
 
     def ask(self, command):
-        return self.node.from_controller(command)
+        return self.handler.from_controller(command)
 
     def lay(self, board_id=None, length_mm=3000, ahead_mm=1000, **fields):
         wood = Wood(self.position_mm + ahead_mm, length_mm, **fields)
@@ -91,14 +96,14 @@ class Rig:
             assert self.ask(c.Announce(self.boot, board_id, round(wood.lead_mm), ahead_mm, 25)) == c.Done()
         return wood
 
-    def step(self, distance_mm, look=True, talk=True):
+    def step(self, distance_mm, scan=True, poll=True):
         self.now_ns += 10**9 * STEP_MM // SPEED_MM_S
         self.position_mm += distance_mm
         self.speed_mm_s = distance_mm / STEP_MM * SPEED_MM_S
-        if look:
-            self.eye.turn(Sensed(), self.now_ns)
-        if talk:
-            self.node.turn()
+        if scan:
+            self.worker.turn(Sensed(), self.now_ns)
+        if poll:
+            self.handler.turn(Health())
 
     def move(self, distance_mm, **stalls):
         for _ in range(round(distance_mm / STEP_MM)):
@@ -118,5 +123,5 @@ class Rig:
         return result
 
     def _record(self, board):
-        if board.delivery:
+        if board.state is State.CLOSED:
             self.closed.append(board)

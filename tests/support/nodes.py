@@ -7,9 +7,9 @@ import time
 
 from edge.cli.send import ask
 from edge.node.ports import CALLERS
-from edge.simulator.conveyor import film
 from firmware_io import commands as c
 from firmware_io.serial_link import Link, PortSettings
+from tests.support.film import film
 
 LEAD_IN_S, SPEED_MM_S = 2.0, 2000
 

@@ -13,11 +13,12 @@ import pytest
 from edge.board import Defect
 from edge.cutting.optimiser import plan
 from edge.journal.writer import Journal
-from edge.node.watching import NodeView, PageSettings
 from edge.recipe import load_recipe
 from edge.record import Record
 from edge.web import live_page
 from edge.web.live_page import LivePage
+from edge.web.settings import PageSettings
+from edge.web.view import NodeView
 from tests.support.browser import HOSTILE, browse
 
 FRAME = np.random.default_rng(0).integers(0, 256, (480, 800, 3), np.uint8)
@@ -26,12 +27,12 @@ FRAME = np.random.default_rng(0).integers(0, 256, (480, 800, 3), np.uint8)
 class Node:
     def __init__(self, folder):
         self.asked, self.frame, self.journal = 0, FRAME, Journal(folder)
-        self.page = LivePage(PageSettings().host, 0, self.journal, self.status, lambda: self.frame)
+        self.page = LivePage(PageSettings().host, 0, self.journal, self.status)
         self.address = urlsplit(self.page.url).hostname, urlsplit(self.page.url).port
 
     def status(self):
         self.asked += 1
-        return NodeView(HOSTILE, "online", HOSTILE, [HOSTILE], {"boards": 1234, "belt m/s": 1.987})
+        return NodeView(HOSTILE, "online", HOSTILE, [HOSTILE], {"boards": 1234, "frames": 987}, self.frame)
 
     def add(self, board_id):
         recipe, defects = load_recipe("softwood"), (Defect("dead_knot", (10, 900, 32, 920), 300, 0.9),)
@@ -70,7 +71,7 @@ def test_a_browser_shows_state_camera_boards_and_silence_with_names_as_text(node
         tab.wait_for("!document.getElementById('silent').hidden")
         assert tab.console  # The failed request, which also shows that the console is being heard.
     assert shown.count(html.escape(HOSTILE, quote=False)) == 5  # title, name, recipe, alarm, board
-    expected = "board 41", "dead knot: 22 mm across (A allows 15)", "water stain", "Sharpness", "/camera.jpg?", "1.99"
+    expected = "board 41", "dead knot: 22 mm across (A allows 15)", "water stain", "Sharpness", "/camera.jpg?", "987"
     assert all(words in shown for words in expected)
     assert 'class="alarm bad" hidden' in shown
 
@@ -92,7 +93,7 @@ def test_it_is_read_only_and_on_loopback(node):
     assert node.get("/../journal.sqlite")[0] == 404
     assert (node.get("/", Host="localhost:9000")[0], node.get("/", Host="mill.example")[0]) == (200, 403)
     with pytest.raises(OSError, match="in use"):
-        LivePage(*node.address, node.journal, node.status, lambda: None)
+        LivePage(*node.address, node.journal, node.status)
 
 
 def test_twenty_clients_and_a_silent_one_cost_the_node_no_more_than_one(node):

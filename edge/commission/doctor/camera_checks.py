@@ -10,7 +10,7 @@ import numpy as np
 from edge.commission.doctor.finding import Finding, at_least, at_most
 from edge.commission.timing import PASSING, correction_seconds, step_seconds
 from edge.commission.watch import watch
-from edge.node.node import LoadedRecipes
+from edge.node.loaded_recipes import LoadedRecipes
 from edge.node.settings import NodeSettings
 from edge.scan.belt import make_belt
 from edge.scan.board_finder import CLEAR_BELT_MM

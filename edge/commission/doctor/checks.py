@@ -9,7 +9,7 @@ from edge.commission.doctor import camera_checks, system_checks
 from edge.commission.doctor.finding import Finding
 from edge.commission.watch import NO_BELT
 from edge.errors import InputError
-from edge.node.node import LoadedRecipes
+from edge.node.loaded_recipes import LoadedRecipes
 from edge.node.settings import NodeSettings, load_recipes
 from edge.scan.sensors import check_belt
 

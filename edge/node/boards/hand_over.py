@@ -53,9 +53,9 @@ def compact(defect: Defect) -> tuple[str, int, int, int, int, int]:
     return defect.kind, x0, y0, x1, y1, round(defect.area_mm2)
 
 
-def pack(face: HandOver) -> bytes:
+def pack(hand_over: HandOver) -> bytes:
     """zlib also gives the whole a checksum, so pages of two boards cannot be joined."""
-    return zlib.compress(msgspec.msgpack.encode(face))
+    return zlib.compress(msgspec.msgpack.encode(hand_over))
 
 
 def unpack(data: bytes) -> HandOver | None:

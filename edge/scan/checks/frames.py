@@ -16,7 +16,7 @@ _MAX_JITTER_NS = 5_000_000
 _STILL_MM, _MOVED_MM = 1.0, 10.0
 _DISTURBED_LEVELS = 12  # mean change of a picture that should not have changed
 _NOISE_LEVELS = 5  # what a sensor's noise can add to the texture
-_STUCK_SHARE = 0.4  # of the wood's texture that changed; other wood changes 1.4 of it
+_STUCK_SHARE = 0.4  # Wood that moved changes by about 1.4 times its texture. Below this it is stuck.
 _MIN_WOOD_SAMPLES = 200
 _WOOD_WARMTH = 20  # red less blue
 
@@ -56,7 +56,7 @@ def sample_of(pixels: np.ndarray, travel: Travel) -> np.ndarray:
     return upright(cv2.resize(pixels, (SAMPLE_PX, SAMPLE_PX), interpolation=cv2.INTER_NEAREST), travel)
 
 
-class _Seen(NamedTuple):
+class _Sample(NamedTuple):
     sample: np.ndarray
     position_mm: float
 
@@ -66,11 +66,11 @@ class MotionCheck:
 
     def __init__(self) -> None:
         # The latest frames at which the pixels changed, the belt stirred, and the belt had clearly moved.
-        self._marks: tuple[_Seen, _Seen, _Seen] | None = None
+        self._marks: tuple[_Sample, _Sample, _Sample] | None = None
         self._drifting = 0  # frames in a row with other wood in them, on a belt that stands
 
     def judge(self, sample: np.ndarray, position_mm: float) -> Motion:
-        seen = _Seen(sample, position_mm)
+        seen = _Sample(sample, position_mm)
         changed, stirred, moved = self._marks or (seen, seen, seen)
         previous = changed.sample
         if cv2.norm(sample, previous, cv2.NORM_L1):

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from edge.scan.optics.correction import Optics
-from edge.scan.stitch import Placed
+from edge.scan.stitch import PlacedFrame
 
 _EVERY_MM = 400
 _LEAST_STEP_MM = 15
@@ -21,14 +21,14 @@ _LEAST_VOTES = 3
 class SlipCheck:
     def __init__(self, optics: Optics) -> None:
         self._optics = optics
-        self._last: Placed | None = None
+        self._last: PlacedFrame | None = None
         self._due_row = self._right = self._wrong = 0
 
     def forget(self) -> None:
         """No board is in view."""
         self._last, self._right, self._wrong = None, 0, 0
 
-    def is_wrong(self, frame: Placed, thickness_mm: float) -> bool:
+    def is_wrong(self, frame: PlacedFrame, thickness_mm: float) -> bool:
         """Whether most looks at this board so far have found it out of place."""
         last, self._last, along_mm = self._last, frame, self._optics.mm_per_px[1]
         if last is None or last.pixels.shape != frame.pixels.shape:

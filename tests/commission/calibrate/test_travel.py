@@ -8,7 +8,8 @@ from edge.cli import main
 from edge.commission.calibrate.travel import TravelGauge
 from edge.errors import InputError
 from edge.scan.optics.correction import Optics
-from edge.simulator.conveyor import Conveyor, film
+from edge.simulator.conveyor import Conveyor
+from tests.support.film import film
 from tests.support.scan_rig import SCALE, plank
 
 

@@ -1,0 +1,63 @@
+"""From a board that was scanned and announced to its cuts, and to what the next node must know of it."""
+
+from typing import NamedTuple
+
+from edge.board import Defect, Inspection, Status
+from edge.cutting.optimiser import plan
+from edge.cutting.plan import Plan
+from edge.node.boards import hand_over
+from edge.node.boards.key import BoardKey
+from edge.node.boards.status_codes import Withheld
+from edge.node.settings import NodeSettings
+from edge.recipe import Recipe
+from edge.vision.end_face.pith_hint import reread_cracks
+from firmware_io.commands import MAX_CUTS
+
+
+class Verdict(NamedTuple):
+    status: str
+    defects: tuple[Defect, ...] = ()
+    plan: Plan = Plan()
+
+
+class PlanRequest(NamedTuple):
+    serial: int
+    key: BoardKey
+    found: Inspection
+    handed_over: bytes  # from the node before
+    recipe: Recipe
+    settings: NodeSettings
+
+
+class Planned(NamedTuple):
+    serial: int
+    verdict: Verdict
+    hand_over: bytes  # for the node after
+
+
+def plan_board(request: PlanRequest) -> Planned:
+    serial, key, found, _, _, settings = request
+    defects = tuple(map(hand_over.compact, found.defects))
+    size_mm = round(found.length_mm), round(found.width_mm)
+    packed = hand_over.pack(hand_over.HandOver(1, *key, settings.view, *size_mm, found.looked_for, defects))
+    return Planned(serial, _judge(request), packed)
+
+
+def _judge(request: PlanRequest) -> Verdict:
+    _, key, found, handed_over, recipe, settings = request
+    defects = found.defects
+    if settings.view == "end":
+        return Verdict(Status.OK, defects)
+    if settings.hand_over != "none":
+        other = hand_over.unpack(handed_over)
+        view = "end" if settings.hand_over == "end_face" else "face"
+        if not other or (other.board_id, other.lead_mm, other.view) != (*key, view) or not other.goes_with(found):
+            return Verdict(Withheld.WRONG_HAND_OVER, defects)
+        if view == "end":
+            defects = reread_cracks(defects, other.pith_mm, found.length_mm, found.width_mm)
+        else:
+            defects += other.seen_from_behind(found.length_mm)
+    cuts = plan(defects, found.length_mm, found.width_mm, recipe, fence_at_trailing_end=settings.zero == "trailing")
+    if max(len(cuts.cuts_mm), len(cuts.pieces)) > MAX_CUTS:
+        return Verdict(Withheld.TOO_MANY_CUTS, defects)
+    return Verdict(Status.OK, defects, cuts)

@@ -1,0 +1,80 @@
+"""One board, as a node follows it. Only the ports' thread touches it."""
+
+import math
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple
+
+from edge.board import Defect
+from edge.cutting.plan import Plan
+from edge.node.boards.key import BoardKey
+from edge.node.messages import ScannedBoard
+from firmware_io.commands import Result
+
+
+class State(Enum):
+    ANNOUNCED = auto()  # The controller has told of it, and the camera has not.
+    SCANNED = auto()  # It may still wait for its id or its hand-over.
+    PLANNING = auto()
+    DECIDED = auto()  # Its status and cuts do not change again.
+    SENT = auto()
+    CLOSED = auto()
+
+
+_NEXT_STATES = {
+    State.ANNOUNCED: {State.SCANNED, State.DECIDED},
+    State.SCANNED: {State.PLANNING, State.DECIDED},
+    State.PLANNING: {State.DECIDED},
+    State.DECIDED: {State.SENT, State.CLOSED},
+    State.SENT: {State.CLOSED},
+    State.CLOSED: set(),
+}
+
+
+class Delivery(StrEnum):
+    """How far a result has got. The names are also those of the counters."""
+
+    DROPPED = "dropped"
+    UNCONFIRMED = "unconfirmed"
+    ACKNOWLEDGED = "acknowledged"
+
+
+class Announcement(NamedTuple):
+    key: BoardKey
+    expected_mm: float  # the belt position at which the leading end reaches the camera; NaN for a trigger
+    thickness_mm: int  # 0 if unknown
+
+
+class Decision(NamedTuple):
+    status: str
+    defects: tuple[Defect, ...]
+    plan: Plan
+    recipe: int  # its index in the settings
+    shadow: bool
+
+
+@dataclass(eq=False)
+class TrackedBoard:
+    serial: int  # the node's own number for it
+    state: State
+    announcement: Announcement | None = None
+    ambiguous: bool = False  # Another announcement has the same key or place.
+    handed_over: bytearray = field(default_factory=bytearray)  # the pages so far
+    hand_over_bytes: int = 0  # how many there will be
+    scan: ScannedBoard | None = None
+    deadline_mm: float = math.inf
+    decision: Decision | None = None
+    result: Result | None = None
+    delivery: Delivery = Delivery.DROPPED
+
+    @property
+    def key(self) -> BoardKey | None:
+        return self.announcement.key if self.announcement else None
+
+    @property
+    def expected_mm(self) -> float:
+        return self.announcement.expected_mm if self.announcement else math.nan
+
+    def move_to(self, state: State) -> None:
+        assert state in _NEXT_STATES[self.state], f"a board cannot go from {self.state.name} to {state.name}"
+        self.state = state

@@ -1,0 +1,89 @@
+"""Takes the belt's rows out of the frames that show them, and passes them to the board finder."""
+
+import numpy as np
+
+from edge.scan.belt import Photocell
+from edge.scan.board_finder import BoardFinder
+from edge.scan.checks.slip import SlipCheck
+from edge.scan.events import Began, Ended, Unseen
+from edge.scan.next_board import NextBoard
+from edge.scan.optics.correction import Optics
+from edge.scan.settings import BeltSettings
+from edge.scan.stitch import PlacedFrame, RowSpan
+from edge.vision.outline.edges import wood_rows
+
+_SEAM_MM = 20  # Two frames may disagree by this much on where an end is.
+
+
+class RowReader:
+    def __init__(self, settings: BeltSettings, optics: Optics, next_board: NextBoard) -> None:
+        self.finder = BoardFinder(next_board.inspector, optics.mm_per_px, settings.longest_board_mm)
+        self.photocell = Photocell()
+        self._optics, self._next_board, self._has_photocell = optics, next_board, bool(settings.photocell)
+        self._along_mm = optics.mm_per_px[1]
+        self._thickness_mm = settings.thickness_mm
+        self._slip = SlipCheck(optics)
+        self._last_row_was_wood = False
+
+    def break_off(self, reason: Unseen) -> None:
+        """End the board in view now. The rows that come next need not follow on."""
+        self.finder.abandon(reason)
+        self._slip.forget()
+        self._last_row_was_wood = False
+
+    def take_events(self) -> list[Began | Ended]:
+        events, self.finder.events = self.finder.events, []
+        return events
+
+    def placed(self, pixels: np.ndarray, middle_row: int) -> PlacedFrame:
+        return PlacedFrame(pixels, middle_row, self._optics.height(pixels, self._thickness_mm))
+
+    def has_slipped(self, frame: PlacedFrame) -> bool:
+        return self.finder.busy and self._slip.is_wrong(frame, self._thickness_mm)
+
+    def read(self, span: RowSpan, why_unseen: Unseen) -> None:
+        if span.frame is None:
+            self._read_unseen(span.first_row, span.end_row, why_unseen)
+        else:
+            self._read_seen(span.first_row, span.end_row, span.frame)
+
+    def _read_unseen(self, first_row: int, end_row: int, reason: Unseen) -> None:
+        self.finder.inspector = self._next_board.inspector
+        present = self.photocell.blocked(first_row, end_row - first_row)
+        if not self._has_photocell and reason is not Unseen.CAMERA_FAULT:
+            present[:] = self.finder.busy  # A short gap is taken to lie inside the board, so that it stays one board.
+        self.finder.unseen(first_row, present, reason)
+
+    def _read_seen(self, first_row: int, end_row: int, frame: PlacedFrame) -> None:
+        row = first_row
+        while row < end_row:
+            if not self.finder.busy:
+                self._prepare_for_board(row)
+            # A thicker board shows fewer rows than the frame was placed for.
+            shown = self.placed(frame.pixels, frame.middle_row)
+            if row < shown.top_row or end_row > shown.end_row:
+                self.finder.spoil(end_row, Unseen.FRAMES_LOST)
+            pixels = self._rows(frame, row, end_row)
+            wood = wood_rows(pixels)
+            if row == first_row and wood[0] != self._last_row_was_wood:
+                self._check_seam(frame, row, bool(wood[0]))
+            count = self.finder.seen(row, pixels, wood, self.photocell.blocked(row, len(wood)))
+            if count:
+                self._last_row_was_wood = bool(wood[count - 1])
+            row += count
+
+    def _prepare_for_board(self, row: int) -> None:
+        self._slip.forget()
+        self._thickness_mm = self._next_board.thickness_mm(row * self._along_mm)
+        self.finder.thickness_mm = self._thickness_mm if self._optics.calibration else None
+        self.finder.inspector = self._next_board.inspector
+
+    def _rows(self, frame: PlacedFrame, first_row: int, end_row: int) -> np.ndarray:
+        middle_row = frame.middle_row
+        return self._optics.rows(frame.pixels, first_row - middle_row, end_row - middle_row, self._thickness_mm)
+
+    def _check_seam(self, frame: PlacedFrame, row: int, wood: bool) -> None:
+        """A board was put on or taken off if an end lies between two frames, and the later frame does not show it."""
+        first_row = row - round(_SEAM_MM / self._along_mm)
+        if first_row >= frame.top_row and (wood_rows(self._rows(frame, first_row, row)) == wood).all():
+            self.finder.spoil(row, Unseen.BOARD_MOVED)

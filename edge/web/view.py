@@ -1,0 +1,15 @@
+"""What a node tells its live page."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+
+class NodeView(NamedTuple):
+    name: str
+    state: str
+    recipe: str
+    alarms: tuple[str, ...]
+    counters: Mapping[str, int]
+    frame: np.ndarray | None  # the camera's latest

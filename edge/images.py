@@ -6,7 +6,6 @@ OpenCV fills the missing part of a cut-off JPEG with grey and reports success, s
 import contextlib
 import io
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -21,10 +20,6 @@ FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "PPM")
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".pnm"}
 MAX_PIXELS = 150_000_000  # a 6 m board from a 2,800 px line camera is 112 million
 MAX_FILE_BYTES = 1_000_000_000
-
-Image.MAX_IMAGE_PIXELS = None  # `_opened` holds the limit.
-# Pillow warns of odd metadata, which does the pixels no harm.
-warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
 
 # A JPEG scan's header, which ends with its first and last coefficients and their bits.
 _SCAN = re.compile(rb"(\xff\xda\x00(?:\x08\x01..|\x0a\x02.{4}|\x0c\x03.{6}|\x0e\x04.{8}))(...)", re.DOTALL)
@@ -79,12 +74,12 @@ def _opened(path: Path) -> Iterator[tuple[Image.Image, bytes]]:
     try:
         with Image.open(io.BytesIO(data), formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
-                raise InputError(
-                    f"{path}: {image.width}x{image.height} is over the limit of {MAX_PIXELS // 10**6} million pixels"
-                )
+                raise Image.DecompressionBombError
             yield image, data
     except InputError:
         raise
+    except Image.DecompressionBombError:  # Pillow's own limit is a little above ours.
+        raise InputError(f"{path}: the picture is over the limit of {MAX_PIXELS // 10**6} million pixels") from None
     except UnidentifiedImageError:
         raise InputError(f"{path}: empty, damaged, or not one of {', '.join(FORMATS)}") from None
     except (OSError, ValueError, SyntaxError, EOFError) as error:

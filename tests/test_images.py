@@ -126,7 +126,7 @@ def test_a_damaged_header_never_crashes(tmp_path_factory, suffix, changes):
 def test_a_huge_picture_is_refused_by_its_header(read):
     data = encoded(".png")
     header = b"IHDR" + struct.pack(">II", 50_000, 50_000) + data[24:29]
-    with pytest.raises(InputError, match="50000x50000 is over the limit"):
+    with pytest.raises(InputError, match="over the limit of 150 million pixels"):
         read(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
 
 

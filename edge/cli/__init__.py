@@ -8,6 +8,7 @@ import argparse
 import importlib
 import logging
 import sys
+import warnings
 from collections.abc import Sequence
 
 from edge.errors import InputError
@@ -52,6 +53,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.set_defaults(run=module.run)
     args = parser.parse_args(words)
     logging.basicConfig(format="sawline: %(message)s", level=logging.INFO)
+    # Pillow warns of odd metadata, which does the pixels no harm, and of sizes that are within our own limit.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     try:
         return int(args.run(args))
     except BrokenPipeError:  # The reader, such as `head`, has had enough.

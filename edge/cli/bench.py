@@ -17,9 +17,9 @@ from edge.node.settings import DEFAULT_SETTINGS, load_recipes, load_settings
 from edge.recipe import Recipe, load_recipe
 from edge.scan.optics.correction import load_optics
 from edge.synthetic.softwood import BELT_PX, render_board
+from edge.turning import upright
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.inspector import Inspector
-from edge.vision.ops.resample import upright
 
 _LENGTH_MM, _WIDTH_MM = 4500, 150
 _BOARD_SHARE = 0.88  # of the view's width

@@ -95,7 +95,7 @@ def scale_of(args: argparse.Namespace, bgr: "np.ndarray", path: Path) -> Scale:
     require_scale(args)
     if args.mm_per_px:
         return args.mm_per_px
-    from edge.vision.ops.resample import upright
+    from edge.turning import upright
     from edge.vision.outline.edges import board_width_px  # These load numba, which --help need not wait for.
 
     bgr = upright(bgr, args.travel)

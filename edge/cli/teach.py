@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
     log.info("teaching %s", ", ".join(f"{kind} ({detector})" for kind, detector in chosen.items()))
     log.info("on %d pictures; %d more, of other boards, are held out", len(learnt), len(held))
     held = dataset.paste_on_clear_wood(held, held + learnt)
-    before = evaluate.examine(start, held, kinds)
+    before = evaluate.score_recipe(start, held, kinds)
 
     # The folder appears whole or not at all, so that no node ever loads half a recipe.
     with tempfile.TemporaryDirectory(prefix=".teaching-", dir=out.parent) as staging:
@@ -78,8 +78,8 @@ def run(args: argparse.Namespace) -> int:
         path.parent.mkdir()
         recipe_builder.teach_recipe(learnt, chosen, start, method, path)
         taught = load_recipe(path)
-        after = evaluate.examine(taught, held, kinds)
-        rechecked = evaluate.examine(
+        after = evaluate.score_recipe(taught, held, kinds)
+        rechecked = evaluate.score_recipe(
             taught, dataset.paste_on_clear_wood(learnt[:: len(learnt) // _RECHECKED + 1], learnt), kinds
         )
         if held:

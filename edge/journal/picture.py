@@ -5,9 +5,9 @@ import numpy as np
 
 from edge.board import Box, Defect
 from edge.record import Record
+from edge.turning import TURNS_TO_UPRIGHT, turned, turned_point
 
 FINEST_MM_PER_PX = 0.4
-_TURNS = {"down": cv2.ROTATE_90_COUNTERCLOCKWISE, "up": cv2.ROTATE_90_CLOCKWISE, "left": cv2.ROTATE_180}
 
 
 class PagePicture:
@@ -15,7 +15,7 @@ class PagePicture:
 
     def __init__(self, record: Record) -> None:
         self._size_px, (across, along) = record.size_px, record.mm_per_px
-        self.travel = record.travel if record.view == "face" else "right"  # An end face is shown as it is.
+        self.quarter_turns = TURNS_TO_UPRIGHT[record.travel] - 1 if record.view == "face" else 0
         self._scale = (along, across) if record.view == "face" else (across, along)
         if all(record.size_px):
             _, _, self.width, self.height = self.box((0, 0, *record.size_px))
@@ -25,9 +25,8 @@ class PagePicture:
             self.board = 0, 0, self.width, self.height
 
     def point(self, x: float, y: float) -> tuple[float, float]:
-        width, height = self._size_px
-        turned = {"down": (y, width - x), "up": (height - y, x), "right": (x, y), "left": (width - x, height - y)}
-        return turned[self.travel][0] * self._scale[0], turned[self.travel][1] * self._scale[1]
+        x, y = turned_point(x, y, self._size_px, self.quarter_turns)
+        return x * self._scale[0], y * self._scale[1]
 
     def box(self, box_px: Box) -> Box:
         (x0, y0), (x1, y1) = self.point(*box_px[:2]), self.point(*box_px[2:])
@@ -50,8 +49,8 @@ def thumbnail(bgr: np.ndarray, record: Record, longest_px: int = 5000) -> bytes:
         view = PagePicture(Record(status=record.status, size_px=(bgr.shape[1], bgr.shape[0])))
     mm_per_px = max(FINEST_MM_PER_PX, max(view.width, view.height) / longest_px, min(view.width, view.height) / 500)
     size = max(round(view.width / mm_per_px), 1), max(round(view.height / mm_per_px), 1)
-    small = reduce(bgr, size[::-1] if view.travel in ("down", "up") else size)
-    return jpeg(cv2.rotate(small, _TURNS[view.travel]) if view.travel in _TURNS else small)
+    small = reduce(bgr, size[::-1] if view.quarter_turns % 2 else size)
+    return jpeg(turned(small, view.quarter_turns))
 
 
 def reduce(bgr: np.ndarray, size_px: tuple[int, int]) -> np.ndarray:

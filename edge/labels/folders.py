@@ -12,8 +12,7 @@ import numpy as np
 from edge.errors import InputError
 from edge.files.spreadsheet import read_table
 from edge.images import SUFFIXES
-from edge.labels import masks as label_masks
-from edge.labels import shapes
+from edge.labels import masks, shapes
 from edge.labels.labelled import CLEAR, Labelled, LabelledPicture, Legend
 
 NAMES_HELP = "what the labels mean: 1=rot,2=crack for mask values, dry_knot=dead_knot to rename, or vsb for that set's"
@@ -31,11 +30,20 @@ def read_labelled(folder: Path, names: str = "") -> list[LabelledPicture]:
     """The labelled pictures under `folder`, in the order of their names."""
     if not folder.is_dir():
         raise InputError(f"{folder}: not a folder")
-    contents = _Contents(folder, Legend(names))
+    contents = _LabelledFolder(folder, Legend(names))
     if not contents.pictures:
         raise InputError(f"{folder}: no pictures")
-    labellers = contents.masks() or contents.drawings() or contents.boxes() or contents.patches()
-    if not labellers:
+    forms = {
+        "masks": contents.masks,
+        "LabelMe or YOLO files": contents.drawings,
+        "a CSV file of boxes": contents.boxes,
+        "folders of patches": contents.patches,
+    }
+    for form, read in forms.items():
+        if labellers := read():
+            log.info("%s: %d pictures, labelled by %s", folder, len(labellers), form)
+            break
+    else:
         raise InputError(
             f"{folder}: no labels; it needs a masks folder, LabelMe or YOLO files named as the pictures are, "
             "a CSV of boxes, or a folder of patches for each kind and one named clear"
@@ -59,7 +67,7 @@ def _patch(value: int, legend: Legend, bgr: np.ndarray) -> Labelled:
     return Labelled(bgr, np.full(bgr.shape[:2], value, np.uint8), legend.kinds, patch=True)
 
 
-class _Contents:
+class _LabelledFolder:
     def __init__(self, folder: Path, legend: Legend) -> None:
         self.folder, self.legend = folder, legend
         self.files = sorted(
@@ -95,15 +103,15 @@ class _Contents:
 
     def masks(self) -> Labellers:
         if paired := self._paired(self.mask_files):
-            values = label_masks.mask_values(self.legend, self._classes(), self.folder)
-            return {key: partial(label_masks.from_mask, mask, values, self.legend) for key, mask in paired.items()}
+            values = masks.mask_values(self.legend, self._classes(), self.folder)
+            return {key: partial(masks.from_mask, mask, values, self.legend) for key, mask in paired.items()}
         layers: dict[Path, dict[Path, int]] = defaultdict(dict)
         for mask in self.mask_files:
             if picture := self.by_key.get(self._key(mask.parent.parent / mask.name)):
                 layers[picture][mask] = self.legend.value(mask.parent.name, mask.parent)
         if self.mask_files and not layers:
             raise InputError(f"{self.mask_files[0]}: no picture has this mask's name")
-        return {key: partial(label_masks.from_kind_masks, masks, self.legend) for key, masks in layers.items()}
+        return {key: partial(masks.from_kind_masks, paths, self.legend) for key, paths in layers.items()}
 
     def drawings(self) -> Labellers:
         paired = self._paired(self._ending(".json"))

@@ -12,15 +12,17 @@ from edge.board import Scale, Travel
 from edge.errors import InputError
 from edge.images import read_image
 from edge.kinds import NAME_RULE, UNSURE_LABELS, is_kind_name
-from edge.vision.ops.resample import to_working, upright
+from edge.turning import upright
+from edge.vision.ops.resample import to_working
 
 CLEAR = 0
 UNKNOWN = 255  # Nobody said what is there, so it is neither taught nor scored.
 CLEAR_NAMES = ("clear", "sound", "good", "ok", "normal", "background")
 UNKNOWN_NAMES = ("ignore", "unknown")
 
-_VSB_VALUES = "sound_knot dead_knot cracked_knot crack resin pith quartzity knot_hole blue_stain overgrown"
-_VSB = {str(value): name for value, name in enumerate(_VSB_VALUES.split(), 1)}
+_VSB_LABELS = "sound_knot dead_knot cracked_knot crack resin pith quartzity knot_hole blue_stain overgrown"
+VSB_MASK_VALUES = {name: value for value, name in enumerate(_VSB_LABELS.split(), 1)}
+_VSB = {str(value): name for name, value in VSB_MASK_VALUES.items()}
 _VSB |= {"live_knot": "sound_knot", "knot_with_crack": "cracked_knot", "knot_missing": "knot_hole", "marrow": "pith"}
 
 

@@ -12,7 +12,7 @@ from edge.kinds import Kind, kind_named
 
 _Length = Annotated[float, Meta(gt=0, le=1000)]
 _Share = Annotated[float, Meta(gt=0, le=1)]
-_Chance = Annotated[float, Meta(ge=0.15, le=0.9999)]  # Fainter cells are not even listed.
+_Chance = Annotated[float, Meta(ge=0.15, le=0.9999)]  # The network's fainter cells are never searched.
 _Confidence = Annotated[float, Meta(ge=0, le=1)]
 
 

@@ -17,7 +17,7 @@ from edge.simulator.line import InputBoard
 from edge.simulator.virtual_node import moved
 from edge.synthetic.hardwood import render_hardwood
 from edge.synthetic.softwood import RenderedBoard, render_board
-from edge.vision.ops.resample import box_in_picture, upright
+from edge.turning import box_in_picture, upright
 
 LEAST_WIDTH_PX = 16
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from edge.kinds import kind_named
 from edge.labels.labelled import UNKNOWN, Labelled
+from edge.teach.evidence import evidence_of
 from edge.vision.evidence import CELL_PX, PIXEL_MM
 from edge.vision.outline.edges import face_of
 from edge.vision.strip_pipeline import StripPipeline
@@ -26,9 +27,7 @@ def shrink_box_labels(examples: Sequence[Labelled], network: Path | None) -> Ite
             continue
         face, mask = face_of(example.bgr), example.mask.copy()
         grey = cv2.blur(cv2.cvtColor(example.bgr, cv2.COLOR_BGR2GRAY), (3, 3))
-        pipeline.begin(mask.shape[1])
-        pipeline.add(example.bgr, ended=True)
-        logits = pipeline.evidence().networks.get("start") if pipeline.outline() else None
+        logits = evidence_of(example.bgr, pipeline=pipeline).networks.get("start")
         for kind in example.kinds:
             seen, output = np.zeros_like(face), kind_named(kind).group or kind
             if logits and kind_named(kind).thin_or_small and output in logits.outputs:

@@ -14,13 +14,14 @@ from tqdm import tqdm
 from edge.board import MAX_LENGTH_MM, MAX_VIEW_MM, Scale, Travel
 from edge.errors import InputError
 from edge.labels.labelled import CLEAR, Labelled, LabelledPicture
-from edge.vision.ops.resample import upright
+from edge.turning import upright
 
 MIN_DEFECTS, MIN_BOARDS = 3, 2  # of a kind
 _LEAST_MM = 2
-_DRAWS = 200
+_DRAWS = 200  # of random hold-outs, of which the most even is taken
+_NONE_LEFT = 100  # the cost of a hold-out that leaves nothing of a kind to learn from
 _RUNS = 20  # Neighbours in a large folder are often one board under two names, so they are held out together.
-_MOUNT_PX = (44, 110)  # 30 mm of clear wood on every side of a patch: rows, columns
+_MARGIN_PX = (44, 110)  # 30 mm of clear wood on every side of a patch: rows, columns
 
 log = logging.getLogger(__name__)
 
@@ -107,10 +108,10 @@ def hold_out(
 
     def imbalance(held: np.ndarray) -> float:
         shares = counts[held].sum(0) / counts.sum(0)
-        return float(np.abs(shares - share).sum() + (shares == 0).sum() + 100 * (shares == 1).sum())
+        return float(np.abs(shares - share).sum() + (shares == 0).sum() + _NONE_LEFT * (shares == 1).sum())
 
     held = min((rng.permutation(len(groups))[:size] for _ in range(_DRAWS)), key=imbalance)
-    if imbalance(held) >= 100:
+    if imbalance(held) >= _NONE_LEFT:
         raise InputError(f"too few boards to hold out {share:.0%} and still learn every kind; lower --hold-out")
     learnt = [example for n, group in enumerate(groups) if n not in held for example in group]
     return learnt, [example for n in sorted(held) for example in groups[n]]
@@ -120,19 +121,18 @@ def _counts(example: Example, kinds: Sequence[str]) -> list[int]:
     return [int((example.labelled.mask == CLEAR).any()), *(example.defects[kind] for kind in kinds)]
 
 
-def paste_on_clear_wood(examples: Sequence[Example], backs: Sequence[Example]) -> list[Example]:
-    """Each cut-out patch laid on a clear patch of `backs`, so that it can be inspected as a picture is."""
-    clear = [back.labelled.bgr for back in backs if back.labelled.patch and not back.labelled.mask.any()]
+def paste_on_clear_wood(examples: Sequence[Example], backgrounds: Sequence[Example]) -> list[Example]:
+    """Each cut-out patch laid on a clear patch of `backgrounds`, so that it can be inspected as a picture is."""
+    clear = [each.labelled.bgr for each in backgrounds if each.labelled.patch and not each.labelled.mask.any()]
     pictures = []
     for n, example in enumerate(examples):
         patch = example.labelled
         if patch.patch:
-            rows, columns = _MOUNT_PX
+            rows, columns = _MARGIN_PX
             mask = cv2.copyMakeBorder(patch.mask, rows, rows, columns, columns, cv2.BORDER_CONSTANT, value=CLEAR)
-            back = clear[n % len(clear)] if patch.mask.any() else patch.bgr
-            bgr = np.pad(back, ((0, mask.shape[0]), (0, mask.shape[1]), (0, 0)), "symmetric")[
-                : len(mask), : mask.shape[1]
-            ]
+            background = clear[n % len(clear)] if patch.mask.any() else patch.bgr
+            height, width = mask.shape
+            bgr = np.pad(background, ((0, height), (0, width), (0, 0)), "symmetric")[:height, :width]
             bgr[rows:-rows, columns:-columns] = patch.bgr
             example = replace(example, labelled=replace(patch, bgr=bgr.copy(), mask=mask, patch=False))
         pictures.append(example)

@@ -6,9 +6,12 @@ from edge.vision.evidence import CELL_PX, PIXEL_MM, Evidence
 from edge.vision.strip_pipeline import StripPipeline
 
 
-def evidence_of(bgr: np.ndarray, all_wood: bool = False) -> Evidence:
-    """Of a picture at the working scale. Its last rows and columns may be padding."""
-    pipeline = StripPipeline(PIXEL_MM, {})
+def evidence_of(bgr: np.ndarray, all_wood: bool = False, pipeline: StripPipeline | None = None) -> Evidence:
+    """Of a picture at the working scale. Its last rows and columns may be padding.
+
+    Give a `pipeline` to have its networks run. The evidence then lasts only until its next picture.
+    """
+    pipeline = pipeline or StripPipeline(PIXEL_MM, {})
     pipeline.begin(bgr.shape[1])
     pipeline.add(bgr, ended=True)
     if all_wood or pipeline.outline() is None:

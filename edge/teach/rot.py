@@ -28,6 +28,8 @@ GREYEST_PERCENT = 12  # of rot's cells. Nobody labels the grey stripes, and the 
 _WINDOWS_MM = ((8, 35), (5, 14))
 _SPECKLE_PERCENTILES = (90, 93, 95, 97, 99)  # of sound wood
 _TUNED_ON, _SHOWN = 100, 1000  # pictures
+_ROT_SHARE, _SOUND_SHARE = 0.4, 0.95  # of a candidate, for it to be taught as rot or as sound
+_MAX_RULES = 400
 _MISS_COST = 20  # in false candidates, most of which the rules will turn down
 
 
@@ -79,8 +81,8 @@ def measured(
         if candidates := list(rot_candidates(settings, evidence, rot_votes(settings, evidence, brown), grey)):
             own, sound = _cells_of(picture, kind, evidence)
             for patch, measures in candidates:
-                is_rot = own[patch.cells][patch.inside].mean() >= 0.4
-                if is_rot or sound[patch.cells][patch.inside].mean() >= 0.95:
+                is_rot = own[patch.cells][patch.inside].mean() >= _ROT_SHARE
+                if is_rot or sound[patch.cells][patch.inside].mean() >= _SOUND_SHARE:
                     rows.append(measures)
                     answers.append(is_rot)
     return np.reshape(rows, (-1, len(MEASURES))), np.array(answers, bool)
@@ -88,7 +90,7 @@ def measured(
 
 def teach_rules(measures: np.ndarray, is_rot: np.ndarray) -> Classifier:
     """With no candidate of one class there is nothing to weigh, and every candidate is called rot."""
-    rounds = min(is_rot.sum(), (~is_rot).sum(), 400)
+    rounds = min(is_rot.sum(), (~is_rot).sum(), _MAX_RULES)
     rules = boost(measures, is_rot, rounds=rounds, learner="stumps", rng=np.random.default_rng(0)) if rounds else None
     return rules if rules and rules.stumps else Classifier((Stump(MEASURES.index("area"), 0.0, -1.0),))
 

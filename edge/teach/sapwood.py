@@ -13,18 +13,18 @@ from edge.labels.labelled import Labelled
 from edge.recipe.detectors import SapwoodSettings
 from edge.teach.evidence import evidence_of
 from edge.vision.detectors.sapwood.features import TILE_CELLS, Topology, describe
-from edge.vision.detectors.sapwood.model import VERSION, Lvq, Mlp, SapwoodModel, distances2, save_model
+from edge.vision.detectors.sapwood.model import VERSION, Lvq, Mlp, SapwoodModel, save_model, squared_distances
 from edge.vision.evidence import CELL_PX
 
 Learner = Literal["mlp", "lvq"]
 
 _MIN_TILES = 20  # of each class
 _TILES_A_PICTURE = 4000  # of each class
-# Lessons are varied by so much, or one board's exact shade would be learnt.
+# Samples are varied by so much, or one board's exact shade would be learnt.
 _LAMP, _TINT, _SHEEN, _SWAPPED = 0.02, 0.01, 0.04, 0.05
 _HSV_RANGE = np.array([360, 1, 1], np.float32)
-_RATIO = 3  # lessons of other wood to one of sapwood, however much of each is labelled
-_LESSONS, _STEPS, _BATCH = 100_000, 5000, 256
+_RATIO = 3  # samples of other wood to one of sapwood, however much of each is labelled
+_SAMPLES, _STEPS, _BATCH = 100_000, 5000, 256
 _NEURONS, _PROTOTYPES = 32, 16
 
 
@@ -58,14 +58,14 @@ def _share(pixels: np.ndarray, face: np.ndarray, on_face: np.ndarray) -> np.ndar
 
 def fit(own: np.ndarray, other: np.ndarray, topology: Topology, learner: Learner, rng: Generator) -> SapwoodModel:
     """From the inputs of sapwood's tiles, and of the others."""
-    count = _LESSONS // (1 + _RATIO)
-    inputs = np.concatenate([rng.choice(own, count), rng.choice(other, _LESSONS - count)])
+    count = _SAMPLES // (1 + _RATIO)
+    inputs = np.concatenate([rng.choice(own, count), rng.choice(other, _SAMPLES - count)])
     _vary(inputs, topology, rng)
     mean, scale = inputs.mean(axis=0), 1 / (inputs.std(axis=0) + 0.01)
     if learner == "lvq":
         # LVQ cannot learn which inputs matter. Left alone, the peaks' noisy heights swamp their levels.
         scale *= np.abs(inputs[:count].mean(axis=0) - mean) * scale
-    inputs, is_own = (inputs - mean) * scale, np.arange(_LESSONS) < count
+    inputs, is_own = (inputs - mean) * scale, np.arange(_SAMPLES) < count
     network = _fit_mlp(inputs, is_own, rng) if learner == "mlp" else _fit_lvq(inputs, is_own, rng)
     return SapwoodModel(VERSION, topology, _listed(mean), _listed(scale), network)
 
@@ -114,7 +114,7 @@ def _fit_lvq(inputs: np.ndarray, is_own: np.ndarray, rng: Generator) -> Lvq:
     owned, one_hot = np.arange(len(prototypes)) < _PROTOTYPES, np.eye(len(prototypes), dtype=np.float32)
     for step in range(_STEPS):
         batch = rng.integers(len(inputs), size=_BATCH)
-        apart, alike = distances2(inputs[batch], prototypes), is_own[batch, None] == owned
+        apart, alike = squared_distances(inputs[batch], prototypes), is_own[batch, None] == owned
         right, wrong = np.where(alike, apart, np.inf), np.where(alike, np.inf, apart)
         to_right, to_wrong = right.min(axis=1, keepdims=True), wrong.min(axis=1, keepdims=True)
         total = to_right + to_wrong + 1e-6

@@ -12,11 +12,14 @@ import numpy as np
 from tqdm import tqdm
 
 from edge.images import read_image, read_mask
+from edge.kinds import KNOTS
+from edge.labels.labelled import VSB_MASK_VALUES
 from edge.teach.cubes import SAMPLES_A_CLASS, teach_cube
 from edge.vision.evidence import CELL_PX
 from edge.vision.ops.cube import save_cube
 
-MASK_VALUES = {"blue_stain": (9,), "knot": (1, 2, 3, 8), "pith": (6,), "resin": (5,)}
+_LABELS = {"blue_stain": ("blue_stain",), "knot": (*KNOTS, "cracked_knot"), "pith": ("pith",), "resin": ("resin",)}
+MASK_VALUES = {kind: [VSB_MASK_VALUES[label] for label in labels] for kind, labels in _LABELS.items()}
 RATIOS = {"blue_stain": 8.0, "knot": 2.0, "pith": 2.0, "resin": 2.0}  # Shaded clear wood has the colour of stain.
 BELT_RED = 64  # The belt is darker than this and clear wood is brighter.
 CLEAR_CELLS_A_FRAME = 16

@@ -45,7 +45,7 @@ def teach_window(
     bits: int,
     seed: int,
 ) -> WindowSettings:
-    """Colours come from `examples`. `pictures` are the same, with any patches mounted."""
+    """Colours come from `examples`. `pictures` are the same, with any patches pasted on clear wood."""
     own, other = colours(examples, kind, seed)
     if min(len(own), len(other)) < FOLDS:
         raise InputError(f"{kind}: its labels, or the clear wood, cover next to none of a board; check the scale")

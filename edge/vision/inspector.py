@@ -9,10 +9,10 @@ import numpy as np
 from edge.board import MAX_LENGTH_MM, MAX_VIEW_MM, Box, Defect, Inspection, Scale, Status, Travel
 from edge.errors import InputError
 from edge.recipe import Recipe, load_recipe
+from edge.turning import box_in_picture, upright
 from edge.vision.detectors.loading import load_finder
 from edge.vision.detectors.trace import trace_crack
 from edge.vision.evidence import CELL_PX, Mark
-from edge.vision.ops.resample import box_in_picture, upright
 from edge.vision.outline.edges import Outline, wood_rows
 from edge.vision.outline.missing_wood import with_missing_wood
 from edge.vision.outline.picture_quality import doubt, stretches

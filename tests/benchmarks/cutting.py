@@ -5,21 +5,12 @@ import time
 import numpy as np
 from msgspec.structs import replace
 
-from edge.board import Defect
 from edge.cutting.optimiser import plan, warm_up
 from edge.recipe import load_recipe
+from tests.support.defects import random_defects
 
 BOARDS = 40
 SIZES = ((2000, 10), (20_000, 100), (5400, 10), (5400, 100), (5400, 1000))  # mm, defects
-
-
-def random_defects(rng, length_mm, count):
-    defects = []
-    for kind in rng.choice(["sound_knot"] * 4 + ["dead_knot"] * 2 + ["crack", "resin", "pith", "blue_stain"], count):
-        across = rng.gamma(3, 4)
-        along, y = across if "knot" in kind else rng.gamma(2, 25), rng.uniform(0, length_mm)
-        defects.append(Defect(str(kind), (10.0, y, 10 + across, y + along), across * along / 2, 1.0))
-    return defects
 
 
 def main():

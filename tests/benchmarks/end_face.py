@@ -1,37 +1,14 @@
 """Pith error and time on real and rendered end faces: python -m tests.benchmarks.end_face"""
 
-import csv
 import time
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from edge.synthetic.end_face import END_PIXEL_MM, render_end
 from edge.vision.end_face.pith import find_pith
-
-OAK_MM = (0.5, 0.5)
-
-
-def oak_ends(shared):
-    folder = shared / "data/oak/ends"
-    for row in csv.DictReader((folder / "pith.csv").read_text().splitlines()):
-        yield cv2.imread(str(folder / row["image"])), np.array([int(row["x"]), int(row["y"])])
-
-
-def boards_beside(bgr, pith_px, gap_px):
-    """Boards of up to 150 x 50 mm from above, below and right of the pith, and where it is from each."""
-    x, y = pith_px
-    for x0, y0, x1, y1 in (
-        (max(x - 150, 0), y - gap_px - 100, x + 150, y - gap_px),
-        (max(x - 150, 0), y + gap_px, x + 150, y + gap_px + 100),
-        (x + gap_px, y - 150, x + gap_px + 100, y + 150),
-    ):
-        yield np.pad(bgr[y0:y1, x0:x1], ((20, 20), (20, 20), (0, 0))), pith_px - (x0 - 20, y0 - 20)
-
-
-def error(found, truth):
-    return np.inf if found is None else float(np.hypot(*np.subtract(found, truth)))
+from tests.support.end_faces import END_PIXEL_MM, render_end
+from tests.support.oak_ends import OAK_MM, boards_beside, error, oak_ends
 
 
 def summary(errors):

@@ -8,14 +8,11 @@ The clock is simulated and bytes take their real time, so the figures do not dep
 import tempfile
 from pathlib import Path
 
-from edge.simulator.line import Layout
 from edge.simulator.virtual_node import SPEED_MM_S
+from tests.support.bus_layouts import BUS, HANDING_OVER
 from tests.support.lines import run_line, short_boards
 
 BOARDS = 100
-BUS = Layout(nodes=3, protocol="modbus", baud=19_200, parity="even", shared_bus=True, deadline_mm=3000, step_s=0.002)
-# Pages of defects take their time, so the saws and nodes stand further apart.
-HANDING_OVER = BUS._replace(hand_over=True, deadline_mm=4000, node_spacing_mm=8000)
 
 
 def boards_a_minute(layout):

@@ -14,8 +14,8 @@ from edge.journal.store import read_journal
 from edge.journal.writer import Journal
 from edge.recipe import load_recipe
 from edge.record import Record
-from tests.benchmarks.cutting import random_defects
 from tests.support.browser import HOSTILE, open_page
+from tests.support.defects import random_defects
 
 BOARDS, REFUSED, DROPPED = 60, (5, 25), (7,)
 SIX_O_CLOCK = datetime(2027, 1, 31, 6).timestamp()

@@ -5,7 +5,7 @@ import pytest
 from edge.board import Defect
 from edge.journal.picture import PagePicture, thumbnail
 from edge.record import Record
-from edge.vision.ops.resample import box_in_picture
+from edge.turning import box_in_picture
 
 TURNS = {"down": 0, "right": 1, "up": 2, "left": 3}
 

@@ -19,12 +19,12 @@ from edge.scan.events import Sensed
 from edge.scan.settings import BeltSettings, CameraSettings
 from edge.simulator.cable import Plug
 from edge.simulator.conveyor import Conveyor
-from edge.synthetic.end_face import END_PIXEL_MM, render_end
 from edge.synthetic.softwood import render_board
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.inspector import Inspector
 from firmware_io import commands as c
 from firmware_io.cameras.frame import Frame
+from tests.support.end_faces import END_PIXEL_MM, render_end
 from tests.support.node_rig import RECIPES, SETTINGS
 
 STILL = BeltSettings(source="speed", speed_mm_s=0)

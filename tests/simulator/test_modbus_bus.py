@@ -1,7 +1,7 @@
 """Three nodes on one simulated RS-485 bus at 19,200 baud, where each byte takes its real time."""
 
 from edge.simulator.faults import FAULTS
-from tests.benchmarks.modbus_bus import BUS, HANDING_OVER
+from tests.support.bus_layouts import BUS, HANDING_OVER
 from tests.support.lines import check_promise, run_line
 
 

@@ -1,4 +1,4 @@
-from tests.benchmarks.rendered import clear_boards, usual_boards
+from tests.support.rendered_scores import clear_boards, usual_boards
 
 
 def test_natural_figure_is_not_cut_out():

@@ -9,7 +9,7 @@ from edge.synthetic.softwood import render_board
 from edge.teach import rot
 from edge.teach.evidence import evidence_of
 from edge.vision.detectors.loading import load_finder
-from tests.benchmarks.rot import oak_left_out, tally
+from tests.support.rot_scores import oak_left_out, tally
 
 
 @pytest.fixture(autouse=True)

@@ -6,7 +6,7 @@ from edge.labels.labelled import Labelled
 from edge.teach.hardwood import labelled_hardwood
 from edge.teach.sapwood import fit, labelled_tiles, teach_sapwood
 from edge.vision.detectors.sapwood.features import Topology
-from tests.benchmarks.sapwood import judge, lamella
+from tests.support.sapwood_scores import judge, lamella
 
 
 def test_the_best_topology_finds_nine_regions_in_ten_and_nothing_false():

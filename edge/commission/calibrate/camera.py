@@ -13,7 +13,7 @@ from edge.errors import InputError
 from edge.scan.optics.calibration import CLIPPED_LEVEL, FLAT_CELLS, MAX_GAIN, Calibration
 from edge.scan.optics.drift import measure_tag
 from edge.scan.settings import CameraSettings
-from edge.vision.ops.resample import box_in_picture, upright
+from edge.turning import box_in_picture, upright
 
 MAX_ERROR_MM, MAX_RMS_MM = 1.0, 0.25
 _MIN_CORNERS = 12

@@ -54,7 +54,7 @@ def _judge(request: PlanRequest) -> Verdict:
         if not other or (other.board_id, other.lead_mm, other.view) != (*key, view) or not other.goes_with(found):
             return Verdict(Withheld.WRONG_HAND_OVER, defects)
         if view == "end":
-            defects = reread_cracks(defects, other.pith_mm, found.length_mm, found.width_mm)
+            defects = reread_cracks(defects, other.pith_mm, found.width_mm)
         else:
             defects += other.seen_from_behind(found.length_mm)
     cuts = plan(defects, found.length_mm, found.width_mm, recipe, fence_at_trailing_end=settings.zero == "trailing")

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from edge.board import Travel
-from edge.vision.ops.resample import upright
+from edge.turning import upright
 
 SAMPLE_PX = 64
 _MEMORY_FRAMES = 60

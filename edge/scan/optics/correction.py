@@ -15,7 +15,7 @@ from edge.board import Scale, Travel
 from edge.errors import InputError
 from edge.scan.optics.calibration import FLAT_CELLS, Calibration, load_calibration
 from edge.scan.settings import MAX_THICKNESS_MM, CameraSettings
-from edge.vision.ops.resample import upright
+from edge.turning import upright, upright_rows
 
 _MIN_WIDTH_PX = 16
 _CACHED_THICKNESSES = 3
@@ -37,18 +37,7 @@ class Optics:
 
     def rows(self, pixels: np.ndarray, first: int, end: int, thickness_mm: float) -> np.ndarray:
         middle = self.height(pixels, thickness_mm) // 2
-        wanted = slice(middle + first, middle + end)
-        # Cut before turning, which copies.
-        match self._travel:
-            case "down":
-                part = pixels[wanted]
-            case "up":
-                part = pixels[::-1][wanted][::-1]
-            case "right":
-                part = pixels[:, wanted]
-            case "left":
-                part = pixels[:, ::-1][:, wanted][:, ::-1]
-        part = upright(part, self._travel)
+        part = upright_rows(pixels, self._travel, slice(middle + first, middle + end))
         return part[:, self._columns(part.shape[1])]
 
     def _columns(self, width_px: int) -> slice:

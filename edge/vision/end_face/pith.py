@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from edge.board import MAX_VIEW_MM, BoxPx, Scale, Status
 from edge.errors import InputError
-from edge.vision.end_face.ring_vote import WINDOW_PX, collect, elect
+from edge.vision.end_face.ring_vote import WINDOW_PX, best_centre, ring_directions
 from edge.vision.ops.integral import integral
 from edge.vision.outline.edges import face_of
 
@@ -15,8 +15,10 @@ _COARSEST_MM = 1.0  # Rings of 2 mm are lost beyond this.
 _FARTHEST_MM = 200  # outside the board; the rings of a pith beyond that are too straight to tell
 _MAX_WINDOWS = 1500
 _MIN_WINDOWS = 8
-_MIN_VOTE = 0.2
-_NEAR_PX = 50
+_MIN_VOTE = 0.2  # 0 is chance, and 1 is a clear ring in every window
+_COARSE_STEPS, _FINE_STEPS = 32, 8  # of the first grid of centres to each side, and of the second to one of those
+_NEAR_GRID_PX, _INNER_GRID_PX = (100, 5), (10, 1)  # the reach and step of the last two grids
+_NEAR_PX = 50  # Rings farther than this from a centre count for less.
 _INNER_PX = 70  # So far round the pith, windows are taken again and closer together.
 _DOT_PX = 5
 _DOT_REACH_PX = 4
@@ -65,26 +67,26 @@ def find_pith(bgr: np.ndarray, mm_per_px: Scale) -> EndFace:
 
 
 def _rings_centre(grey: np.ndarray, face: np.ndarray) -> np.ndarray | None:
-    ballots = collect(grey, face, max(WINDOW_PX // 3, round((face.sum() / _MAX_WINDOWS) ** 0.5)))
-    places_px = ballots.places_px
+    directions = ring_directions(grey, face, max(WINDOW_PX // 3, round((face.sum() / _MAX_WINDOWS) ** 0.5)))
+    places_px = directions.places_px
     if len(places_px) < _MIN_WINDOWS:
         return None
     low, high = places_px.min(axis=0), places_px.max(axis=0)
     reach_px = float((high - low).max()) / 2 + _FARTHEST_MM / _PIXEL_MM
-    step_px = reach_px / 32
-    centre, _ = elect(ballots, (low + high) / 2, reach_px, step_px, near_px=reach_px)
+    step_px = reach_px / _COARSE_STEPS
+    centre, _ = best_centre(directions, (low + high) / 2, reach_px, step_px, near_px=reach_px)
     if np.abs(centre - (low + high) / 2).max() > reach_px - 1.5 * step_px:
         return None  # straight lines: saw marks, or the side of a board
-    centre, vote = elect(ballots, centre, 1.5 * step_px, step_px / 8, near_px=reach_px)
+    centre, vote = best_centre(directions, centre, 1.5 * step_px, step_px / _FINE_STEPS, near_px=reach_px)
     # A tree grows unevenly, so its outer rings are off centre: only the inner ones tell where the pith is.
     if np.hypot(*(places_px - centre).T).min() < WINDOW_PX:
-        centre, vote = elect(ballots, centre, 100, 5, _NEAR_PX)
+        centre, vote = best_centre(directions, centre, *_NEAR_GRID_PX, _NEAR_PX)
     if np.hypot(*(places_px - centre).T).min() < WINDOW_PX:
         corner = np.maximum(centre - _INNER_PX, 0).astype(int)
         inner = tuple(slice(start, start + 2 * _INNER_PX) for start in corner[::-1])
-        close = collect(grey[inner], face[inner], WINDOW_PX // 4)
+        close = ring_directions(grey[inner], face[inner], WINDOW_PX // 4)
         if len(close.places_px) >= _MIN_WINDOWS:
-            centre = corner + elect(close, centre - corner, 10, 1, _NEAR_PX)[0]
+            centre = corner + best_centre(close, centre - corner, *_INNER_GRID_PX, _NEAR_PX)[0]
     return centre if vote >= _MIN_VOTE else None
 
 

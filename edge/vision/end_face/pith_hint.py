@@ -4,7 +4,6 @@ Pith is graded more kindly than a long crack, and cracks often start at the pith
 """
 
 from collections.abc import Iterable
-from typing import Literal
 
 from msgspec.structs import replace
 
@@ -18,22 +17,19 @@ _ALONG_MM = 500  # The pith wanders, so an end says little about wood farther fr
 def reread_cracks(
     defects: Iterable[Defect],
     pith_mm: tuple[float, float] | None,
-    length_mm: float,
     width_mm: float,
-    end: Literal["leading", "trailing"] = "leading",
 ) -> tuple[Defect, ...]:
-    """`defects` of a face of the given size, with any crack that runs along the pith near that `end` made pith.
+    """`defects` of a face so wide, with any crack that runs along the pith near its leading end made pith.
 
-    `pith_mm` is `EndFace.pith_mm`, from a camera that looks at the end with this face uppermost.
+    `pith_mm` is `EndFace.pith_mm`, from a camera that looks at that end with this face uppermost.
     """
     if pith_mm is None or not abs(pith_mm[1]) <= _DEPTH_MM:
         return tuple(defects)
     # Seen from the front, the board's left edge is on the right.
-    across_mm = width_mm - pith_mm[0] if end == "leading" else pith_mm[0]
+    across_mm = width_mm - pith_mm[0]
 
     def on_pith(crack: Defect) -> bool:
-        x0, y0, x1, y1 = crack.box_mm
-        from_end_mm = y0 if end == "leading" else length_mm - y1
+        x0, from_end_mm, x1, _ = crack.box_mm
         return across_mm - _ACROSS_MM <= x0 and x1 <= across_mm + _ACROSS_MM and from_end_mm <= _ALONG_MM
 
     return tuple(replace(d, kind="pith") if d.kind == "crack" and on_pith(d) else d for d in defects)

@@ -24,6 +24,11 @@ FEATURES = (
 )
 CUBE_COUNT, CUBE_BITS = 4, 6
 _REACH_PX = 4  # the widest valley's
+# The rows of the scratch array. Five of figures along each column of pixels come first, and then five across.
+_ACROSS_ROW, _PADDED_ROW, _DARKEST_ROW, _SUMS_ROW, _GREY_ROW = 5, 10, 11, 12, 13
+_GREY_WORDS = 4  # of four features each. One word of colour and one of cube votes follow them.
+_CELL_WORDS = len(FEATURES) // 4
+_CELL_BYTES = 3 * CELL_PX  # in one row of BGR pixels
 
 
 def pack_cubes(cubes: Sequence[np.ndarray]) -> np.ndarray:
@@ -35,7 +40,7 @@ def pack_cubes(cubes: Sequence[np.ndarray]) -> np.ndarray:
 
 def scratch_for(width_px: int) -> np.ndarray:
     """Working rows for `describe_cells`."""
-    return np.zeros((32, 3 * width_px + 64), uint16)
+    return np.zeros((_GREY_ROW + _GREY_WORDS, 3 * width_px + 64), uint16)
 
 
 def features_of(pixels: np.ndarray, cubes: np.ndarray) -> np.ndarray:
@@ -176,27 +181,28 @@ def describe_cells(
     """Fill `colour` and `features`, a row for each four rows of pixels."""
     count = colour.shape[1]
     rows = pixels.reshape(len(pixels), -1)
-    columns, words, sums = scratch.view(uint8), scratch.view(uint32), scratch[12]
-    darkest, grey_words = columns[11], words[13:17]
+    columns, words, sums = scratch.view(uint8), scratch.view(uint32), scratch[_SUMS_ROW]
+    darkest, grey_words = columns[_DARKEST_ROW], words[_GREY_ROW : _GREY_ROW + _GREY_WORDS]
     edge_words = edges.view(uint32)
     out = features.reshape(len(features), -1).view(uint32)
     for y in range(len(colour)):
         top, bottom = y * CELL_PX, (y + 1) * CELL_PX
         _along(grey[top:bottom], columns)
-        _across(grey[top:bottom], columns[10], columns[5:])
+        _across(grey[top:bottom], columns[_PADDED_ROW], columns[_ACROSS_ROW:])
         _grey_words(words, edge_words[top:bottom], grey_words)
         _colour_columns(rows[top:bottom], sums, darkest)
         means, row = colour[y], out[y]
         for x in range(count):
-            blue, green, red = int32(sums[12 * x]), int32(sums[12 * x + 1]), int32(sums[12 * x + 2])
+            at, first_word = _CELL_BYTES * x, _CELL_WORDS * x
+            blue, green, red = int32(sums[at]), int32(sums[at + 1]), int32(sums[at + 2])
             b, g, r = (blue + 8) >> 4, (green + 8) >> 4, (red + 8) >> 4
             means[x, 0], means[x, 1], means[x, 2] = b, g, r
-            for word in range(4):
-                row[6 * x + word] = grey_words[word, x]
-            row[6 * x + 4] = _pack(
+            for word in range(_GREY_WORDS):
+                row[first_word + word] = grey_words[word, x]
+            row[first_word + _GREY_WORDS] = _pack(
                 32 + (3 * (red - green) >> 6),
                 24 + (3 * (green - blue) >> 6),
-                r - int32(darkest[12 * x + 2]),
-                b - int32(darkest[12 * x]),
+                r - int32(darkest[at + 2]),
+                b - int32(darkest[at]),
             )
-            row[6 * x + 5] = cubes[uint32((r >> 2) << 12 | (g >> 2) << 6 | b >> 2)]
+            row[first_word + _GREY_WORDS + 1] = cubes[uint32((r >> 2) << 12 | (g >> 2) << 6 | b >> 2)]

@@ -12,6 +12,7 @@ from numpy import uint8, uint32, uint64
 
 from edge.compiled import kernel
 from edge.errors import InputError
+from edge.files.versions import check_version
 
 MAGIC = b"sawline cube"
 VERSION = 1
@@ -35,8 +36,7 @@ def load_cube(path: Path) -> np.ndarray:
     if magic != MAGIC or len(header) < 2:
         raise InputError(f"{path}: not a cube file")
     version, bits = header
-    if version != VERSION:
-        raise InputError(f"{path}: cube format {version}, but this sawline reads format {VERSION}")
+    check_version(path, "cube", version, VERSION)
     damaged = InputError(f"{path}: the cube is damaged or cut off; copy or teach it again")
     if not 1 <= bits <= 8:
         raise damaged

@@ -10,7 +10,10 @@ from edge.compiled import kernel
 
 
 def integral(values: np.ndarray, step: int = 1, out: np.ndarray | None = None) -> np.ndarray:
-    """The sum of the uint8 `values` above and left of every `step`th corner. Row 0 and column 0 are zero."""
+    """The sum of the uint8 `values` above and left of every `step`th corner. Row 0 and column 0 are zero.
+
+    Detectors scan cells, with a step of 1. A larger step gives the thesis's scan of single pixels, for its benchmark.
+    """
     shape = (len(values) // step + 1, values.shape[1] // step + 1)
     out = np.empty(shape, uint32) if out is None else out
     if values.dtype != np.uint8 or out.dtype != uint32 or out.shape != shape:

@@ -1,37 +1,14 @@
-"""Brings a picture of any scale and direction to the working scale, whole or strip by strip."""
+"""Brings a picture of any scale to the working scale, whole or strip by strip."""
 
-import cv2
 import numpy as np
 from numpy import uint8, uint16, uint32, uint64
 
-from edge.board import Box, BoxPx, Scale, Travel
+from edge.board import Scale
 from edge.compiled import kernel
 from edge.vision.evidence import PIXEL_MM
 
 _SAME = 0.005  # A scale this near the working one is used as it is: resampling would only blur it.
-_TURNS = {"up": cv2.ROTATE_180, "right": cv2.ROTATE_90_CLOCKWISE, "left": cv2.ROTATE_90_COUNTERCLOCKWISE}
 _UNIT = 256  # the sum of one pixel's weights
-
-
-def upright(picture: np.ndarray, travel: Travel) -> np.ndarray:
-    """The picture turned so that the board's leading end is at the top."""
-    return picture if travel == "down" else cv2.rotate(picture, _TURNS[travel])
-
-
-def box_in_picture(box: Box, upright_size_px: tuple[int, int], travel: Travel) -> BoxPx:
-    """Where a box of the upright picture lies in the picture as it was given."""
-    width, height = upright_size_px
-    x0, y0 = min(max(round(box[0]), 0), width - 1), min(max(round(box[1]), 0), height - 1)
-    x1, y1 = min(max(round(box[2]), x0 + 1), width), min(max(round(box[3]), y0 + 1), height)
-    match travel:
-        case "down":
-            return x0, y0, x1, y1
-        case "up":
-            return width - x1, height - y1, width - x0, height - y0
-        case "right":
-            return y0, width - x1, y1, width - x0
-        case "left":
-            return height - y1, x0, height - y0, x1
 
 
 def to_working(bgr: np.ndarray, mm_per_px: Scale) -> np.ndarray:

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from edge.board import Status
 from edge.errors import InputError
-from edge.synthetic.end_face import END_MARGIN_PX, END_PIXEL_MM, render_end
 from edge.synthetic.softwood import render_board
 from edge.vision.end_face.pith import find_pith
-from tests.benchmarks.end_face import OAK_MM, boards_beside, error, oak_ends
+from tests.support.end_faces import END_MARGIN_PX, END_PIXEL_MM, render_end
+from tests.support.oak_ends import OAK_MM, boards_beside, error, oak_ends
 
 SCALE = (END_PIXEL_MM, END_PIXEL_MM)
 

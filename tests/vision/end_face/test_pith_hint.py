@@ -4,15 +4,14 @@ from edge.board import Defect
 from edge.vision.end_face.pith_hint import reread_cracks
 
 
-def kind_after(pith_mm, box_mm=(48, 20, 53, 700), kind="crack", end="leading"):
-    (defect,) = reread_cracks([Defect(kind, box_mm, 100, 0.9)], pith_mm, 4000, 150, end)
+def kind_after(pith_mm, box_mm=(48, 20, 53, 700), kind="crack"):
+    (defect,) = reread_cracks([Defect(kind, box_mm, 100, 0.9)], pith_mm, 150)
     assert defect.box_mm == box_mm
     return defect.kind
 
 
 def test_a_line_where_the_pith_meets_the_face_is_pith():
     assert kind_after((100, 1)) == "pith"
-    assert kind_after((50, -2), (48, 3200, 53, 3950), end="trailing") == "pith"
 
 
 @pytest.mark.parametrize("pith_mm", [None, (50, 1), (100, 12), (100, -12), (85, 0), (100, float("nan"))])

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edge.turning import box_in_picture, upright
 from edge.vision.evidence import PIXEL_MM
-from edge.vision.ops.resample import Resampler, box_in_picture, to_working, upright
+from edge.vision.ops.resample import Resampler, to_working
 
 scales = st.floats(0.05, 1.5)
 

@@ -22,7 +22,9 @@ MEASURES = (
     "along_to_across",
 )
 MARGIN_CELLS = (4, 16)  # the clear wood that a patch is compared with: rows, columns
-_ROUGH_STEP = 0.06
+_ROUGH_STEP = 0.06  # A step in brightness over this share of it counts as rough.
+_MAX_LIGHT_STEP, _MAX_HUE_STEP = 0.3, 0.15  # Steps are capped, or one knot would outweigh the rest.
+_DARK_NOISE = 128  # added to a cell's summed brightness, so that noise in the dark is not taken for speckle
 
 
 def speckle(grey: np.ndarray) -> np.ndarray:
@@ -62,7 +64,7 @@ def _speckle(padded: np.ndarray, out: np.ndarray) -> None:
                 rising[x] += abs(int16(int16(above[x + 2]) - int16(below[x])))
         for x in range(out.shape[1]):
             least = min(_cell(across, x), _cell(along, x), _cell(falling, x), _cell(rising, x))
-            out[cell_y, x] = min(np.float32(1000 * least) / np.float32(_cell(light, x) + 128), 255)  # Dark is noisy.
+            out[cell_y, x] = min(np.float32(1000 * least) / np.float32(_cell(light, x) + _DARK_NOISE), 255)
 
 
 @kernel
@@ -115,9 +117,9 @@ def _measure(
                 )
                 scale = np.float32(1) / here
                 for n in range(6):
-                    sums[n] += min(abs(steps[n]) * scale, 0.3)  # capped, or one knot would outweigh the rest
-                sums[6] += min(abs(hue[y + 2, x] - hue[y - 1, x]), 0.15)
-                sums[7] += min(abs(hue[y, x + 2] - hue[y, x - 1]), 0.15)
+                    sums[n] += min(abs(steps[n]) * scale, _MAX_LIGHT_STEP)
+                sums[6] += min(abs(hue[y + 2, x] - hue[y - 1, x]), _MAX_HUE_STEP)
+                sums[7] += min(abs(hue[y, x + 2] - hue[y, x - 1]), _MAX_HUE_STEP)
                 sums[8] += abs(steps[1]) * scale > _ROUGH_STEP
                 counted[z] += 1
 

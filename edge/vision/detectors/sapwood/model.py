@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from edge.errors import InputError
+from edge.files.versions import check_version
 from edge.vision.detectors.sapwood.features import Topology
 
 VERSION = 1
@@ -36,14 +37,16 @@ class Lvq(Struct, frozen=True, forbid_unknown_fields=True, tag="lvq"):
     heartwood: Matrix
 
     def chance(self, inputs: np.ndarray) -> np.ndarray:
-        to_sap, to_heart = (distances2(inputs, _array(each)).min(axis=1) for each in (self.sapwood, self.heartwood))
+        to_sap, to_heart = (
+            squared_distances(inputs, _array(each)).min(axis=1) for each in (self.sapwood, self.heartwood)
+        )
         return to_heart**2 / (to_sap**2 + to_heart**2 + 1e-12)
 
 
 class SapwoodModel(Struct, frozen=True, forbid_unknown_fields=True):
     version: int
     topology: Topology
-    mean: Vector  # of each input over the lesson
+    mean: Vector  # of each input over the training samples
     scale: Vector
     network: Mlp | Lvq
 
@@ -56,8 +59,8 @@ class _Versioned(Struct):
     version: int
 
 
-def distances2(inputs: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
-    """Squared, from each input to each prototype."""
+def squared_distances(inputs: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
+    """From each input to each prototype."""
     squares = np.einsum("ij,ij->i", inputs, inputs)[:, None] + np.einsum("ij,ij->i", prototypes, prototypes)
     return np.maximum(squares - 2 * inputs @ prototypes.T, 0)
 
@@ -77,13 +80,13 @@ def load_model(path: Path) -> SapwoodModel:
         text = stream.decompress(path.read_bytes(), _MAX_BYTES)
         if not stream.eof:
             raise ValueError("cut short, or too long")
-        version = msgspec.json.decode(text, type=_Versioned).version
-        if version == VERSION:
-            model = msgspec.json.decode(text, type=SapwoodModel)
-            model.chance(np.zeros((1, model.topology.inputs), np.float32))  # Its arrays must fit one another.
-            return model
+        check_version(path, "sapwood", msgspec.json.decode(text, type=_Versioned).version, VERSION)
+        model = msgspec.json.decode(text, type=SapwoodModel)
+        model.chance(np.zeros((1, model.topology.inputs), np.float32))  # Its arrays must fit one another.
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except (zlib.error, msgspec.DecodeError, ValueError) as error:
         raise InputError(f"{path}: damaged, or not a sapwood model") from error
-    raise InputError(f"{path}: sapwood format {version}, and this sawline reads format {VERSION}")
+    return model

@@ -16,7 +16,7 @@ from edge.vision.evidence import PIXEL_MM
 from edge.vision.inspector import Inspector
 from edge.vision.ops.classifier import Classifier, Stump
 from edge.vision.ops.cube import save_cube
-from tests.benchmarks.rot import on_frames
+from tests.support.rot_scores import on_frames
 
 
 def test_painted_rot_is_found_on_unseen_wood_and_little_else(shared):

@@ -8,7 +8,7 @@ from edge.synthetic.softwood import render_board
 from edge.teach.evidence import evidence_of
 from edge.vision.detectors.patches import Patch, find_patches
 from edge.vision.detectors.rot.false_objects import cheapest_path, is_ring_wave, ring_waves, sticker_border
-from tests.benchmarks.rot import EVERYWHERE, waves_found
+from tests.support.rot_scores import EVERYWHERE, waves_found
 
 WOOD, BROWN = (120, 175, 215), (80, 125, 170)
 

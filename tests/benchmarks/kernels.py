@@ -16,7 +16,7 @@ from edge.images import list_images, read_image
 from edge.vision.detectors.trace import dark_edges
 from edge.vision.ops.cube import load_cube, look_up
 from edge.vision.ops.grey import to_grey
-from edge.vision.ops.hough import SLOPES, Search, hough_segments
+from edge.vision.ops.hough import SLOPES, HoughSettings, hough_segments
 from edge.vision.ops.integral import integral, scan
 from edge.vision.ops.susan import susan
 
@@ -24,7 +24,7 @@ from edge.vision.ops.susan import susan
 STEP, ROWS, COLUMNS = 16, 25, 5
 LEAST = int(0.8 * 255 * ROWS * COLUMNS * STEP**2)
 DARKNESS, REACH = 0.75, 48
-SEARCH = Search(band_rows=128, min_votes=40, max_gap_rows=24)
+SEARCH = HoughSettings(band_rows=128, min_votes=40, max_gap_rows=24)
 
 
 class Sawline:

@@ -14,7 +14,7 @@ from edge.vision.detectors.patches import face_votes
 from edge.vision.detectors.trace import dark_edges
 from edge.vision.evidence import CELL_PX, PIXEL_MM, Evidence, Finder, Mark
 from edge.vision.ops.cube import load_cube
-from edge.vision.ops.hough import Search, hough_segments
+from edge.vision.ops.hough import HoughSettings, hough_segments
 
 _JOINED = np.ones((5, 3), np.uint8)  # Segments within 11 mm along and 2 mm across are one line.
 _WOOD_BETWEEN = 1.1  # Two strands are apart if what lies between them is this much brighter than both.
@@ -31,7 +31,7 @@ def line_finder(settings: LineSettings, kind: str, folder: Path) -> Finder:
         dark_edges(evidence.grey, evidence.edges, settings.darkness, reach_px, 0, 0, dark)
         dark &= evidence.face.repeat(CELL_PX, axis=1).repeat(CELL_PX, axis=0)
         # A wide picture holds more lines.
-        search = Search(lines_a_band=max(dark.shape[1] // 64, 4))
+        search = HoughSettings(lines_a_band=max(dark.shape[1] // 64, 4))
         brown = face_votes(evidence, cube)
         marks = []
         for segments in _lines(hough_segments(dark, search), evidence.face.shape):

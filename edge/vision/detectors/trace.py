@@ -8,12 +8,12 @@ from numpy import uint8, uint16
 from edge.board import Box
 from edge.compiled import kernel
 from edge.vision.evidence import Evidence
-from edge.vision.ops.hough import Search, hough_segments
+from edge.vision.ops.hough import HoughSettings, hough_segments
 
 # Something else has already said that the box holds a crack, so the gate is wide and one line a band is enough.
 _DARKNESS = 0.93
 _REACH_PX = 12
-_SEARCH = Search(min_votes=5, max_gap_rows=10, lines_a_band=1)
+_SEARCH = HoughSettings(min_votes=5, max_gap_rows=10, lines_a_band=1)
 
 
 def trace_crack(evidence: Evidence, box: Box) -> tuple[Box, ...]:

@@ -18,7 +18,7 @@ _BLOCK = 64
 _BEND_PX = 1.0  # Two segments are one if their joint lies this close to the line between their far ends.
 
 
-class Search(NamedTuple):
+class HoughSettings(NamedTuple):
     band_rows: int = 32
     max_slope: float = 1.0  # columns a row, either way
     min_votes: int = 10  # marks on a segment
@@ -26,7 +26,7 @@ class Search(NamedTuple):
     lines_a_band: int = 8  # Only the strongest are tried, which bounds the time on a noisy picture.
 
 
-def hough_segments(marks: np.ndarray, search: Search) -> np.ndarray:
+def hough_segments(marks: np.ndarray, search: HoughSettings) -> np.ndarray:
     """Straight runs of non-zero uint8 `marks`, a row of (x0, y0, x1, y1) each, from the top of y0 to the foot of y1."""
     if marks.ndim != 2 or marks.dtype != np.uint8 or marks.shape[1] >= 1 << 16 or not 1 <= search.band_rows < 1 << 14:
         raise ValueError("the Hough transform takes uint8 marks under 65,536 wide, in bands of under 16,384 rows")

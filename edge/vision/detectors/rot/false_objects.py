@@ -10,7 +10,7 @@ from edge.board import Box
 from edge.compiled import kernel
 from edge.vision.detectors.patches import Patch, grown
 from edge.vision.evidence import CELL_MM, CELL_PX, PIXEL_MM, Evidence
-from edge.vision.ops.hough import Search, hough_segments
+from edge.vision.ops.hough import HoughSettings, hough_segments
 from edge.vision.ops.integral import haar_edges, integral
 
 _FAINTEST_TIP = 0.05  # Borders are steps in brightness, as a share of it.
@@ -78,7 +78,7 @@ def sticker_border(evidence: Evidence, patch: Patch) -> Box | None:
     size *= cv2.erode(face, np.ones((7, 1), np.uint8)).repeat(CELL_PX, axis=0)  # The board's ends are straight too.
     marks = (size == cv2.dilate(size, np.ones((4 * CELL_PX + 1, 1), np.uint8))) & (size > _FAINTEST_BORDER)
     least = math.ceil(max(_BORDER_MM / CELL_MM[0], _BORDER_SHARE * face.shape[1]))
-    search = Search(band_rows=face.shape[1], max_slope=0.25, min_votes=least, max_gap_rows=2, lines_a_band=2)
+    search = HoughSettings(band_rows=face.shape[1], max_slope=0.25, min_votes=least, max_gap_rows=2, lines_a_band=2)
     inside = np.pad(patch.inside, ((patch.cells[0].start - rows.start, 4), (0, 0)))
     for y0, x0, y1, x1 in hough_segments(marks.T.view(np.uint8), search).tolist():
         xs = np.arange(int(x0), int(x1))

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import tomli_w
@@ -159,4 +160,11 @@ def unlimited(kinds: Mapping[str, str], recipe: Recipe) -> list[str]:
 def _as_toml(recipe: Recipe) -> str:
     tables = {key: value for key, value in msgspec.structs.asdict(recipe).items() if key not in _NOT_IN_FILE}
     tables["unchecked"] = [kind for kind in recipe.unchecked if kind not in recipe.detect]
-    return tomli_w.dumps({"format": 1} | msgspec.to_builtins(tables))
+    return tomli_w.dumps({"format": 1} | _without_none(msgspec.to_builtins(tables)))
+
+
+def _without_none(value: Any) -> Any:
+    """TOML has no None, so a key that holds it was left out of the recipe, and is left out again."""
+    if isinstance(value, dict):
+        return {key: _without_none(each) for key, each in value.items() if each is not None}
+    return [_without_none(each) for each in value] if isinstance(value, list | tuple) else value

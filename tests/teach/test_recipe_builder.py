@@ -3,10 +3,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 from edge.board import Defect, Inspection, Status
 from edge.labels.labelled import Labelled
-from edge.recipe import load_recipe
+from edge.recipe import SHIPPED, load_recipe
 from edge.teach import recipe_builder
 from edge.teach.dataset import Example
 
@@ -30,3 +31,11 @@ def test_confidence_rises_past_false_alarms_but_loses_no_label(monkeypatch, lege
     start = load_recipe("softwood")
     taught = recipe_builder.raise_thresholds(start, [example])
     assert taught.detect["resin"].confidence == (raised_to or start.detect["resin"].confidence)
+
+
+@pytest.mark.parametrize("name", [path.stem for path in SHIPPED.glob("*.toml")])
+def test_a_recipe_that_is_written_out_loads_as_the_same_recipe(name, tmp_path):
+    recipe = load_recipe(name)
+    (tmp_path / "again.toml").write_text(recipe_builder._as_toml(recipe))
+    again = load_recipe(tmp_path / "again.toml")
+    assert structs.replace(again, name=name, version=recipe.version, folder=recipe.folder) == recipe

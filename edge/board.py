@@ -15,6 +15,7 @@ Scale = tuple[float, float]  # mm a pixel: across, along
 Travel = Literal["down", "up", "left", "right"]
 
 MAX_LENGTH_MM = 20_000
+MAX_THICKNESS_MM = 200
 MAX_VIEW_MM = 1_500  # across
 
 

@@ -111,6 +111,19 @@ class Acknowledge(Message, frozen=True):
     number: Word
 
 
+class GetSorting(Message, frozen=True):
+    """Answered by the `Sorting` of the result with this number, before or soon after it is acknowledged."""
+
+    boot: Word
+    number: Word
+
+
+class GetOrder(Message, frozen=True):
+    """Answered by `OrderState`. The number is the row in the order list, from 1."""
+
+    number: Word
+
+
 class Flush(Message, frozen=True):
     """Forget every board on the belt: after a jam, and whenever the controller starts."""
 
@@ -206,6 +219,30 @@ class Result(Message, frozen=True):
     pieces: tuple[ResultPiece, ...] = ()
 
 
+class SortedPiece(Struct, frozen=True):
+    bin: Word  # 0 for none, like the order
+    order: Word  # its row in the order list as that is now
+
+
+class Sorting(Message, frozen=True):
+    number: Word
+    pieces: tuple[SortedPiece, ...] = ()  # in the order of the result's
+
+
+class OrderState(Message, frozen=True):
+    """For a row that the list does not have, all but `rows` is 0 or empty."""
+
+    rows: Word  # in the list
+    number: Word = 0
+    length_mm: Word = 0
+    bin: Word = 0
+    quantity: Long = 0
+    made: Long = 0
+    coming: Long = 0  # on boards that are planned, and not yet acknowledged
+    grade: str = ""
+    name: str = ""
+
+
 class NoResult(Message, frozen=True):
     pass
 
@@ -229,10 +266,24 @@ Command = (
     | BeltAt
     | GetResult
     | Acknowledge
+    | GetSorting
+    | GetOrder
     | Flush
     | ClearFault
     | ReadFace
     | GiveFace
 )
-Reply = Done | Refused | Identity | NodeStatus | Counters | RecipeInUse | Result | NoResult | FacePage
+Reply = (
+    Done
+    | Refused
+    | Identity
+    | NodeStatus
+    | Counters
+    | RecipeInUse
+    | Result
+    | NoResult
+    | FacePage
+    | Sorting
+    | OrderState
+)
 Execute = Callable[[Command], Reply]

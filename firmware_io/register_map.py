@@ -112,7 +112,7 @@ COMMAND = Block(
     CONTROL.start + CONTROL.size,
     ("sequence", "H", "Writing a new value, other than 0, carries the command out"),
     ("command", "H", "Its code"),
-    ("value", "H", "0 or 1, or a recipe's number"),
+    ("value", "H", "0 or 1, or the number of a recipe or an order"),
     ("boot", "H", "The node's `boot`, as last read"),
     ("board_id", "H", "The controller's id for the board"),
     ("lead_mm", "i", "The controller's belt count when it first saw the leading end"),
@@ -143,7 +143,30 @@ RESULT = Block(
 CUTS_START = RESULT.start + RESULT.size
 PIECES_START = 600
 PIECE_SIZE = 3
-END = PIECES_START + PIECE_SIZE * MAX_CUTS
+SORTING = Block(
+    "Bins and orders of that result (read)",
+    1000,
+    ("number", "H", "The result's `number`; 0 if there is none"),
+    ("boot", "H", "The result's `boot`"),
+    ("piece_count", "H", "As in the result"),
+    ("sorting_check", "H", "`number` plus the registers of `sorting`, modulo 65536"),
+)
+SORTED_START = SORTING.start + SORTING.size
+SORTED_SIZE = 2
+ORDER = Block(
+    "Order, filled by `GetOrder` (read)",
+    130,
+    ("rows", "H", "How many rows the order list has"),
+    ("number", "H", "The row that was asked for; 0 if the list has no such row"),
+    ("length_mm", "H", "As ordered"),
+    ("bin", "H", "0 if the row names none"),
+    ("quantity", "i", "Pieces ordered"),
+    ("made", "i", "Pieces acknowledged"),
+    ("coming", "i", "Pieces planned, and not yet acknowledged"),
+    ("grade", "24s", "As ordered"),
+    ("name", "64s", "The order's name, or as much of it as fits"),
+)
+END = SORTED_START + SORTED_SIZE * MAX_CUTS
 
 COMMAND_CODES: dict[int, type[commands.Command]] = {
     1: commands.SetOnline,
@@ -155,6 +178,7 @@ COMMAND_CODES: dict[int, type[commands.Command]] = {
     7: commands.ClearFault,
     8: commands.ReadFace,
     9: commands.GiveFace,
+    10: commands.GetOrder,
 }
 
 
@@ -173,12 +197,14 @@ def _rows(block: Block) -> Iterator[tuple[int, int, str, str, str]]:
         yield block.address_of[field.name], field.size, field.name, kind, field.meaning
     if block is RESULT:
         yield CUTS_START, MAX_CUTS, "cuts_mm", "INT each", "Blade centres, from the end that the settings make zero"
-        yield PIECES_START, END - PIECES_START, "pieces", "3 INT each", "Start in mm, end in mm, and grade from 1"
+        yield PIECES_START, PIECE_SIZE * MAX_CUTS, "pieces", "3 INT each", "Start in mm, end in mm, and grade from 1"
+    if block is SORTING:
+        yield SORTED_START, END - SORTED_START, "sorting", "2 INT each", "A piece's bin and order row; 0 for none"
 
 
 def markdown() -> str:
     lines = []
-    for block in (STATUS, IDENTITY, RECIPE, COUNTERS, CONTROL, COMMAND, FACE, RESULT):
+    for block in (STATUS, IDENTITY, RECIPE, COUNTERS, ORDER, CONTROL, COMMAND, FACE, RESULT, SORTING):
         lines += [f"### {block.title}", "", "| Address | Name | Type | Meaning |", "|---|---|---|---|"]
         for address, size, name, kind, meaning in _rows(block):
             span = f"{address}-{address + size - 1}" if size > 1 else address

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 ORDER = (
     "firmware_io",
     *(f"edge.{name}" for name in ("errors", "compiled", "files", "images", "board", "kinds", "turning")),
-    *(f"edge.{name}" for name in ("cutting", "recipe", "record", "vision", "labels", "synthetic", "scan")),
+    *(f"edge.{name}" for name in ("cutting", "orders", "recipe", "record", "vision", "labels", "synthetic", "scan")),
     *(f"edge.{name}" for name in ("journal", "reports", "web", "node", "simulator", "commission", "teach", "cli")),
     "edge.__main__",
     "edge",

@@ -4,16 +4,16 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
-from edge.board import Inspection, Status
 from edge.cli import BAD_INPUT, complain, options
-from edge.cutting.optimiser import plan
-from edge.cutting.plan import Plan
+from edge.cutting.rules import SizeError
 from edge.errors import InputError
 from edge.images import read_image
 from edge.journal.picture import thumbnail
-from edge.recipe import Recipe, load_recipe
+from edge.orders.pricing import GradedBoard
+from edge.orders.run import OrderRun
+from edge.recipe import load_recipe
 from edge.record import Record
 from edge.reports.output import Output
 from edge.vision.batch import Inspectors, in_order
@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="pictures, or folders of them")
     options.add_picture_options(parser)
     parser.add_argument("--view", choices=("face", "end"), default="face", help="end: find the pith on an end face")
+    options.add_cutting_options(parser)
     options.add_threads_option(parser)
     options.add_output_options(parser)
 
@@ -31,6 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     options.require_scale(args)
     recipe = load_recipe(args.recipe)
+    orders = options.orders_of(args, recipe)
+    cutter = OrderRun(orders, recipe)
     inspectors = Inspectors(recipe, args.travel, args.mm_per_px)
     paths, failed = options.pictures_in(args.paths)
 
@@ -40,22 +43,31 @@ def run(args: argparse.Namespace) -> int:
         if args.view == "end":
             record = _end(bgr, path, about)
         else:
-            record = _face(inspectors.inspect(bgr, about["mm_per_px"], path), recipe, about | {"travel": args.travel})
+            found = inspectors.inspect(bgr, about["mm_per_px"], path)
+            about |= {"travel": args.travel, "cut_status": found.cut_status, "thickness_mm": args.thickness_mm or 0.0}
+            record = Record.of(found, recipe, **about)
         return record, thumbnail(bgr, record) if args.report else None
 
-    with Output("Inspection", args.json, args.report) as output:
+    with Output("Inspection", args.json, args.report, orders) as output:
         for result in in_order(work, paths, args.threads, small_results=True):
             if isinstance(result, InputError):
                 complain(result)
                 failed = True
             else:
-                output.add(*result)
+                record, picture = result
+                output.add(_planned(record, cutter), picture)
     return BAD_INPUT if failed else 0
 
 
-def _face(found: Inspection, recipe: Recipe, about: dict) -> Record:
-    cuts = plan(found.defects, found.length_mm, found.width_mm, recipe) if found.cut_status is Status.OK else Plan()
-    return Record.of(found, recipe, cuts, cut_status=found.cut_status, **about)
+def _planned(record: Record, cutter: OrderRun) -> Record:
+    """Boards are planned in turn, since each changes what the orders are still owed."""
+    if not record.graded:
+        return record
+    board = GradedBoard(record.defects, record.length_mm, record.width_mm, record.thickness_mm)
+    try:
+        return replace(record, **asdict(cutter.cut(board)))
+    except SizeError as error:
+        return replace(record, cut_status=error.status)
 
 
 def _end(bgr: np.ndarray, path: Path, about: dict) -> Record:

@@ -6,12 +6,15 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from edge.board import Scale, Travel
+from edge.board import MAX_THICKNESS_MM, Scale, Travel
 from edge.cli import complain
 from edge.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
+
+    from edge.cutting.products import Order
+    from edge.cutting.rules import Rules
 
 
 def number(text: str) -> float:
@@ -25,6 +28,12 @@ def number(text: str) -> float:
     if not 0 < value < math.inf:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number above zero")
     return value
+
+
+def thickness(text: str) -> float:
+    if not 1 <= number(text) <= MAX_THICKNESS_MM:
+        raise argparse.ArgumentTypeError(f"{text} is not a thickness of 1 to {MAX_THICKNESS_MM} mm")
+    return number(text)
 
 
 def count(text: str) -> int:
@@ -57,6 +66,33 @@ def add_picture_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME_OR_FILE",
         help="what to look for, and how to grade and cut (default: %(default)s)",
     )
+
+
+def add_cutting_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--orders", type=Path, metavar="FILE.csv", help="cut to this list of orders")
+    parser.add_argument(
+        "--thickness-mm",
+        type=thickness,
+        metavar="MM",
+        help="the boards' thickness, for volumes and for rules that need it",
+    )
+
+
+def orders_of(args: argparse.Namespace, recipe: "Rules") -> tuple["Order", ...]:
+    """The orders that the options name. A thickness that would get every board refused is refused here."""
+    from edge.cutting.sizes import Section
+    from edge.orders.order_list import read_orders
+
+    orders = read_orders(args.orders, [recipe]) if args.orders else ()
+    if args.thickness_mm:
+        if not recipe.sizes.include(Section(0, args.thickness_mm)):
+            listed = ", ".join(f"{mm:g}" for mm in recipe.sizes.thickness_mm)
+            raise InputError(f"--thickness-mm {args.thickness_mm:g} is none of the recipe's sizes: {listed}")
+    elif recipe.needs_thickness():
+        raise InputError("the recipe has prices, limits or bins that depend on thickness: give --thickness-mm")
+    elif needing := [order.name for order in orders if order.thickness_mm]:
+        raise InputError(f"{args.orders}: order {needing[0]!r} is for one thickness: give --thickness-mm")
+    return orders
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:

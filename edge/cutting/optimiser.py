@@ -89,15 +89,17 @@ def _piece(choice: Choice, board: BoardGrader, offers: Offers, orders: Sequence[
 def _waste(board: BoardGrader, pieces: tuple[Piece, ...], rules: Rules) -> dict[str, int]:
     """What is in no piece, by cause: the saw's own losses, a limit, or "leftover" where no further length fits."""
     waste: Counter[str] = Counter()
-    trim_mm, kerf_mm = min(rules.saw.trim_mm, board.length_mm // 2), rules.saw.gap_mm
+    trim_mm, kerf_mm = min(rules.saw.trims_mm[0], board.length_mm // 2), rules.saw.gap_mm
     lengths_mm = rules.stock_lengths_mm()
     shortest_mm = lengths_mm.start + rules.lengths.overlength_mm
     waste["end_trim"] = 2 * trim_mm
+    waste["dead_end"] = min(rules.saw.trims_mm[1] - rules.saw.trims_mm[0], board.length_mm - 2 * trim_mm)
+    last_mm = board.length_mm - trim_mm - waste["dead_end"]
     waste["kerf"] = kerf_mm * max(len(pieces) - 1, 0)
     spare_mm = board.length_mm - waste.total() - sum(piece.end_mm - piece.start_mm for piece in pieces)
     more_would_fit = spare_mm >= (lengths_mm.step if pieces else shortest_mm)
     for before, after in itertools.pairwise((None, *pieces, None)):
-        gap = before.end_mm if before else trim_mm, after.start_mm if after else board.length_mm - trim_mm
+        gap = before.end_mm if before else trim_mm, after.start_mm if after else last_mm
         lost_mm = gap[1] - gap[0] - (kerf_mm if before and after else 0)
         neighbours = [(p.grade, p.start_mm, p.end_mm) for p in (before, after) if p] or [(board.grades[-1], *gap)]
         causes = (board.blame(gap, *neighbour) for neighbour in neighbours if lost_mm and more_would_fit)

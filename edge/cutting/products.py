@@ -91,6 +91,12 @@ class Order(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return OrderKey(self.name, self.grade, self.length_mm, self.width_mm, self.thickness_mm)
 
     @property
+    def part(self) -> str:
+        """In words, as in `B, 25 x 150 x 1180 mm`."""
+        sizes_mm = (f"{mm:g}" for mm in (self.thickness_mm, self.width_mm, self.length_mm) if mm)
+        return f"{self.grade}, {' x '.join(sizes_mm)} mm"
+
+    @property
     def section(self) -> Section:
         return Section(self.width_mm, self.thickness_mm)
 

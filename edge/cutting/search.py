@@ -63,7 +63,7 @@ class Search:
 
     def worth_on_grids(self, spans: np.ndarray, stride_mm: int) -> np.ndarray:
         """What `on_grid` would earn for each row of (first_mm, last_mm)."""
-        return _worth_on_grids(self._fit, self._offers, spans, stride_mm)
+        return _worth_on_grids(self._fit, self._offers, spans, stride_mm, 0)
 
     def worth_of_each(self, spans: np.ndarray, nominal_mm: np.ndarray) -> np.ndarray:
         """What each row of (start, end) would earn as a piece of its nominal length. A length of 0 earns nothing."""
@@ -212,10 +212,10 @@ def _sweep(
 
 
 @kernel
-def _worth_on_grids(fit: Fit, offers: Offers, spans: np.ndarray, stride_mm: int) -> np.ndarray:
+def _worth_on_grids(fit: Fit, offers: Offers, spans: np.ndarray, stride_mm: int, gap_mm: int) -> np.ndarray:
     worth = np.zeros(len(spans), np.int64)
     for i in range(len(spans)):
-        worth[i] = _best_pieces(fit, offers, spans[i, 0], spans[i, 1], stride_mm, np.int64(0))[0]
+        worth[i] = _best_pieces(fit, offers, spans[i, 0], spans[i, 1], stride_mm, gap_mm)[0]
     return worth
 
 

@@ -65,8 +65,12 @@ class Sizes(Table, frozen=True, kw_only=True):
         )
         return None if width_mm is None or thickness_mm is None else Section(width_mm, thickness_mm)
 
+    def include(self, wanted: Section) -> bool:
+        """Whether a board can have the wanted size. A wanted measure of 0 stands for any."""
+        return bool(self.nominal(wanted._replace(width_mm=wanted.width_mm or min(self.width_mm, default=0))))
+
     def agree(self, wanted: Section, board: Section) -> bool:
-        """Whether a board, as `nominal` gives it, has the wanted size. A wanted measure of 0 stands for any."""
+        """Whether a board, as `nominal` gives it, has the wanted size."""
         if wanted.thickness_mm and not board.thickness_mm:
             return False
         nominal = self.nominal(wanted._replace(width_mm=wanted.width_mm or board.width_mm))

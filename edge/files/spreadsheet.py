@@ -4,7 +4,8 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import TextIO
 
@@ -16,30 +17,41 @@ MAX_TITLE_ROWS = 20
 
 
 def read_table(path: Path, columns: Sequence[str]) -> list[tuple[str, list[str]]]:
-    """Each row's place in the file, and its cells in the order of `columns`. Rows above the header are titles."""
-    text = read_text(path, MAX_TABLE_BYTES)
+    """Each row's place in the file, and its cells in the order of `columns`."""
+    header, rows = read_rows(path, columns)
+    places = [header.index(_heading(column)) for column in columns]
+    return [(place, [row[at] if at < len(row) else "" for at in places]) for place, row in rows]
+
+
+def read_rows(
+    path: Path, columns: Sequence[str], max_bytes: int = MAX_TABLE_BYTES
+) -> tuple[list[str], Iterator[tuple[str, list[str]]]]:
+    """The header, which is the first row that has `columns`, and each later row with its place in the file."""
+    text = read_text(path, max_bytes)
     columns = list(map(_heading, columns))
-    try:
-        for delimiter in ",;\t":
-            rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-            for titles in itertools.islice(rows, MAX_TITLE_ROWS):
-                header = list(map(_heading, titles))
-                if set(columns) <= set(header):
-                    if twice := [column for column in columns if header.count(column) > 1]:
-                        raise InputError(f"{path}: two columns are headed {twice[0]}")
-                    places = [header.index(column) for column in columns]
-                    return [
-                        (f"{path}, line {rows.line_num}", [row[at].strip() if at < len(row) else "" for at in places])
-                        for row in rows
-                        if "".join(row).strip() and row != titles
-                    ]
-    except csv.Error as error:
-        raise InputError(f"{path}: {error}") from None
+    for delimiter in ",;\t":
+        rows = _rows(text, delimiter, path)
+        for _, titles in itertools.islice(rows, MAX_TITLE_ROWS):
+            header = list(map(_heading, titles))
+            if set(columns) <= set(header):
+                if twice := [column for column in columns if header.count(column) > 1]:
+                    raise InputError(f"{path}: two columns are headed {twice[0]}")
+                return header, ((f"{path}, line {line}", row) for line, row in rows if any(row) and row != titles)
     raise InputError(f"{path}: it needs a header row with {', '.join(columns)}")
 
 
+def _rows(text: str, delimiter: str, path: Path) -> Iterator[tuple[int, list[str]]]:
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for row in rows:
+            yield rows.line_num, [cell.strip() for cell in row]
+    except csv.Error as error:
+        raise InputError(f"{path}: {error}") from None
+
+
 def _heading(cell: str) -> str:
-    return re.sub(r"[\s-]+", "_", cell.strip().lower())
+    """`Length (mm)` is `length_mm`."""
+    return "_".join(re.findall(r"[^\s()\[\]-]+", cell.lower()))
 
 
 class TableWriter:
@@ -49,10 +61,12 @@ class TableWriter:
         # All text is quoted, so that a spreadsheet which splits at the other mark starts no new cell within it.
         self._file, self._delimiter, self._point = file, *((";", ",") if decimal_comma else (",", "."))
 
-    def write(self, *cells: str | float | None) -> None:
+    def write(self, *cells: str | float | Decimal | None) -> None:
         self._file.write(self._delimiter.join(map(self._cell, cells)) + "\r\n")
 
-    def _cell(self, value: str | float | None) -> str:
+    def _cell(self, value: str | float | Decimal | None) -> str:
+        if isinstance(value, Decimal):  # It keeps all of its places.
+            return f"{value:f}".replace(".", self._point)
         if not isinstance(value, str):
             return "" if value is None else str(round(value, 3)).replace(".", self._point)
         # An apostrophe keeps a spreadsheet from running the text as a formula.

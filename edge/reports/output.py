@@ -4,10 +4,12 @@ import json
 import logging
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
+from edge.cutting.plan import Piece
+from edge.cutting.products import Order
 from edge.files.saving import check_target
 from edge.record import Record
 from edge.reports.totals import Totals
@@ -20,8 +22,11 @@ log = logging.getLogger(__name__)
 
 
 class Output:
-    def __init__(self, title: str, as_json: bool = False, report: Path | None = None) -> None:
+    def __init__(
+        self, title: str, as_json: bool = False, report: Path | None = None, orders: Sequence[Order] = ()
+    ) -> None:
         self.totals = Totals()
+        self.totals.orders = {order.key: order for order in orders}
         self._title, self._as_json, self._report = title, as_json, report
         self._hints: dict[str, None] = {}
         if report:
@@ -61,6 +66,8 @@ class Output:
             )
         if self.totals.boards > 1 and not self._as_json:
             print(_summary(self.totals))
+        if self.totals.orders and not self._as_json:
+            print("", *_order_lines(self.totals), sep="\n")
         if self._hints and not self._as_json:
             print("", *self._hints, sep="\n")
 
@@ -81,7 +88,7 @@ def _row(record: Record) -> str:
     found = found or ("none found" if record.status == "ok" else "not known")
     if record.view == "end":
         found = "pith at {:.0f}, {:.0f} px".format(*record.pith_px) if record.pith_px else "no pith found"
-    pieces = " ".join(f"{piece.grade}:{piece.end_mm - piece.start_mm}" for piece in record.pieces)
+    pieces = printable(" ".join(map(_piece, record.pieces)))
     if not pieces and record.status == "ok" and record.withheld:
         pieces = f"({record.withheld})"
     if record.pieces and record.delivery not in ("", "acknowledged"):
@@ -90,9 +97,21 @@ def _row(record: Record) -> str:
     return _ROW.format(record.status, *sizes, pieces or "-", printable(f"{record.source}: {found}"))
 
 
+def _piece(piece: Piece) -> str:
+    """As in `B:1180[doors]>3`, for an order and a bin."""
+    order, to_bin = f"[{piece.order}]" if piece.order else "", f">{piece.bin}" if piece.bin else ""
+    return f"{piece.grade}:{piece.end_mm - piece.start_mm}{order}{to_bin}"
+
+
+def _order_lines(totals: Totals) -> Iterator[str]:
+    for key, order in totals.orders.items():
+        yield printable(f"order {order.name} ({order.part}): {totals.by_order[key].pieces} of {order.quantity}")
+
+
 def _summary(totals: Totals) -> str:
     parts = [f"{totals.boards} in all", f"{totals.refused.total()} refused", f"{totals.defects.total()} defects"]
     if totals.all.pieces:
         parts += [f"{total.metres:.1f} m of {grade}" for grade, total in sorted(totals.by_grade.items())]
+        parts += [f"{totals.all.volume_m3:.3f} m3"] if totals.all.volume_m3 else []
         parts.append(f"value {totals.all.value:.0f}")
-    return "\n" + ", ".join(parts)
+    return "\n" + printable(", ".join(parts))

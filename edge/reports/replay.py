@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from msgspec.structs import asdict, replace
 
 from edge.cutting.optimiser import plan
-from edge.cutting.rules import Rules
+from edge.cutting.plan import Plan
+from edge.cutting.rules import Rules, SizeError
 from edge.errors import InputError
 from edge.journal.store import Entry
 from edge.record import Record
@@ -30,8 +31,7 @@ class Replay:
         old = new = entry.record
         rules = self._priced(self._rules or entry.rules)
         if old.graded:
-            cuts = plan(old.defects, old.length_mm, old.width_mm, rules, old.fence_at_trailing_end)
-            new = replace(old, **asdict(cuts))
+            new = _planned_again(old, rules)
             self.boards += 1
             limited = {kind for name in rules.limits for kind in rules.kinds_of(name)}
             self.not_looked_for.update(sorted(limited - set(old.looked_for)))
@@ -53,3 +53,13 @@ class Replay:
             raise InputError(f"--price: there is no grade {unknown[0]!r}; the grades are {', '.join(rules.grades)}")
         by_size = tuple(price for price in rules.prices if price.grade not in self._prices)
         return replace(rules, grades=rules.grades | dict(self._prices), prices=by_size)
+
+
+def _planned_again(old: Record, rules: Rules) -> Record:
+    """With the orders as they stood for this board: what they were owed, and their prices."""
+    board = old.defects, old.length_mm, old.width_mm
+    try:
+        cuts = plan(*board, rules, old.fence_at_trailing_end, thickness_mm=old.thickness_mm, orders=old.orders)
+    except SizeError as error:
+        return replace(old, **asdict(Plan()), status=error.status)
+    return replace(old, **asdict(cuts))

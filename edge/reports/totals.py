@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from edge.cutting.plan import Piece
+from edge.cutting.products import Order, OrderKey
 from edge.record import Record
 
 
@@ -11,11 +13,13 @@ class Yield:
     pieces: int = 0
     metres: float = 0.0
     value: float = 0.0
+    volume_m3: float = 0.0  # of the pieces whose thickness is known
 
-    def add(self, length_mm: int, value: float) -> None:
+    def add(self, piece: Piece) -> None:
         self.pieces += 1
-        self.metres += length_mm / 1000
-        self.value += value
+        self.metres += (piece.end_mm - piece.start_mm) / 1000
+        self.value += piece.value
+        self.volume_m3 += piece.volume_m3 or 0
 
 
 class Totals:
@@ -25,6 +29,9 @@ class Totals:
         self.all = Yield()
         self.by_grade: defaultdict[str, Yield] = defaultdict(Yield)
         self.by_length: defaultdict[tuple[str, int], Yield] = defaultdict(Yield)  # grade, and mm rounded down to 100
+        self.by_bin: defaultdict[int, Yield] = defaultdict(Yield)
+        self.orders: dict[OrderKey, Order] = {}  # each as it last stood
+        self.by_order: defaultdict[OrderKey, Yield] = defaultdict(Yield)  # the pieces that count
         self.waste_mm: Counter[str] = Counter()
         self.refused: Counter[str] = Counter()
         self.deliveries: Counter[str] = Counter()
@@ -48,10 +55,15 @@ class Totals:
         if not record.graded or record.outcome == "dropped":  # It was not cut.
             return
         self.waste_mm.update(record.waste_mm)
-        for piece in record.pieces:
+        self.orders |= {order.key: order for order in record.orders}
+        for piece, key in zip(record.pieces, record.order_keys(), strict=True):
             length_mm = piece.end_mm - piece.start_mm
             for total in self.all, self.by_grade[piece.grade], self.by_length[piece.grade, length_mm // 100 * 100]:
-                total.add(length_mm, piece.value)
+                total.add(piece)
+            if piece.bin:
+                self.by_bin[piece.bin].add(piece)
+            if key and record.outcome in ("", "acknowledged"):
+                self.by_order[key].add(piece)
 
     def metres_by_length(self) -> dict[int, float]:
         metres = dict.fromkeys(sorted(length_mm for _, length_mm in self.by_length), 0.0)

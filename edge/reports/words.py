@@ -27,6 +27,8 @@ _REASONS = {
     "no_hand_over": "The other node's defects did not come in time.",
     "wrong_hand_over": "The defects handed over are those of another board.",
     "too_many_cuts": "The plan has more cuts than a result can carry.",
+    "wrong_size": "The board has none of the recipe's sizes. If it should have, check the scale.",
+    "no_thickness": "The recipe needs the board's thickness, and none was given.",
     "no_id": "The controller gave this board no id.",
     "offline": "The node was offline.",
     "late": "The result was not ready by the deadline.",

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from edge.board import MAX_LENGTH_MM, Travel
+from edge.board import MAX_LENGTH_MM, MAX_THICKNESS_MM, Travel
 from firmware_io.cameras.frame import CaptureSettings
 
 PixelMm = Annotated[float, Meta(ge=0.01, le=10)]
@@ -12,7 +12,6 @@ PixelMm = Annotated[float, Meta(ge=0.01, le=10)]
 PixelPair = Annotated[tuple[PixelMm, ...], Meta(min_length=2, max_length=2)]
 Columns = Annotated[int, Meta(ge=0, le=4096)]
 MAX_SPEED_MM_S = 15_000
-MAX_THICKNESS_MM = 200
 
 
 class CameraSettings(CaptureSettings, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -128,3 +128,27 @@ def test_the_table_and_the_page_show_the_board_and_keep_names_as_text(tmp_path, 
     shown = open_page(page.as_uri())
     assert shown.count(html.escape(HOSTILE, quote=False)) == 2
     assert all(words in shown for words in ("Cuts at", "Looked for", " allows ", "data:image/jpeg"))
+
+
+def test_orders_are_filled_in_turn_and_no_further(tmp_path, inspect, board):
+    cv2.imwrite(str(picture := tmp_path / "board.png"), board.bgr)
+    (orders := tmp_path / "orders.csv").write_text("order;grade;length_mm;quantity;bin\n<b>=doors;d;1010;3;7\n")
+    words = *[picture] * 3, "--orders", orders, "--thickness-mm=25", "--report", tmp_path / "page.html"
+    records = inspect(*words)
+    assert [[piece["order"] for piece in r["pieces"]] for r in records] == [["<b>=doors"] * 2, ["<b>=doors"], [None]]
+    piece = records[0]["pieces"][0]
+    assert (piece["end_mm"] - piece["start_mm"], piece["bin"]) == (1010, 7)
+    assert piece["volume_m3"] == pytest.approx(1.010 * 0.025 * board.width_mm / 1000, rel=0.02)
+    assert "&lt;b&gt;=doors" in (page := (tmp_path / "page.html").read_text()) and "<b>=doors" not in page
+
+
+def test_a_recipe_with_sizes_asks_for_the_thickness_and_catches_a_wrong_scale(tmp_path, inspect, board):
+    cv2.imwrite(str(picture := tmp_path / "board.png"), board.bgr)
+    sizes = f"sizes = {{ width_mm = [{board.width_mm:.0f}], thickness_mm = [25] }}"
+    (recipe := tmp_path / "mill.toml").write_text(f'format = 1\nextends = "softwood"\nprice_per = "m3"\n{sizes}')
+    for more, cause in ([], "give --thickness-mm"), (["--thickness-mm=38"], "none of the recipe's sizes: 25"):
+        assert not inspect(picture, "--recipe", recipe, *more, exit_code=2) and cause in inspect.errors
+    words = picture, "--recipe", recipe, "--thickness-mm=26"
+    assert inspect(*words)[0]["nominal_thickness_mm"] == 25
+    (record,) = inspect(*words, scale="--mm-per-px={}x{}".format(*(0.9 * mm for mm in board.mm_per_px)))
+    assert (record["cut_status"], record["pieces"], record["cuts_mm"]) == ("wrong_size", [], [])

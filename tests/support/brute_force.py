@@ -148,6 +148,8 @@ class Case:
     def brute_force(self, trailing):
         saw, most_pieces = self.rules.saw, self.rules.max_pieces or 99
         last = self.length - saw.end_trim_mm
+        if saw.kind == "crosscut" and saw.dead_end_mm:
+            last = min(last, self.length - saw.dead_end_mm - math.ceil(saw.kerf_mm))
 
         @functools.cache
         def worth(start, end):
@@ -278,6 +280,7 @@ def cases(draw, kind):
             "pitch_mm": 6 * unit,
             "saws": pick(4, 5, 7),
             "fence_mm": [low, low + pick(0, 4, 9)],
+            "dead_end_mm": pick(0, 0, 5),
             "tolerance_mm": pick(0, 2),
         },
     }

@@ -26,6 +26,8 @@ class Saw(Table, frozen=True, kw_only=True, tag_field="kind"):
 
     kerf_mm: Annotated[float, Meta(gt=0, le=50)] = 4
     end_trim_mm: Distance = 10
+    # A crosscut's: wood at the trailing end that a pusher cannot bring to the blade.
+    dead_end_mm: Distance = 0
     # A multisaw's.
     pitch_mm: Length = 300
     saws: Annotated[int, Meta(ge=2, le=32)] = 21
@@ -44,9 +46,9 @@ class Saw(Table, frozen=True, kw_only=True, tag_field="kind"):
         return str(self.__struct_config__.tag)
 
     @property
-    def trim_mm(self) -> int:
-        """The least that comes off each end of a board."""
-        return self.end_trim_mm
+    def trims_mm(self) -> tuple[int, int]:
+        """The least that comes off a board's leading end, and off its trailing end."""
+        return self.end_trim_mm, self.end_trim_mm
 
     @property
     def gap_mm(self) -> int:

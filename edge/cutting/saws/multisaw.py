@@ -50,8 +50,8 @@ class Multisaw(Saw, frozen=True, kw_only=True, tag="multisaw"):
     def _between_any_saws(
         self, search: "Search", fences_mm: np.ndarray, lengths: Lengths, trailing: bool
     ) -> tuple[int, list["Choice"]]:
-        first_saw = np.maximum(-((fences_mm - self.trim_mm) // self.pitch_mm), 0)
-        last_saw = np.minimum((search.length_mm - self.trim_mm - fences_mm) // self.pitch_mm, self.saws - 1)
+        first_saw = np.maximum(-((fences_mm - self.end_trim_mm) // self.pitch_mm), 0)
+        last_saw = np.minimum((search.length_mm - self.end_trim_mm - fences_mm) // self.pitch_mm, self.saws - 1)
         near_mm, far_mm = fences_mm + first_saw * self.pitch_mm, fences_mm + last_saw * self.pitch_mm
         spans = _from_leading_end(near_mm, far_mm, search.length_mm, trailing)
         setting = _most_forgiving(search.worth_on_grids(spans, self.pitch_mm))
@@ -64,7 +64,7 @@ class Multisaw(Saw, frozen=True, kw_only=True, tag="multisaw"):
         cut_mm = np.array(self.blades_mm(lengths)[1:])
         near_mm, far_mm = np.broadcast_arrays(fences_mm[:, None], fences_mm[:, None] + cut_mm)
         spans = _from_leading_end(near_mm, far_mm, search.length_mm, trailing)
-        on_board = (near_mm >= self.trim_mm) & (far_mm <= search.length_mm - self.trim_mm)
+        on_board = (near_mm >= self.end_trim_mm) & (far_mm <= search.length_mm - self.end_trim_mm)
         nominal_mm = np.where(on_board, cut_mm - lengths.overlength_mm, 0)
         worth = search.worth_of_each(spans.reshape(-1, 2), nominal_mm.ravel()).reshape(nominal_mm.shape)
         setting = _most_forgiving(worth.max(axis=1))

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
 class NoSaw(Saw, frozen=True, kw_only=True, tag="none"):
     @property
-    def trim_mm(self) -> int:
-        return 0
+    def trims_mm(self) -> tuple[int, int]:
+        return 0, 0
 
     def saw(self, search: "Search", lengths: Lengths, fence_at_trailing_end: bool) -> Sawing:
         """The board is sold as the longest of the recipe's lengths that it holds, or fills an order of its length."""

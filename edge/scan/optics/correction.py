@@ -11,10 +11,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge.board import Scale, Travel
+from edge.board import MAX_THICKNESS_MM, Scale, Travel
 from edge.errors import InputError
 from edge.scan.optics.calibration import FLAT_CELLS, Calibration, load_calibration
-from edge.scan.settings import MAX_THICKNESS_MM, CameraSettings
+from edge.scan.settings import CameraSettings
 from edge.turning import upright, upright_rows
 
 _MIN_WIDTH_PX = 16

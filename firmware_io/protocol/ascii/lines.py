@@ -33,6 +33,8 @@ COMMANDS: dict[str, type[c.Message]] = {
     "BELT": c.BeltAt,
     "RESULT": c.GetResult,
     "ACK": c.Acknowledge,
+    "SORTING": c.GetSorting,
+    "ORDER": c.GetOrder,
     "FLUSH": c.Flush,
     "CLEAR": c.ClearFault,
     "READFACE": c.ReadFace,
@@ -48,6 +50,8 @@ REPLIES: dict[str, type[c.Message]] = {
     "RESULT": c.Result,
     "NONE": c.NoResult,
     "FACE": c.FacePage,
+    "SORTING": c.Sorting,
+    "ORDER": c.OrderState,
 }
 VERBS = {kind: verb for table in (COMMANDS, REPLIES) for verb, kind in table.items()}
 

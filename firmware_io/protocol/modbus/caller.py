@@ -28,6 +28,7 @@ _READS: dict[type, tuple[at.Block, type[Reply]]] = {
     commands.Identify: (at.IDENTITY, commands.Identity),
     commands.SelectRecipe: (at.RECIPE, commands.RecipeInUse),
     commands.GetCounters: (at.COUNTERS, commands.Counters),
+    commands.GetOrder: (at.ORDER, commands.OrderState),
 }
 
 Outcome = TypeVar("Outcome")
@@ -89,6 +90,17 @@ def _result() -> Steps[Reply]:
         for n in range(0, len(piece_words), at.PIECE_SIZE)
     ]
     return msgspec.convert(head | {"cuts_mm": _signed(cuts), "pieces": pieces}, commands.Result)
+
+
+def _sorting(boot: int, number: int) -> Steps[Reply]:
+    """The registers hold that of the last result read, and no other."""
+    head = yield from _block(at.SORTING)
+    if (head["boot"], head["number"]) != (boot, number):
+        return Refused(Error.NO_SUCH_BOARD)
+    words = yield from _read(at.SORTED_START, head["piece_count"] * at.SORTED_SIZE)
+    if at.checksum(number, words) != head["sorting_check"]:
+        raise _NoGoodAnswerError
+    return commands.Sorting(number, tuple(map(commands.SortedPiece, words[::2], words[1::2])))
 
 
 class ModbusCaller:
@@ -153,6 +165,8 @@ class ModbusCaller:
         match command:
             case commands.GetResult():
                 return (yield from _result())
+            case commands.GetSorting(boot, number):
+                return (yield from _sorting(boot, number))
             case commands.Acknowledge(boot, number):
                 return (yield from _handshake(control["ack_boot"], (boot, number), "done_ack", number))
             case commands.BeltAt(belt_mm):

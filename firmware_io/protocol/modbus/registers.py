@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from firmware_io import commands
 from firmware_io import register_map as at
-from firmware_io.commands import Error, Execute, FacePage, Refused, Reply, Result
+from firmware_io.commands import Error, Execute, FacePage, OrderState, Refused, Reply, Result, Sorting
 from firmware_io.protocol.modbus.pdu import Refusal, RefusedError
 
 _READ_BY: dict[at.Block, commands.Command] = {
@@ -32,6 +32,7 @@ class NodeRegisters:
         self._handshake = {"done_sequence": 0, "command_error": 0, "done_ack": 0, "ack_error": 0}
         self._done_code = 0
         self._result_fetched = False
+        self._unsorted: Result | None = None  # the result in the registers, until its bins are first read
 
     def read(self, address: int, count: int) -> list[int]:
         end = address + count
@@ -41,6 +42,8 @@ class NodeRegisters:
             self._fetch_result()
         elif address > at.RESULT.start and not self._result_fetched:
             raise RefusedError(Refusal.BUSY)  # The node restarted between two reads: zeros would pass for cuts.
+        if end > at.SORTING.start and self._unsorted:
+            self._fetch_sorting(self._unsorted)
         for block, command in _READ_BY.items():
             if address < block.start + block.size and block.start < end:
                 self._put(block.start, block.pack(asdict(self._execute(command)) | self._handshake))
@@ -79,6 +82,8 @@ class NodeRegisters:
         if at.COMMAND_CODES.get(code) is commands.ReadFace:
             page = asdict(reply) | {"size": len(reply.data)} if isinstance(reply, FacePage) else {}
             self._put(at.FACE.start, at.FACE.pack(page))
+        elif isinstance(reply, OrderState):
+            self._put(at.ORDER.start, at.ORDER.pack(asdict(reply)))
 
     def _reply(self, fields: dict) -> Reply:
         if not (kind := at.COMMAND_CODES.get(fields["command"])):
@@ -92,7 +97,7 @@ class NodeRegisters:
         return self._execute(command)
 
     def _fetch_result(self) -> None:
-        self._result_fetched = True
+        self._result_fetched, self._unsorted = True, None
         self._put(at.RESULT.start, [0] * (at.END - at.RESULT.start))
         if isinstance(result := self._execute(commands.GetResult()), Result):
             cuts = [mm & 0xFFFF for mm in result.cuts_mm]
@@ -104,3 +109,11 @@ class NodeRegisters:
             }
             self._put(at.RESULT.start, (*at.RESULT.pack(asdict(result) | counts | checks), *cuts))
             self._put(at.PIECES_START, pieces)
+            self._unsorted = result
+
+    def _fetch_sorting(self, result: Result) -> None:
+        self._unsorted = None
+        if isinstance(sorting := self._execute(commands.GetSorting(result.boot, result.number)), Sorting):
+            words = [word for piece in sorting.pieces for word in msgspec.structs.astuple(piece)]
+            head = {"piece_count": len(sorting.pieces), "sorting_check": at.checksum(result.number, words)}
+            self._put(at.SORTING.start, (*at.SORTING.pack(asdict(result) | head), *words))

@@ -81,6 +81,7 @@ EXCHANGES = [
     (c.GetResult(), c.NoResult()),
     (c.Acknowledge(9, 65535), c.Done()),
     (c.Acknowledge(8, 1), c.Refused(c.Error.WRONG_BOOT)),
+    (c.GetOrder(2), c.OrderState(3, 2, 1180, 4, 70_000, 400, 2, "U/S", "dörrar")),
     (c.Flush(), c.Done()),
     (c.ClearFault(), c.Done()),
     (c.ReadFace(41, -5, 96), c.FacePage(96, 137, PAGE)),
@@ -97,7 +98,15 @@ def test_a_command_and_its_reply_cross_unchanged(command, reply):
 
 
 def test_every_command_has_registers():
-    assert {type(command) for command, _ in EXCHANGES} | {c.GetStatus} == set(c.Command.__args__)
+    assert {type(command) for command, _ in EXCHANGES} | {c.GetStatus, c.GetSorting} == set(c.Command.__args__)
+
+
+def test_bins_and_orders_are_those_of_the_result_that_was_read():
+    sorting = c.Sorting(LONGEST.number, tuple(c.SortedPiece(n, n % 3) for n in range(c.MAX_CUTS)))
+    registers = NodeRegisters(lambda command: LONGEST if command == c.GetResult() else sorting)
+    assert exchange(registers, c.GetResult()) == LONGEST
+    assert exchange(registers, c.GetSorting(9, LONGEST.number)) == sorting
+    assert exchange(registers, c.GetSorting(9, 2)) == c.Refused(c.Error.NO_SUCH_BOARD)
 
 
 def test_a_result_cannot_change_between_its_reads():
@@ -167,8 +176,8 @@ def test_only_the_control_registers_can_be_written(address, values):
 
 def test_blocks_do_not_overlap():
     blocks = sorted((each.start, each.size) for each in vars(at).values() if isinstance(each, at.Block))
-    spans = [*blocks, (at.CUTS_START, c.MAX_CUTS), (at.PIECES_START, 0)]
-    assert all(start + size <= following for (start, size), (following, _) in pairwise(spans))
+    spans = [*blocks, (at.CUTS_START, c.MAX_CUTS), (at.PIECES_START, at.PIECE_SIZE * c.MAX_CUTS)]
+    assert all(start + size <= following for (start, size), (following, _) in pairwise(sorted(spans)))
 
 
 def test_the_manual_holds_the_map_as_the_code_has_it():

@@ -107,6 +107,16 @@ start() {
     systemctl -q is-active sawline && [[ $(systemctl show --value -p MainPID sawline) == "$pid" ]]
 }
 
+# Raspberry Pi OS keeps the system log in memory, where a power cut erases the reason for it.
+keep_system_log() {
+    local file=/etc/systemd/journald.conf.d/70-sawline.conf
+    [[ ! -e $file ]] || return 0
+    mkdir -p "$(dirname $file)"
+    printf '%s\n' '[Journal]' Storage=persistent SystemMaxUse=64M >$file
+    systemctl restart systemd-journald
+    journalctl --flush
+}
+
 install_node() {
     local new_settings=$1 good
     [[ -d /run/systemd/system ]] || fail "systemd is not running; run this on the booted node"
@@ -114,6 +124,9 @@ install_node() {
     build_release
     getent group input >/dev/null || groupadd --system input
     id sawline &>/dev/null || useradd --system --user-group --home-dir /var/lib/sawline --shell /usr/sbin/nologin sawline
+    # So that the person who installs can read the journal of boards, from their next login on.
+    [[ ${SUDO_USER:-root} == root ]] || usermod --append --groups sawline "$SUDO_USER"
+    keep_system_log
     if [[ ! -e $settings ]]; then
         mkdir -p "$(dirname $settings)"
         cat "${new_settings:-$work/kit/example.toml}" >$settings

@@ -16,11 +16,14 @@ expect_running() {
 set -E
 
 echo "== first install"
-bash /sticks/first/install.sh
+useradd fitter
+SUDO_USER=fitter bash /sticks/first/install.sh
 expect_running '0.*'
 systemd-analyze verify sawline.service
 [[ $(systemctl is-enabled sawline) == enabled && $(stat -c %U "/proc/$(shown MainPID)") == sawline ]]
 [[ -n $(find /var/cache/sawline -name '*.nbc') ]]
+[[ $(systemd-analyze cat-config systemd/journald.conf | grep '^Storage=' | tail -n 1) == Storage=persistent ]]
+[[ -n $(find /var/log/journal -name system.journal) && $(id -nG fitter) == *sawline* ]]
 echo "# the mill's own line" >>$settings
 echo "the mill's calibration" >/boot/firmware/calibration.toml
 kept=$(sha256sum /boot/firmware/*)

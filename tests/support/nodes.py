@@ -59,9 +59,9 @@ def write_settings(folder, bgr, mm_per_px, tables):
 
 
 @contextlib.contextmanager
-def started(*words):
+def started(*words, module="edge"):
     """The process, once it has said that it is ready. `said` holds its words until then."""
-    command = [sys.executable, "-m", "edge", *map(str, words)]
+    command = [sys.executable, "-m", module, *map(str, words)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             process.said = ""

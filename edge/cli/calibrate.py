@@ -1,6 +1,7 @@
 """`sawline calibrate`: see docs/guides/commissioning.md for the steps."""
 
 import argparse
+import contextlib
 from pathlib import Path
 
 import cv2
@@ -10,18 +11,20 @@ from msgspec.structs import replace
 from edge.cli import options
 from edge.commission.calibrate import target
 from edge.commission.calibrate.camera import CalibrationPictures, NamedPicture, calibrate, describe
-from edge.commission.calibrate.travel import TravelGauge
+from edge.commission.calibrate.travel import MAX_ERROR_MM, TravelGauge
 from edge.commission.watch import NO_BELT, watch
 from edge.errors import InputError
 from edge.files.saving import check_target, replacing
 from edge.images import list_images, read_image
-from edge.node.settings import DEFAULT_SETTINGS, load_settings
+from edge.node.settings import DEFAULT_SETTINGS, NodeSettings, load_settings
 from edge.scan.belt import make_belt
 from edge.scan.optics.calibration import Calibration
 from edge.scan.optics.correction import load_optics
+from edge.scan.sensors import Sensors
 from edge.scan.settings import CameraSettings
 
 _BOARD_WAIT_S = 120
+_SETTLING_S = 0.5  # A USB camera's first frames may still have its old exposure.
 _MIN_BOARD_MM = 1000
 
 
@@ -70,11 +73,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, metavar="FILE.json", help="default: the settings' calibration, or calibration.json"
     )
 
-    belt = step("belt", _belt, "find the belt's travel for a count, or its speed, as one board passes")
-    belt.add_argument(
-        "--length-mm", type=options.number, required=True, metavar="MM", help="the board's, with square ends"
-    )
-    belt.add_argument("--thickness-mm", type=options.number, metavar="MM", help="default: the settings'")
+    for passing in (
+        step("belt", _belt, "find the belt's travel for a count, or its speed, as one board passes"),
+        step("latency", _latency, "find how late the camera stamps its frames, as one board starts from rest"),
+    ):
+        passing.add_argument(
+            "--length-mm", type=options.number, required=True, metavar="MM", help="the board's, with square ends"
+        )
+        passing.add_argument("--thickness-mm", type=options.number, metavar="MM", help="default: the settings'")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -90,14 +96,14 @@ def _target(args: argparse.Namespace) -> None:
 
 def _snap(args: argparse.Namespace) -> None:
     check_target(args.file, ".png")
-    for sensed in watch(load_settings(args.settings or DEFAULT_SETTINGS).camera, NO_BELT, seconds=0):
-        if sensed.frames:
-            pixels = sensed.frames[-1].pixels
-            args.file.write_bytes(cv2.imencode(".png", pixels)[1].tobytes())
-            blue, green, red = cv2.blur(pixels, (15, 15)).max(axis=(0, 1))
-            print(f"Wrote {args.file}. Brightest: red {red}, green {green}, blue {blue}.")
-            return
-    raise InputError(f"camera: {sensed.camera_fault or 'no frame came'}")
+    with contextlib.closing(Sensors(load_settings(args.settings or DEFAULT_SETTINGS).camera, NO_BELT)) as sensors:
+        sensed = list(watch(sensors, _SETTLING_S))
+    frames = [frame for each in sensed for frame in each.frames]
+    if not frames:
+        raise InputError(f"camera: {sensed[-1].camera_fault or 'no frame came'}")
+    args.file.write_bytes(cv2.imencode(".png", frames[-1].pixels)[1].tobytes())
+    blue, green, red = cv2.blur(frames[-1].pixels, (15, 15)).max(axis=(0, 1))
+    print(f"Wrote {args.file}. Brightest: red {red}, green {green}, blue {blue}.")
 
 
 def _camera(args: argparse.Namespace) -> None:
@@ -128,26 +134,45 @@ def _belt(args: argparse.Namespace) -> None:
     settings = load_settings(args.settings or DEFAULT_SETTINGS)
     if settings.belt.source == "controller":
         raise InputError('[belt] source = "controller" sends millimetres, so there is nothing to measure')
+    found = _pass_board(args, settings).scale(args.length_mm)
+    key = "mm_per_count" if settings.belt.source == "encoder" else "speed_mm_s"
+    if key == "mm_per_count" and (old := settings.belt.mm_per_count):
+        short_mm = args.length_mm * (1 - old / found.mm_per_count)
+        print(f"With the settings' mm_per_count, this board measured {args.length_mm - short_mm:.0f} mm.")
+        if short_mm > MAX_ERROR_MM:
+            print("If that value came from a slower run, the encoder loses counts: use fewer pulses a turn.")
+    print(f"Error left: {found.error_mm:.1f} mm over the board. Put this line under [belt]:")
+    print(f"{key} = {found.mm_per_count:.6g}")
+
+
+def _latency(args: argparse.Namespace) -> None:
+    settings = load_settings(args.settings or DEFAULT_SETTINGS)
+    if settings.belt.source != "encoder" or not settings.belt.mm_per_count:
+        raise InputError("this needs an encoder and its mm_per_count under [belt]; run `sawline calibrate belt` first")
+    settings = replace(settings, camera=replace(settings.camera, latency_ms=0.0))
+    found = _pass_board(args, settings).latency(args.length_mm, settings.belt.mm_per_count)
+    print(f"Error left: {found.error_mm:.1f} mm over the board. Put this line under [camera]:")
+    print(f"latency_ms = {max(found.ms, 0):.1f}")
+
+
+def _pass_board(args: argparse.Namespace, settings: NodeSettings) -> TravelGauge:
+    """Watch one board pass the camera."""
     if args.length_mm < _MIN_BOARD_MM:
         raise InputError(f"--length-mm: use a board of {_MIN_BOARD_MM} mm or more; the longest that you have is best")
     unscaled = replace(settings.belt, mm_per_count=1.0, speed_mm_s=1.0, photocell="")  # in counts, or in seconds
-    gauge, belt = (
-        TravelGauge(load_optics(settings.camera), args.thickness_mm or unscaled.thickness_mm),
-        make_belt(unscaled),
-    )
-    print("Run the board past the camera now.", flush=True)
-    for sensed in watch(settings.camera, unscaled, _BOARD_WAIT_S):
-        for reading in sensed.positions:
-            belt.add(*reading)
-        for frame in sensed.frames:
-            gauge.look(frame.pixels, belt.guess(frame.time_ns))
-        if gauge.done:
-            break
-        if fault := sensed.camera_fault or sensed.belt_fault:
-            raise InputError(fault)
-    found = gauge.result(args.length_mm)
-    key = "mm_per_count" if unscaled.source == "encoder" else "speed_mm_s"
-    print(
-        f"Error left: {found.error_mm:.1f} mm over the board. Put this line under [belt]:"
-        f"\n{key} = {found.mm_per_count:.6g}"
-    )
+    gauge = TravelGauge(load_optics(settings.camera), args.thickness_mm or unscaled.thickness_mm)
+    belt, prompt = make_belt(unscaled), "Run the board past the camera now."
+    with contextlib.closing(Sensors(settings.camera, unscaled)) as sensors:
+        for sensed in watch(sensors, _BOARD_WAIT_S):
+            for reading in sensed.positions:
+                belt.add(*reading)
+            for frame in sensed.frames:
+                gauge.look(frame.pixels, belt.guess(frame.time_ns), belt.speed_mm_s(frame.time_ns))
+            if sensed.frames and prompt:
+                print(prompt, flush=True)
+                prompt = ""
+            if gauge.done:
+                break
+            if fault := sensed.camera_fault or sensed.belt_fault:
+                raise InputError(fault)
+    return gauge

@@ -17,7 +17,7 @@ class FrameIntake:
     def __init__(self, camera: CameraSettings, calibration: Calibration | None) -> None:
         self.counters = Counter(dict.fromkeys(("frames", "frames_lost", "frames_stale", "frames_frozen"), 0))
         self.latest: np.ndarray | None = None
-        self.drift = DriftWatch(calibration)
+        self.drift = DriftWatch(calibration, camera)
         self.timeout_ns = max(_TIMEOUT_NS, _TIMEOUT_PERIODS * camera.period_ns)
         self._clock = None if camera.external_trigger else FrameClock(camera.period_ns)
         self._stamp_ns: int | None = None

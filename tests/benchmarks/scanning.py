@@ -1,6 +1,6 @@
 """The errors and costs between camera and inspector. Needs the real boards.
 
-python -m tests.benchmarks.scanning ../shared/data/vsb [belt] [lens] [light] [cost]
+python -m tests.benchmarks.scanning ../shared/data/vsb [belt] [lens] [light] [curve] [cost]
 """
 
 import sys
@@ -18,11 +18,14 @@ from edge.scan.events import Sensed
 from edge.scan.optics.correction import CalibratedOptics, Optics
 from edge.scan.scanner import Scanner
 from edge.scan.settings import BeltSettings, CameraSettings
-from firmware_io.cameras.frame import Frame
-from tests.support.calibration_error import THICKNESSES_MM, carry, f1_under_bad_light, knot_errors
+from firmware_io.cameras.frame import GAMMA, Frame
+from tests.support.calibration_error import THICKNESSES_MM, carry, f1_under_bad_light, knot_errors, mean_f1
 from tests.support.lens_rig import RenderedCamera
 from tests.support.line_error import SCALE, box_errors, scan
 from tests.support.scan_rig import Keeper
+from tests.support.tone_curve import through_curve
+
+_WOOD_GREEN = 181  # the median in the VSB frames
 
 
 def belt(vsb):
@@ -69,6 +72,18 @@ def light(vsb):
         print(f"mean F1, {name}: {f1:.3f}")
 
 
+def curve(vsb):
+    """The VSB camera's own curve is not known, so it is taken to be each of two."""
+
+    def versions(clean):
+        exposure = (_WOOD_GREEN / 255) ** (GAMMA - 1)  # that keeps the wood as bright as it was
+        linear = through_curve(clean, exposure, source_gamma=1)
+        return {"clean": clean, "if its gamma is 2.2": through_curve(clean), "if it is linear": linear}
+
+    for name, f1 in mean_f1(vsb / "val", Inspector(SCALE), versions).items():
+        print(f"mean F1, {name}: {f1:.3f}")
+
+
 class _Idle(Keeper):
     def feed(self, bgr):
         pass
@@ -94,5 +109,5 @@ def cost(vsb):
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    for part in sys.argv[2:] or ("belt", "lens", "light", "cost"):
+    for part in sys.argv[2:] or ("belt", "lens", "light", "curve", "cost"):
         globals()[part](Path(sys.argv[1]))

@@ -86,7 +86,7 @@ def test_settings_as_notepad_saves_them(tmp_path):
         ("baud = 115200", '[trimmer]\nport = "/dev/ttyUSB0"', "controller's port"),
         ("mm_per_px = 0.4", "", "mm_per_px"),
         ("mm_per_px = 0.4", "mm_per_px = 2.0", "coarse"),
-        ("mm_per_count = 0.5", "", "mm_per_count"),
+        ("mm_per_count = 1.0", "", "mm_per_count"),
         ("deadline_mm = 1500", 'view = "end"', "trigger"),
     ],
 )

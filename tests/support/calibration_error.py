@@ -17,6 +17,7 @@ from edge.scan.settings import BeltSettings, CameraSettings
 from firmware_io.cameras.frame import Frame
 from tests.support.lens_rig import RenderedCamera
 from tests.support.scan_rig import Keeper
+from tests.support.tone_curve import through_curve
 
 THICKNESSES_MM = (19, 38, 50, 75)
 VSB_SCALE = (0.2746, 0.6857)
@@ -90,15 +91,27 @@ def _bad_light(size_px):
 
 def f1_under_bad_light(split, inspector):
     """Mean F1 of real frames: clean, under vignetting and a cast, and corrected."""
-    totals = {"clean": {}, "uncorrected": {}, "corrected": {}}
+
+    def versions(clean):
+        light, optics = _bad_light(clean.shape[1::-1])
+        dim, half = (clean * light + 0.5).astype(np.uint8), len(clean) // 2
+        return {"clean": clean, "uncorrected": dim, "corrected": optics.rows(dim, -half, len(dim) - half, 0)}
+
+    return mean_f1(split, inspector, versions)
+
+
+def f1_under_tone_curve(split, inspector):
+    return mean_f1(split, inspector, lambda clean: {"clean": clean, "through the curve": through_curve(clean)})
+
+
+def mean_f1(split, inspector, versions):
+    """For each named version that `versions` makes of a frame."""
+    totals = {}
     for path in sorted((split / "images").iterdir()):
         clean, mask = read_image(path), read_mask(split / "masks" / f"{path.stem}.png")
         labels = {name: mask == value for value, name in enumerate(_VSB_KINDS.split(), 1)}
-        light, optics = _bad_light(clean.shape[1::-1])
-        dim, half = (clean * light + 0.5).astype(np.uint8), len(clean) // 2
-        for total, frame in zip(
-            totals.values(), (clean, dim, optics.rows(dim, -half, len(dim) - half, 0)), strict=True
-        ):
+        for name, frame in versions(clean).items():
+            total = totals.setdefault(name, {})
             found = inspector.inspect(frame)
             for row, tally in score_picture(found.defects, labels, VSB_SCALE, found.looked_for).items():
                 total[row] = total[row] + tally if row in total else tally

@@ -10,8 +10,8 @@ from edge.board import BoxPx
 from edge.commission.calibrate.lens import TargetView, fit_lens, rough_pose
 from edge.commission.calibrate.target import SQUARE_MM, find_corners, find_tag
 from edge.errors import InputError
-from edge.scan.optics.calibration import CLIPPED_LEVEL, FLAT_CELLS, MAX_GAIN, Calibration
-from edge.scan.optics.drift import measure_tag
+from edge.scan.optics.calibration import CLIPPED_LEVEL, FLAT_CELLS, MAX_GAIN, VERSION, Calibration, TagAppearance
+from edge.scan.optics.drift import MAX_TAG_LEVEL, measure_tag
 from edge.scan.settings import CameraSettings
 from edge.turning import box_in_picture, upright
 
@@ -74,14 +74,14 @@ def calibrate(pictures: CalibrationPictures, camera: CameraSettings) -> Calibrat
             "and let only the belt move it"
         )
     return Calibration(
-        version=1,
+        version=VERSION,
         travel=camera.travel,
         size_px=(first.bgr.shape[1], first.bgr.shape[0]),
         lens=lens,
         mm_per_px=(across_mm, along_mm),
         error_mm=round(float(worst_mm), 3),
         tag_px=tag_px,
-        tag=measure_tag(pictures.tag.bgr, tag_px) if pictures.tag and tag_px else None,
+        tag=_measure_tag(pictures.tag, tag_px) if pictures.tag and tag_px else None,
         tag_side_px=tag_side_px,
         gains=flat_field(pictures.white, camera, left, right),
     )
@@ -155,6 +155,16 @@ def _place_tag(picture: NamedPicture, camera: CameraSettings) -> tuple[BoxPx, tu
         raise InputError(f"{picture.name}: the tag is in the boards' way; fix it at the left or right of the view")
     side_px = (from_left, 0) if from_left < from_right else (0, from_right)
     return box_in_picture(box, (width, height), camera.travel), side_px
+
+
+def _measure_tag(picture: NamedPicture, box_px: BoxPx) -> TagAppearance:
+    tag = measure_tag(picture.bgr, box_px)
+    if max(tag.white) > MAX_TAG_LEVEL:
+        raise InputError(
+            f"{picture.name}: the tag's white is {max(tag.white):.0f}, and over {MAX_TAG_LEVEL} a brighter lamp would "
+            "not be noticed; lower exposure_us or gain, and take all pictures again"
+        )
+    return tag
 
 
 def flat_field(

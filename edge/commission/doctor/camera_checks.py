@@ -1,5 +1,6 @@
 """Checks of what the camera gives, and of whether that is enough at the line's speed."""
 
+import contextlib
 import time
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,14 +16,16 @@ from edge.node.settings import NodeSettings
 from edge.scan.belt import make_belt
 from edge.scan.board_finder import CLEAR_BELT_MM
 from edge.scan.checks.frames import FrameClock
-from edge.scan.optics.calibration import CLIPPED_LEVEL
+from edge.scan.optics.calibration import CLIPPED_LEVEL, OLD_TONE_CURVE
 from edge.scan.optics.correction import Optics
 from edge.scan.optics.drift import find_drift, measure_tag
+from edge.scan.sensors import Sensors
 from edge.scan.settings import BeltSettings, CameraSettings
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.warm_up import plain_board
 
-_COUNTS_PER_S = 10_000  # Each is an interrupt.
+# The kernel reads the pins in a thread, and loses counts if it waits for longer than one count lasts.
+_MAX_COUNTS_PER_S = 2500
 _DELIVERY_S = 0.1  # from a result to its acknowledgement
 _BLACK_LEVEL = 10
 # Where each measure becomes a warning, and a fault.
@@ -41,11 +44,12 @@ class CameraSample(NamedTuple):
 
 def check_devices(camera: CameraSettings, belt: BeltSettings, seconds: float) -> CameraSample:
     times_ns, ages_ns, positions_mm, pixels = [], [], [], None
-    for sensed in watch(camera, belt, seconds):
-        times_ns += [frame.time_ns for frame in sensed.frames]
-        ages_ns += [time.monotonic_ns() - frame.time_ns for frame in sensed.frames]
-        positions_mm += [position_mm for _, position_mm in sensed.positions]
-        pixels = sensed.frames[-1].pixels if sensed.frames else pixels
+    with contextlib.closing(Sensors(camera, belt)) as sensors:
+        for sensed in watch(sensors, seconds):
+            times_ns += [frame.time_ns for frame in sensed.frames]
+            ages_ns += [time.monotonic_ns() - frame.time_ns for frame in sensed.frames]
+            positions_mm += [position_mm for _, position_mm in sensed.positions]
+            pixels = sensed.frames[-1].pixels if sensed.frames else pixels
     findings = []
     if sensed.belt_fault:
         findings.append(Finding("FAULT", "belt", sensed.belt_fault))
@@ -62,6 +66,7 @@ def check_devices(camera: CameraSettings, belt: BeltSettings, seconds: float) ->
         findings.append(Finding("FAULT", "camera", "no frame came", "A triggered camera needs pulses: run the belt."))
     else:
         findings.append(Finding("ok", "camera", f"{camera.source} gives {pixels.shape[1]}x{pixels.shape[0]}"))
+        findings += (Finding("warning", "camera", *note) for note in sensors.camera_notes)
         findings += _check_frames(camera, times_ns, ages_ns)
     return CameraSample(findings, pixels)
 
@@ -79,7 +84,7 @@ def _check_frames(camera: CameraSettings, times_ns: list[int], ages_ns: list[int
     yield Finding(at_most(age_ms, *_FRAME_AGES_MS), "frame age", f"{age_ms:.0f} ms on arrival", advice)
 
 
-def check_picture(pixels: np.ndarray, optics: Optics) -> Iterator[Finding]:
+def check_picture(pixels: np.ndarray, optics: Optics, camera: CameraSettings) -> Iterator[Finding]:
     clipped = float((pixels.max(axis=2) > CLIPPED_LEVEL).mean())
     advice = "Glare or overexposure. Light the wood from a low angle, or lower exposure_us and calibrate again."
     yield Finding(at_most(clipped, *_CLIPPED_SHARES), "exposure", f"{clipped:.0%} of the picture is burnt out", advice)
@@ -89,6 +94,8 @@ def check_picture(pixels: np.ndarray, optics: Optics) -> Iterator[Finding]:
     if calibration is None:
         advice = "Thickness then changes sizes, and no drift is noticed. See `sawline calibrate`."
         yield Finding("warning", "calibration", "there is none", advice)
+    elif calibration.has_old_tone_curve(camera):
+        yield Finding("warning", "calibration", OLD_TONE_CURVE)
     elif not (calibration.tag and calibration.tag_px):
         yield Finding("warning", "calibration", "lamp and focus are not watched", "Calibrate again with --tag.")
     else:
@@ -123,8 +130,8 @@ def check_motion(settings: NodeSettings, view_mm: float) -> Iterator[Finding]:
     yield Finding(
         at_least(views, *_FRAMES_A_POINT), "overlap", f"each point is in {views:.1f} frames of {view_mm:.0f} mm", advice
     )
-    if belt.source == "encoder" and belt.mm_per_count and speed / abs(belt.mm_per_count) > _COUNTS_PER_S:
-        advice = "The kernel may miss edges. Use a coarser encoder, or steps-per-period=1."
+    if belt.source == "encoder" and belt.mm_per_count and speed / abs(belt.mm_per_count) > _MAX_COUNTS_PER_S:
+        advice = "Lost counts make boards too short. Use an encoder with fewer pulses a turn, or a larger wheel."
         yield Finding("warning", "belt", f"{speed / abs(belt.mm_per_count):.0f} counts a second", advice)
 
 

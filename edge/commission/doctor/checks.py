@@ -58,7 +58,7 @@ def _inspection(settings: NodeSettings, pixels: np.ndarray | None) -> Iterator[F
     frame = np.zeros((*settings.camera.size_px[::-1], 3), np.uint8) if pixels is None else pixels
     view_mm = loaded.optics.height(frame, settings.belt.thickness_mm) * loaded.optics.mm_per_px[1]
     if pixels is not None:
-        yield from camera_checks.check_picture(pixels, loaded.optics)
+        yield from camera_checks.check_picture(pixels, loaded.optics, settings.camera)
     if settings.belt.speed_mm_s:
         yield from camera_checks.check_motion(settings, view_mm)
         if settings.camera.mode == "stitch":

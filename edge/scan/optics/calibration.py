@@ -5,7 +5,7 @@ in millimetres from the point in the middle of the view.
 """
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 import cv2
 import msgspec
@@ -14,9 +14,11 @@ from msgspec import Meta, Struct
 
 from edge.board import BoxPx, Travel
 from edge.errors import InputError
-from edge.scan.settings import Columns, PixelMm
+from edge.scan.settings import CameraSettings, Columns, PixelMm
 from firmware_io.cameras.frame import Side
 
+VERSION: Final = 2
+OLD_TONE_CURVE = "the calibration was made under the camera's old tone curve; take new pictures and calibrate again"
 CLIPPED_LEVEL = 253  # A pixel above this is overexposed.
 MAX_GAIN = 6.0
 FLAT_CELLS = 32  # a side
@@ -54,7 +56,7 @@ class TagAppearance(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Calibration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    version: Literal[1]
+    version: Literal[1, 2]  # The fields are the same. Version 1 saw a CSI camera through libcamera's own tone curve.
     travel: Travel
     size_px: tuple[Side, Side]  # width, height, as the camera gives it
     lens: Lens
@@ -69,6 +71,10 @@ class Calibration(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
     def gain_cells(self) -> np.ndarray:
         return np.array(self.gains, np.float32).reshape(FLAT_CELLS, FLAT_CELLS, 3)
+
+    def has_old_tone_curve(self, camera: CameraSettings) -> bool:
+        """Its geometry is then still right, but its flat field is too weak and its tag has other levels."""
+        return self.version == 1 and camera.is_csi
 
 
 def load_calibration(path: Path) -> Calibration:

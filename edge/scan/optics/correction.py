@@ -5,6 +5,7 @@ follows the belt's speed and not the frame rate.
 """
 
 import functools
+import logging
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from edge.board import MAX_THICKNESS_MM, Scale, Travel
 from edge.errors import InputError
-from edge.scan.optics.calibration import FLAT_CELLS, Calibration, load_calibration
+from edge.scan.optics.calibration import FLAT_CELLS, OLD_TONE_CURVE, Calibration, load_calibration
 from edge.scan.settings import CameraSettings
 from edge.turning import upright, upright_rows
 
@@ -123,6 +124,8 @@ def load_optics(camera: CameraSettings) -> Optics:
                 f'{camera.calibration}: made for travel = "{calibration.travel}" and size_px = '
                 f"{list(calibration.size_px)}, which [camera] does not have; calibrate again"
             )
+        if calibration.has_old_tone_curve(camera):
+            logging.getLogger(__name__).warning("%s: %s", camera.calibration, OLD_TONE_CURVE)
         return CalibratedOptics(calibration, camera.ignore_px)
     if camera.mm_per_px is None:
         raise InputError("[camera] needs a calibration (see `sawline calibrate`), or mm_per_px")

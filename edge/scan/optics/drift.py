@@ -9,17 +9,19 @@ import numpy as np
 
 from edge.board import BoxPx
 from edge.scan.checks.frames import SAMPLE_PX
-from edge.scan.optics.calibration import Calibration, TagAppearance
-from firmware_io.cameras.frame import Frame
+from edge.scan.optics.calibration import OLD_TONE_CURVE, Calibration, TagAppearance
+from edge.scan.settings import CameraSettings
+from firmware_io.cameras.frame import GAMMA, Frame
 
 _LOOK_EVERY_NS = 1_000_000_000
 _LOOKS = 5  # in a row, so that a passing shadow is no alarm
 # The changes that raise an alarm.
-_LAMP_SHARE = 0.15
+_LAMP_SHARE = 0.13  # of the light: enough below 15% that noise and rounding cannot hide such a change
 _COLOUR_SHARE = 0.05
 _FOCUS_SHARE = 0.25
 _HAZE_SHARE = 0.15
 _SPECK_SHARE = 0.15
+MAX_TAG_LEVEL = 240  # A whiter tag would clip before a brighter lamp raised the alarm.
 _BLACK_AND_WHITE_PERCENTILES = (10, 85)  # of the tag's pixels
 _EDGE_PERCENTILE = 95  # of its slopes
 _EDGE_COLUMNS = 7  # of a sample, around a board's edge
@@ -42,9 +44,10 @@ def measure_tag(pixels: np.ndarray, box_px: BoxPx) -> TagAppearance:
 
 def find_drift(now: TagAppearance, then: TagAppearance) -> dict[str, str]:
     found = {}
-    light = np.divide(now.white, then.white)
+    light = np.divide(now.white, then.white) ** GAMMA
     if abs(light[1] - 1) > _LAMP_SHARE:
-        found["lamp"] = f"the light is {light[1]:.0%} of what was calibrated; clean or replace the lamp"
+        advice = "clean or replace the lamp" if light[1] < 1 else "shut out daylight, or calibrate again for a new lamp"
+        found["lamp"] = f"the light is {light[1]:.0%} of what was calibrated; {advice}"
     elif np.abs(light / light[1] - 1).max() > _COLOUR_SHARE:
         found["lamp"] = "the light's colour has changed; shut out daylight, or calibrate again for a new lamp"
     if now.sharpness < (1 - _FOCUS_SHARE) * then.sharpness:
@@ -55,9 +58,10 @@ def find_drift(now: TagAppearance, then: TagAppearance) -> dict[str, str]:
 
 
 class DriftWatch:
-    def __init__(self, calibration: Calibration | None) -> None:
-        self.warnings: dict[str, str] = {}
-        self._calibration = calibration
+    def __init__(self, calibration: Calibration | None, camera: CameraSettings) -> None:
+        outdated = calibration is not None and calibration.has_old_tone_curve(camera)
+        self.warnings: dict[str, str] = {"calibration": OLD_TONE_CURVE} if outdated else {}
+        self._calibration = None if outdated else calibration
         self._due_ns = 0
         self._streaks: dict[str, int] = {}
         self._sum = np.zeros((SAMPLE_PX, SAMPLE_PX, 3), np.float32)

@@ -92,6 +92,7 @@ def wavy(bgr):
         ),
         (lambda s: {"white": [NamedPicture("w", s.white[0].bgr // 2)]}, "w: the white reaches only"),
         (lambda s: {"white": [NamedPicture("w", s.white[0].bgr[:100])]}, "w: not the same size"),
+        (lambda s: {"tag": NamedPicture("t", cv2.convertScaleAbs(s.tag.bgr, alpha=1.5))}, "t: the tag's white is 2"),
         (lambda s: {"tag": s.white[0]}, "no reference tag"),
         (lambda s: {"tag": NamedPicture("t", np.roll(s.tag.bgr, 300, axis=1))}, "in the boards' way"),
     ],
@@ -138,7 +139,7 @@ def test_the_command_writes_what_the_node_loads_and_a_refusal_keeps_it(
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda d: d[:500], lambda d: b"", lambda d: b"\xff" + d, lambda d: d.replace(b'"version":1', b'"version":2')],
+    [lambda d: d[:500], lambda d: b"", lambda d: b"\xff" + d, lambda d: d.replace(b'"version":2', b'"version":3')],
 )
 def test_a_damaged_calibration_is_refused_by_name(calibration, tmp_path, damage):
     path, data = tmp_path / "c.json", msgspec.json.encode(calibration)

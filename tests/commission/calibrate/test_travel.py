@@ -7,6 +7,7 @@ import pytest
 from edge.cli import main
 from edge.commission.calibrate.travel import TravelGauge
 from edge.errors import InputError
+from edge.scan.belt import Belt
 from edge.scan.optics.correction import Optics
 from edge.simulator.conveyor import Conveyor
 from tests.support.film import film
@@ -19,13 +20,13 @@ def gauge_after(count_at, until_mm=6000):
     conveyor.lay(plank(1000))
     for now_ns in range(0, until_mm * 500_000, conveyor.camera.period_ns):
         for frame in conveyor.poll(now_ns).frames:
-            gauge.look(frame.pixels, count_at(conveyor.position_mm))
+            gauge.look(frame.pixels, count_at(conveyor.position_mm), 2000)
     return gauge
 
 
 @pytest.mark.parametrize("mm_per_count", [0.4987, -1.25])
 def test_travel_per_count_and_its_sign(mm_per_count):
-    found = gauge_after(lambda mm: mm // mm_per_count + 70_000).result(3000)
+    found = gauge_after(lambda mm: mm // mm_per_count + 70_000).scale(3000)
     assert found.mm_per_count == pytest.approx(mm_per_count, rel=0.0005)
     assert found.error_mm < 2
 
@@ -41,7 +42,35 @@ def test_travel_per_count_and_its_sign(mm_per_count):
 )
 def test_poor_runs_are_refused(count_at, until_mm, length_mm, cause):
     with pytest.raises(InputError, match=cause):
-        gauge_after(count_at, until_mm).result(length_mm)
+        gauge_after(count_at, until_mm).scale(length_mm)
+
+
+def gauge_from_rest(latency_s, top_speed_mm_s):
+    """The leading end stands 40 mm past the middle of the view. The belt then takes a second to reach its speed."""
+    picture, gauge, belt = (
+        np.pad(plank(3000), ((400, 400), (0, 0), (0, 0)), "edge"),
+        TravelGauge(Optics(SCALE, "down"), 25),
+        Belt(),
+    )
+    times_s = np.arange(0, 4.2, 0.001)
+    positions_mm = 450 + np.cumsum(np.clip(times_s - 0.5, 0, 1) * top_speed_mm_s * 0.001)
+    for time_s, position_mm in zip(times_s, positions_mm, strict=True):
+        belt.add(round(time_s * 1e9), position_mm // 1)
+    for time_s in np.arange(0.1, 4, 1 / 60):
+        middle, stamp_ns = round(np.interp(time_s, times_s, positions_mm)), round((time_s + latency_s) * 1e9)
+        if middle + 100 < len(picture):
+            gauge.look(picture[middle - 100 : middle + 100], belt.guess(stamp_ns), belt.speed_mm_s(stamp_ns))
+    return gauge
+
+
+@pytest.mark.parametrize("latency_ms", [0, 10, 45])
+def test_a_late_stamp_is_measured_when_the_belt_starts_from_rest(latency_ms):
+    assert gauge_from_rest(latency_ms / 1000, 2000).latency(3000, 1).ms == pytest.approx(latency_ms, abs=1)
+
+
+def test_a_steady_belt_shows_no_latency():
+    with pytest.raises(InputError, match="at rest"):
+        gauge_after(float).latency(3000, 1)
 
 
 def test_the_commands_that_use_the_camera(tmp_path, capsys):

@@ -2,6 +2,7 @@ import os
 import shutil
 import socket
 import threading
+import time
 
 import cv2
 import msgspec
@@ -10,8 +11,12 @@ import pytest
 from edge.cli import main
 from edge.commission.doctor import camera_checks, system_checks
 from edge.commission.doctor.checks import run_checks
+from edge.commission.watch import NO_BELT
 from edge.node.settings import load_settings
+from edge.scan.settings import CameraSettings
 from firmware_io.serial_link import PortSettings
+from tests.support.fake_usb import UsbPort
+from tests.support.scan_rig import plank
 
 PI_4, PI_5 = "Raspberry Pi 4 Model B Rev 1.4\0", "Raspberry Pi 5 Model B Rev 1.0\0"
 
@@ -85,6 +90,27 @@ def test_lost_frames_and_a_dim_lamp(node, tmp_path):
     put(tmp_path, "frames/1.bmp", "")
     put(tmp_path, "frames/2.bmp", "")
     assert troubles(node()) == {"frame rate": "FAULT", "lamp": "warning"}
+
+
+def test_an_encoder_that_counts_too_fast_for_the_kernel_is_told_to_have_fewer_pulses(node):
+    for mm_per_count, count in ((0.5, 1), (1.0, 0)):
+        settings = load_settings(node(belt__source='"encoder"', belt__mm_per_count=mm_per_count))
+        advice = [f.advice for f in camera_checks.check_motion(settings, view_mm=200) if f.part == "belt"]
+        assert len(advice) == count and all("fewer pulses" in each for each in advice)
+
+
+def test_a_usb_camera_without_a_control_gets_a_warning(monkeypatch):
+    port = UsbPort()
+    monkeypatch.setattr(cv2, "VideoCapture", port.open)
+    del port.controls[cv2.CAP_PROP_WB_TEMPERATURE]
+    port.expose(plank(300), time.monotonic_ns())
+    camera = CameraSettings(source="/dev/video0", size_px=(96, 320), usb_gain=1, usb_focus=1)
+    findings = camera_checks.check_devices(camera, NO_BELT, 0).findings
+    port.plugged = False
+    assert [(f.level, f.seen) for f in findings if f.part == "camera"] == [
+        ("ok", "/dev/video0 gives 96x320"),
+        ("warning", "it has no control for white_balance_k"),
+    ]
 
 
 def test_a_slow_machine_and_a_short_deadline(node, monkeypatch):

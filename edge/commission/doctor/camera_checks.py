@@ -80,8 +80,11 @@ def _check_frames(camera: CameraSettings, times_ns: list[int], ages_ns: list[int
         advice = "A long cable, a hub or a busy processor loses frames. Mend that, or lower size_px."
         yield Finding(at_least(rate / camera.frames_per_s, *_FRAME_RATE_SHARES), "frame rate", seen, advice)
     age_ms = float(np.median(ages_ns)) / 1e6
+    level = at_most(age_ms, *_FRAME_AGES_MS)
     advice = "The driver buffers frames, or decoding is too slow. Lower size_px or frames_per_s."
-    yield Finding(at_most(age_ms, *_FRAME_AGES_MS), "frame age", f"{age_ms:.0f} ms on arrival", advice)
+    if age_ms < 0:
+        level, advice = "warning", "The driver's stamps are too late. Run `sawline calibrate latency`."
+    yield Finding(level, "frame age", f"{age_ms:.0f} ms on arrival", advice)
 
 
 def check_picture(pixels: np.ndarray, optics: Optics, camera: CameraSettings) -> Iterator[Finding]:

@@ -7,9 +7,10 @@ import pytest
 from edge.cli import main
 from edge.commission.calibrate.travel import TravelGauge
 from edge.errors import InputError
-from edge.scan.belt import Belt
+from edge.scan.events import Sensed
 from edge.scan.optics.correction import Optics
 from edge.simulator.conveyor import Conveyor
+from firmware_io.cameras.frame import Frame
 from tests.support.film import film
 from tests.support.scan_rig import SCALE, plank
 
@@ -45,27 +46,35 @@ def test_poor_runs_are_refused(count_at, until_mm, length_mm, cause):
         gauge_after(count_at, until_mm).scale(length_mm)
 
 
-def gauge_from_rest(latency_s, top_speed_mm_s):
-    """The leading end stands 40 mm past the middle of the view. The belt then takes a second to reach its speed."""
-    picture, gauge, belt = (
-        np.pad(plank(3000), ((400, 400), (0, 0), (0, 0)), "edge"),
-        TravelGauge(Optics(SCALE, "down"), 25),
-        Belt(),
+def start_from_rest(latency_s):
+    """What is sensed as a leading end stands 40 mm past the middle, and the belt then takes a second to reach 2 m/s."""
+    picture, times_s = np.pad(plank(3000), ((400, 400), (0, 0), (0, 0)), "edge"), np.arange(0, 3, 0.001)
+    positions_mm = 450 + np.cumsum(np.clip(times_s - 0.5, 0, 1) * 2)
+    yield Sensed([], [(round(time_s * 1e9), mm // 0.5) for time_s, mm in zip(times_s, positions_mm, strict=True)])
+    for time_s in np.arange(0.1, 3, 1 / 60):
+        middle = round(np.interp(time_s, times_s, positions_mm))
+        yield Sensed([Frame(picture[middle - 100 : middle + 100], round((time_s + latency_s) * 1e9))], [])
+
+
+def calibrated(step, tmp_path, monkeypatch, capsys, latency_ms=0, mm_per_count=0.5):
+    monkeypatch.setattr("edge.cli.calibrate.watch", lambda *_: start_from_rest(latency_ms / 1000))
+    (tmp_path / "node.toml").write_text(
+        'format = 1\nstage = "t"\ncontroller.port = "loop://"\ncamera = { source = "/dev/none", mm_per_px = 1 }\n'
+        f'belt = {{ encoder = "none", mm_per_count = {mm_per_count} }}'
     )
-    times_s = np.arange(0, 4.2, 0.001)
-    positions_mm = 450 + np.cumsum(np.clip(times_s - 0.5, 0, 1) * top_speed_mm_s * 0.001)
-    for time_s, position_mm in zip(times_s, positions_mm, strict=True):
-        belt.add(round(time_s * 1e9), position_mm // 1)
-    for time_s in np.arange(0.1, 4, 1 / 60):
-        middle, stamp_ns = round(np.interp(time_s, times_s, positions_mm)), round((time_s + latency_s) * 1e9)
-        if middle + 100 < len(picture):
-            gauge.look(picture[middle - 100 : middle + 100], belt.guess(stamp_ns), belt.speed_mm_s(stamp_ns))
-    return gauge
+    assert main(["calibrate", step, "--length-mm", "3000", "--settings", str(tmp_path / "node.toml")]) == 0
+    return capsys.readouterr().out
 
 
 @pytest.mark.parametrize("latency_ms", [0, 10, 45])
-def test_a_late_stamp_is_measured_when_the_belt_starts_from_rest(latency_ms):
-    assert gauge_from_rest(latency_ms / 1000, 2000).latency(3000, 1).ms == pytest.approx(latency_ms, abs=1)
+def test_a_late_stamp_is_measured_when_the_belt_starts_from_rest(tmp_path, monkeypatch, capsys, latency_ms):
+    said = calibrated("latency", tmp_path, monkeypatch, capsys, latency_ms)
+    assert float(re.search(r"latency_ms = (.+)", said)[1]) == pytest.approx(latency_ms, abs=1)
+
+
+@pytest.mark.parametrize(("mm_per_count", "warned"), [(0.5, False), (0.498, True)])
+def test_fewer_counts_than_in_an_earlier_run_are_named(tmp_path, monkeypatch, capsys, mm_per_count, warned):
+    assert ("loses counts" in calibrated("belt", tmp_path, monkeypatch, capsys, 0, mm_per_count)) == warned
 
 
 def test_a_steady_belt_shows_no_latency():

@@ -99,14 +99,15 @@ def test_an_encoder_that_counts_too_fast_for_the_kernel_is_told_to_have_fewer_pu
         assert len(advice) == count and all("fewer pulses" in each for each in advice)
 
 
-def test_a_usb_camera_without_a_control_gets_a_warning(monkeypatch):
+def test_a_usb_camera_that_lacks_a_control_and_stamps_late_gets_warnings(monkeypatch):
     port = UsbPort()
     monkeypatch.setattr(cv2, "VideoCapture", port.open)
     del port.controls[cv2.CAP_PROP_WB_TEMPERATURE]
-    port.expose(plank(300), time.monotonic_ns())
+    port.expose(plank(300), time.monotonic_ns() + 4 * 10**9)
     camera = CameraSettings(source="/dev/video0", size_px=(96, 320), usb_gain=1, usb_focus=1)
     findings = camera_checks.check_devices(camera, NO_BELT, 0).findings
     port.plugged = False
+    assert (findings[-1].part, findings[-1].level) == ("frame age", "warning")
     assert [(f.level, f.seen) for f in findings if f.part == "camera"] == [
         ("ok", "/dev/video0 gives 96x320"),
         ("warning", "it has no control for white_balance_k"),

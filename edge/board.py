@@ -45,7 +45,7 @@ class Defect(Struct, frozen=True, omit_defaults=True):
     trace_mm: tuple[Box, ...] = ()  # a crack's straight segments, each as its two ends
     traced_length_mm: float = 0.0
     why_rejected: str = ""  # only in `Inspection.rejected`
-    face: int = 0  # 1 if another node found it on the opposite face
+    face: int = 0  # how many nodes back it was found; odd numbers are the opposite face
 
 
 class Inspection(Struct, frozen=True):

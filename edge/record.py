@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from edge.recipe import Recipe
 
 NO_CUTS = Plan()
+UNFINISHED = "unfinished"  # the status of a board from when it comes into view until it is decided
 
 
 class Record(Plan, frozen=True, kw_only=True):
@@ -38,6 +39,7 @@ class Record(Plan, frozen=True, kw_only=True):
     dot_seen: bool = False
 
     # On the line.
+    passed: bool = True  # False for an announcement that no board followed, which is not counted as a board
     board_id: int | None = None
     boot: int = 0
     time_s: float = 0.0  # wall clock, which can step: for people, never for ordering

@@ -41,6 +41,8 @@ class Alarm(IntFlag):
     DRIFT = 32
     OVERLOAD = 64
     RESULT_LOST = 128
+    RECIPE = 256
+    PORT = 512
 
 
 class Message(Struct, frozen=True):
@@ -178,7 +180,7 @@ class NodeStatus(Message, frozen=True):
 
 
 class Counters(Message, frozen=True):
-    """Since the node started. Each board ends as one of acknowledged, unconfirmed and dropped."""
+    """Of the boards that passed since the node started. Each ends as one of acknowledged, unconfirmed and dropped."""
 
     boards: int = 0
     ok: int = 0

@@ -76,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
             replayed = replay.add(entry) if replay else entry
             if agreement:
                 agreement.add(replayed)
-        if not totals.boards:
+        if not totals.records:
             raise InputError(f"{args.journal}: the journal holds no such boards")
         if agreement:
             agreement.settle()

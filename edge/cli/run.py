@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "settings", nargs="?", type=Path, default=DEFAULT_SETTINGS, help="a TOML file (default: %(default)s)"
     )
-    parser.add_argument("--check", action="store_true", help="check the settings, recipes and tables, and exit")
+    parser.add_argument("--check", action="store_true", help="check that these settings can inspect a frame, and exit")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -24,14 +24,16 @@ def run(args: argparse.Namespace) -> int:
     from edge.journal.writer import Journal
     from edge.node.loaded_recipes import LoadedRecipes
     from edge.node.node import Node
+    from edge.node.saved_state import sole_use_of
     from edge.node.service import REAL_CLOCKS, live_page, serve
-    from edge.scan.sensors import Sensors, check_belt
+    from edge.scan.sensors import Sensors, check_belt, frame_size_px
     from firmware_io.serial_link import open_serial
 
     try:
         check_belt(settings.camera, settings.belt)
         loaded = LoadedRecipes(settings, load_recipes(settings))
         loaded.check_scale()
+        loaded.check_frame(frame_size_px(settings.camera))
     except InputError as error:
         raise InputError(f"{args.settings}: {error}") from None
     if args.check:
@@ -41,9 +43,10 @@ def run(args: argparse.Namespace) -> int:
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, _: signals.append(number))
-    loaded.warm_up()
     work = threading.Event()
     with contextlib.ExitStack() as stack:
+        stack.enter_context(sole_use_of(Path(settings.state)))
+        loaded.warm_up()
         journal = stack.enter_context(contextlib.closing(Journal(Path(settings.state), settings.journal.limit_mb)))
         node = stack.enter_context(contextlib.closing(Node(loaded, journal, REAL_CLOCKS, open_serial, work.set)))
         stack.enter_context(live_page(settings.page, journal, lambda: node.view))

@@ -141,7 +141,8 @@ def _on_line(args: argparse.Namespace, job: _Job) -> int:
     for noisy in ("firmware_io.serial_link", "edge.journal.writer") if args.faults else ():
         logging.getLogger(noisy).setLevel(logging.CRITICAL)  # Their troubles are the ones asked for.
     port, two = port_of(args, port="virtual"), args.opposite is not None
-    layout = Layout(1 + two, port.protocol, port.baud, port.parity, args.shared_bus, two, real_time=bool(args.page))
+    link = {name: getattr(port, name) for name in ("protocol", "baud", "parity", "stop_bits", "address")}
+    layout = Layout(nodes=1 + two, shared_bus=args.shared_bus, hand_over=two, real_time=bool(args.page), **link)
     with contextlib.closing(Line(layout, job.recipe, job.folder, args.seed)) as line:
         line.start_up(job.mm_per_px)
         with _page(args, line.nodes[-1]):

@@ -6,6 +6,7 @@ A board's number gives its order. No clock is trusted with that, since a Pi's st
 import contextlib
 import itertools
 import logging
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,7 +16,7 @@ import msgspec
 
 from edge.cutting.rules import Rules
 from edge.errors import InputError
-from edge.record import Record
+from edge.record import UNFINISHED, Record
 
 FILE_NAME = "journal.sqlite"
 FORMAT = 1
@@ -41,9 +42,17 @@ log = logging.getLogger(__name__)
 
 class BoardRow(NamedTuple):
     number: int | None  # None for a new board
-    record: Record
-    rules: Rules
+    resumes: bool  # It takes the place of the last board, if that was left in view.
+    record_json: str
+    recipe_version: str
+    rules_json: str
     jpeg: bytes | None
+
+
+def encode(record: Record, rules: Rules) -> tuple[str, str, str]:
+    """The three texts of a `BoardRow`."""
+    fields = {field: getattr(rules, field) for field in Rules.__struct_fields__}
+    return _text(record.to_json()), record.recipe_version, _text(fields)
 
 
 class Entry(NamedTuple):
@@ -99,16 +108,23 @@ class Store:
         self._db.close()
 
     def _put(self, row: BoardRow) -> int:
-        rules = {field: getattr(row.rules, field) for field in Rules.__struct_fields__}
-        self._db.execute("INSERT OR IGNORE INTO recipes VALUES (?, ?)", (row.record.recipe_version, _text(rules)))
-        record = _text(row.record.to_json())
-        if row.number is not None:
-            self._db.execute("UPDATE boards SET record = ? WHERE number = ?", (record, row.number))
-            return row.number
-        number = self._db.execute("INSERT INTO boards (record) VALUES (?)", (record,)).lastrowid or 0
+        self._db.execute("INSERT OR IGNORE INTO recipes VALUES (?, ?)", (row.recipe_version, row.rules_json))
+        if number := row.number or (row.resumes and self._left_in_view()):
+            self._db.execute("UPDATE boards SET record = ? WHERE number = ?", (row.record_json, number))
+        else:
+            number = self._db.execute("INSERT INTO boards (record) VALUES (?)", (row.record_json,)).lastrowid or 0
         if row.jpeg:
-            self._db.execute("INSERT INTO pictures VALUES (?, ?)", (number, row.jpeg))
+            self._db.execute("INSERT OR REPLACE INTO pictures VALUES (?, ?)", (number, row.jpeg))
         return number
+
+    def _left_in_view(self) -> int:
+        """The number of the last board that passed, if the node stopped before it knew its length; otherwise 0."""
+        latest = self._db.execute("SELECT number, record FROM boards ORDER BY number DESC LIMIT 100").fetchall()
+        for number, text in latest:
+            with contextlib.suppress(msgspec.DecodeError):
+                if (record := msgspec.json.decode(text, type=Record)).passed:
+                    return number if record.status == UNFINISHED and not record.length_mm else 0
+        return 0
 
     def _forget_oldest(self) -> bool:
         """Pictures have about half of the space, so a record outlives its picture."""
@@ -168,15 +184,25 @@ def read_picture(path: Path, number: int) -> bytes | None:
 @contextlib.contextmanager
 def _reading(path: Path) -> Iterator[sqlite3.Connection]:
     file = path / FILE_NAME if path.is_dir() else path
-    if not file.is_file():
-        raise InputError(f"{file}: no such journal")
     try:
-        with contextlib.closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)) as db:
+        with contextlib.closing(sqlite3.connect(_read_only_uri(file), uri=True)) as db:
             if problem := _wrong_format(db):
                 raise InputError(f"{file}: {problem}")
             yield db
     except (sqlite3.Error, msgspec.DecodeError) as error:
         raise InputError(f"{file}: cannot be read as a journal ({error})") from None
+
+
+def _read_only_uri(file: Path) -> str:
+    try:
+        file.open("rb").close()
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{file}: no such journal") from None
+    except PermissionError:
+        raise InputError(f"{file}: this user may not read it; run the command with sudo") from None
+    # SQLite makes a write-ahead log even to read. Where there is none, no node is writing, and it can do without.
+    immutable = not os.access(file.parent, os.W_OK) and not Path(f"{file}-wal").exists()
+    return f"{file.resolve().as_uri()}?mode=ro&immutable={immutable:d}"
 
 
 def _wrong_format(db: sqlite3.Connection) -> str:

@@ -3,11 +3,12 @@
 One makes each board's picture, and the other writes. While the disk is slow or full, records wait in memory.
 """
 
+import copy
 import logging
 import sqlite3
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,8 +19,8 @@ from msgspec.structs import replace
 from edge.cutting.rules import Rules
 from edge.journal.picture import thumbnail
 from edge.journal.settings import JournalSettings
-from edge.journal.store import BoardRow, Store, set_aside
-from edge.record import Record
+from edge.journal.store import BoardRow, Store, encode, set_aside
+from edge.record import UNFINISHED, Record
 
 MAX_WAITING = 1000  # boards; the oldest is then lost, and counted
 MAX_WAITING_PICTURES = 100
@@ -34,13 +35,16 @@ log = logging.getLogger(__name__)
 
 @dataclass(eq=False, slots=True)
 class PendingRecord:
-    """One board on its way to the disk. Outside this module it is only a handle for `Journal.update`."""
+    """One board on its way to the disk. Outside this module it is only a handle."""
 
     record: Record
     rules: Rules
-    bgr: np.ndarray | None
+    resumes: bool
     jpeg: bytes | None = None
+    jpeg_stored: bool = False
     number: int | None = None  # once stored
+    changes: int = 0
+    shown: bool = False  # among the recent boards, now or earlier
     lost: bool = False
 
 
@@ -62,11 +66,11 @@ class Journal:
         self._store: Store | None = None
         self._changed = threading.Condition()  # guards all that follows; never held over the disk or a picture
         self._recent: deque[PendingRecord] = deque(maxlen=RECENT)  # newest first
-        self._to_draw: deque[PendingRecord] = deque()
+        self._to_draw: deque[tuple[PendingRecord, Record, np.ndarray | None]] = deque()
         self._to_write: dict[PendingRecord, None] = {}  # in order
         self._writing: set[PendingRecord] = set()
         self._raw_bytes = 0
-        self._closed = False
+        self._closed = self._disk_failing = False
         self._retry = threading.Event()
         self._threads = [
             threading.Thread(target=work, name="journal", daemon=True)
@@ -75,22 +79,28 @@ class Journal:
         for thread in self._threads:
             thread.start()
 
-    def add(self, record: Record, rules: Rules, bgr: np.ndarray | None = None) -> PendingRecord:
-        """`bgr` is the inspected picture or a reduced copy, and must not be written to afterwards."""
+    def add(
+        self, record: Record, rules: Rules, bgr: np.ndarray | None = None, *, resumes: bool = False
+    ) -> PendingRecord:
+        """`bgr` is the inspected picture or a reduced copy, and must not be written to afterwards.
+
+        A board that `resumes` was in view when the node started. It takes the place of one that was left in view.
+        """
+        pending = PendingRecord(record, rules, resumes)
+        self.rewrite(pending, record, rules, bgr)
+        return pending
+
+    def rewrite(self, pending: PendingRecord, record: Record, rules: Rules, bgr: np.ndarray | None = None) -> None:
         with self._changed:
             if bgr is not None and (not bgr.size or (self._raw_bytes and self._raw_bytes + bgr.nbytes > MAX_RAW_BYTES)):
                 bgr = None
             self._raw_bytes += 0 if bgr is None else bgr.nbytes
-            self._to_draw.append(pending := PendingRecord(record, rules, bgr))
+            pending.record, pending.rules = record, rules
+            self._to_draw.append((pending, record, bgr))
             self._changed.notify_all()
-        return pending
 
     def update(self, pending: PendingRecord, **fields: Any) -> None:
-        with self._changed:
-            pending.record = replace(pending.record, **fields)
-            if not pending.lost and pending not in self._to_draw:
-                self._to_write[pending] = None
-                self._changed.notify_all()
+        self.rewrite(pending, replace(pending.record, **fields), pending.rules)
 
     def recent(self) -> list[RecentBoard]:
         """The last few boards, newest first."""
@@ -114,37 +124,47 @@ class Journal:
         for thread in self._threads:
             thread.join(min(timeout_s, 1.0))
 
-    def _wait_for(self, queue: deque[PendingRecord] | dict[PendingRecord, None]) -> bool:
+    def _wait_for(self, queue: Sized) -> bool:
         with self._changed:
             self._changed.wait_for(lambda: queue or self._closed)
             return not self._closed
 
     def _draw_pictures(self) -> None:
         while self._wait_for(self._to_draw):
-            pending = self._to_draw[0]
-            if pending.bgr is not None:
+            (pending, record, bgr), jpeg = self._to_draw[0], None
+            if bgr is not None:
                 try:
-                    pending.jpeg = thumbnail(pending.bgr, pending.record, PICTURE_PX)
-                except Exception:  # No picture is worth the record, and all those after it.
+                    jpeg = thumbnail(bgr, record, PICTURE_PX)
+                except Exception:  # The record is stored without it.
                     log.exception("journal: a board's picture could not be made")
             with self._changed:
-                self._raw_bytes -= 0 if pending.bgr is None else pending.bgr.nbytes
-                pending.bgr = None
-                self._to_write[self._to_draw.popleft()] = None
-                self._recent.appendleft(pending)
+                self._to_draw.popleft()
+                self._raw_bytes -= 0 if bgr is None else bgr.nbytes
+                pending.jpeg = jpeg or pending.jpeg
+                pending.changes += 1
+                if not pending.lost:
+                    self._to_write[pending] = None
+                if record.status != UNFINISHED and not pending.shown:
+                    pending.shown = True
+                    self._recent.appendleft(pending)
                 self._limit_memory()
                 self._changed.notify_all()
 
     def _limit_memory(self) -> None:
         """Bound the memory that a failed disk can cost."""
         if len(self._to_write) > MAX_WAITING_PICTURES:
-            self._recent[-1].jpeg = None
+            if self._recent:
+                self._recent[-1].jpeg = None
             self.fault = self.fault or "the disk is too slow for the journal, which is leaving out pictures"
+            self._disk_failing = True
         while len(self._to_write) - len(self._writing) > MAX_WAITING:
             oldest = next(pending for pending in self._to_write if pending not in self._writing)
-            del self._to_write[oldest]
-            oldest.lost = True
-            self.lost += 1
+            self._give_up(oldest)
+
+    def _give_up(self, pending: PendingRecord) -> None:
+        del self._to_write[pending]
+        pending.lost = True
+        self.lost += 1
 
     def _write_records(self) -> None:
         self._try_to_write()  # With nothing to store yet, this opens the file and so shows a fault at once.
@@ -159,11 +179,11 @@ class Journal:
         try:
             self._store = self._store or self._open_store(self._folder, self._limit_mb)
             self._write_batch(self._store)
-        except (OSError, sqlite3.Error) as error:
+        except Exception as error:  # Whatever it is, this thread must live to try again.
             fault = f"the journal cannot be written: {error}"
             if fault != self.fault:
                 log.error("%s", fault)
-            self.fault = fault
+            self.fault, self._disk_failing = fault, True
             self._recover(getattr(error, "sqlite_errorname", ""))
             return False
         finally:
@@ -172,24 +192,33 @@ class Journal:
         return True
 
     def _write_batch(self, store: Store) -> None:
-        batch: dict[PendingRecord, BoardRow] = {}
+        batch: dict[PendingRecord, PendingRecord] = {}  # each, and a copy of it as it is now
         with self._changed:
             room = store.batch_bytes
             for pending in self._to_write:
-                # After a failure, records alone are tried: they may fit where pictures do not.
-                jpeg = None if self.fault or pending.number else pending.jpeg
-                batch[pending] = BoardRow(pending.number, pending.record, pending.rules, jpeg)
-                room -= len(jpeg or b"") + _RECORD_BYTES
+                batch[pending] = now = copy.copy(pending)
+                if self._disk_failing or now.jpeg_stored:  # Records alone may fit where pictures do not.
+                    now.jpeg = None
+                room -= len(now.jpeg or b"") + _RECORD_BYTES
                 if room < 0:
                     break
             self._writing = set(batch)
-        numbers = store.write(list(batch.values()))
-        for pending, number in zip(batch, numbers, strict=True):
-            pending.number = number
+        rows, fault = {}, ""
+        for pending, now in batch.items():
+            try:
+                rows[pending] = BoardRow(now.number, now.resumes, *encode(now.record, now.rules), now.jpeg)
+            except Exception as error:  # It never will be stored, and must not hold up those after it.
+                fault = f"a board's record could not be encoded: {error}"
+                log.exception("journal: %s", fault)
+                with self._changed:
+                    self._give_up(pending)
+        numbers = store.write(list(rows.values()))
         with self._changed:
-            self.fault = ""
-            for pending, row in batch.items():
-                if pending.record is row.record:  # Otherwise it changed meanwhile, and is written again.
+            self.fault, self._disk_failing = fault, False
+            for (pending, row), number in zip(rows.items(), numbers, strict=True):
+                pending.number = number
+                pending.jpeg_stored |= bool(row.jpeg)
+                if pending.changes == batch[pending].changes:  # Otherwise it is written again.
                     del self._to_write[pending]
             self._changed.notify_all()
 

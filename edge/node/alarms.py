@@ -8,6 +8,7 @@ from edge.node.settings import NodeSettings
 from firmware_io.commands import Alarm
 
 STALE_NS = 250_000_000  # An older `ScannerState` says too little of where the belt is now.
+_NO_RECIPE = "{} was in use, and is no longer in the settings; nothing is cut until a recipe is chosen"
 
 
 class Health(NamedTuple):
@@ -16,6 +17,7 @@ class Health(NamedTuple):
     disk_fault: str = ""
     not_journalled: int = 0
     bad_messages: int = 0
+    port_fault: str = ""
 
 
 class Alarms:
@@ -33,7 +35,7 @@ class Alarms:
     def clear(self) -> None:
         self._cleared_not_journalled = self.health.not_journalled
 
-    def active(self, now_ns: int, scanner: ScannerState, lost_result: bool) -> dict[Alarm, str]:
+    def active(self, now_ns: int, scanner: ScannerState, lost_result: bool, missing_recipe: str) -> dict[Alarm, str]:
         """Each with its cause."""
         unstored = self.health.not_journalled > self._cleared_not_journalled
         causes = {
@@ -43,6 +45,8 @@ class Alarms:
             Alarm.DRIFT: "; ".join(scanner.warnings.values()),
             Alarm.OVERLOAD: now_ns - scanner.time_ns > STALE_NS and "inspection is not keeping up",
             Alarm.RESULT_LOST: lost_result and "a result was not acknowledged by its deadline",
+            Alarm.RECIPE: missing_recipe and _NO_RECIPE.format(missing_recipe),
+            Alarm.PORT: self.health.port_fault,
         }
         for alarm, heard_ns in self._heard_ns.items():
             causes[alarm] = now_ns - heard_ns > self._silence_ns and "no command has come lately"

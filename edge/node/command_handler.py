@@ -15,7 +15,7 @@ from edge.node.saved_state import StateFile
 from edge.node.scan_worker import ScanWorker
 from edge.node.settings import NodeSettings
 from edge.recipe import Recipe
-from edge.scan.events import Unseen
+from edge.scan.events import Ended, Gap, Unseen
 from edge.scan.settings import MAX_SPEED_MM_S, MAX_THICKNESS_MM
 from firmware_io import commands as c
 from firmware_io.commands import Alarm, Error
@@ -48,9 +48,11 @@ class CommandHandler:
         self._last_turn_mm: float | None = None
         self._turn_mm: float | None = None
         self._echo = 0
+        self._fastest_mm_s = settings.belt.speed_mm_s
         self._belt_told: m.BeltPosition | None = None  # the controller's last count, with its wraps undone
         names = [recipe.name for recipe in recipes]
-        self._select(names.index(state_file.saved.recipe) if state_file.saved.recipe in names else 0)
+        if (name := state_file.saved.recipe or names[0]) in names:  # Otherwise nothing is cut until one is chosen.
+            self._select(names.index(name))
 
     def turn(self, health: Health) -> None:
         """Call before each reading of the ports."""
@@ -60,8 +62,12 @@ class CommandHandler:
             match message:
                 case m.ScannerState():
                     self._take_scanner_state(message)
-                case m.ScannedBoard():
-                    self.tracker.scanned(message, self.scanner.position_mm)
+                case m.ScanStart():
+                    self.tracker.scan_started(message)
+                case Ended():
+                    self.tracker.scan_ended(message, self.scanner.position_mm)
+                case Gap():
+                    self.tracker.belt_unseen(message)
                 case Planned():
                     self.tracker.planned(message)
         self._last_turn_mm, self._turn_mm = self._turn_mm, self._position_mm()
@@ -82,8 +88,7 @@ class CommandHandler:
         error = None
         match command:
             case c.GetResult():
-                position_mm = self._position_mm() if self.tracker.waiting else None
-                return (position_mm is not None and self.tracker.offer(position_mm)) or c.NoResult()
+                return self._result_in_time() or c.NoResult()
             case c.GetStatus():
                 return self._status()
             case c.Heartbeat():
@@ -122,7 +127,8 @@ class CommandHandler:
         return c.Refused(error) if error else c.Done()
 
     def active_alarms(self) -> dict[Alarm, str]:
-        return self._alarms.active(self._clock_ns(), self.scanner, self.tracker.lost_result)
+        missing_recipe = self._state_file.saved.recipe if self.tracker.recipe is None else ""
+        return self._alarms.active(self._clock_ns(), self.scanner, self.tracker.lost_result, missing_recipe)
 
     def counters(self) -> c.Counters:
         health = self._alarms.health
@@ -134,6 +140,13 @@ class CommandHandler:
         if lost_now and self._settings.belt.source != "controller":
             self.tracker.flush(Unseen.BELT_UNKNOWN)
         self.scanner = state
+        self._fastest_mm_s = min(max(self._fastest_mm_s, state.speed_mm_s), MAX_SPEED_MM_S)
+
+    def _result_in_time(self) -> c.Result | None:
+        if not self.tracker.waiting or self._position_mm() is None:
+            return None
+        age_s = (self._clock_ns() - self.scanner.time_ns) / 1e9  # The belt may have started or sped up since.
+        return self.tracker.offer(self.scanner.position_mm + self._fastest_mm_s * age_s)
 
     def _position_mm(self) -> float | None:
         age_ns = self._clock_ns() - self.scanner.time_ns
@@ -150,7 +163,7 @@ class CommandHandler:
             online=self.tracker.online,
             shadow=self._state_file.saved.shadow,
             alarms=sum(self.active_alarms()),
-            recipe=self.tracker.recipe + 1,
+            recipe=0 if self.tracker.recipe is None else self.tracker.recipe + 1,
             waiting=self.tracker.waiting,
             beat=self._clock_ns() // _BEAT_NS % _WORD,
             echo=self._echo,
@@ -166,6 +179,8 @@ class CommandHandler:
             return c.Refused(Error.BAD_VALUE)
         if number:
             self._select(number - 1)
+        if self.tracker.recipe is None:
+            return c.RecipeInUse(0, self._state_file.saved.recipe, "0")
         recipe = self._recipes[self.tracker.recipe]
         return c.RecipeInUse(self.tracker.recipe + 1, recipe.name, recipe.version)
 

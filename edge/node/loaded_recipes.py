@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
 from edge.cutting import optimiser
 from edge.errors import InputError
 from edge.node.end_view import EndInspector
@@ -12,6 +14,8 @@ from edge.recipe import Recipe
 from edge.scan.optics.correction import load_optics
 from edge.vision.inspector import Inspector
 from edge.vision.strip_pipeline import StripPipeline
+
+_BELT_BGR, _WOOD_BGR = (24, 24, 18), (120, 170, 210)
 
 
 class LoadedRecipes:
@@ -38,6 +42,17 @@ class LoadedRecipes:
                     f"pixels of {across:g}x{along:g} mm are too coarse for the recipe {recipe.name}, "
                     f"which needs {most_across:g}x{most_along:g} or finer"
                 )
+
+    def check_frame(self, size_px: tuple[int, int]) -> None:
+        """Take a plain board, in a frame of this width and height, through the optics and every inspector."""
+        frame = np.full((size_px[1], size_px[0], 3), _BELT_BGR, np.uint8)
+        frame[size_px[1] // 4 : -size_px[1] // 4, size_px[0] // 4 : -size_px[0] // 4] = _WOOD_BGR
+        thickness_mm = self.settings.belt.thickness_mm
+        half = self.optics.height(frame, thickness_mm) // 2
+        if not half:
+            raise InputError(f"the calibrated view shows nothing of a board {thickness_mm:g} mm thick; calibrate again")
+        for inspector in self.inspectors:
+            inspector.inspect(np.ascontiguousarray(self.optics.rows(frame, -half, half, thickness_mm)))
 
     def warm_up(self) -> None:
         for inspector in self.inspectors:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.node.boards.planning import Planned, PlanRequest
-from edge.scan.events import Ended
+from edge.scan.events import Ended, Gap
 from edge.scan.next_board import Thickness
 
 
@@ -38,19 +38,22 @@ class ScannerState(NamedTuple):
     time_ns: int
     position_mm: float
     speed_mm_s: float
-    lead_in_view_mm: float | None  # of the board that is under the camera
+    tail_in_view_mm: float | None  # where the board under the camera ends, once the photocell has seen that
     faults: Mapping[str, str]
     warnings: Mapping[str, str]
     counters: Mapping[str, int]
     frame: np.ndarray | None  # the latest
 
 
-class ScannedBoard(NamedTuple):
-    ended: Ended
-    recipe: int  # the one that the board began under
-    flushes: int  # how many had been made when it began
+class ScanStart(NamedTuple):
+    """Wood has come into view. Its `Ended` follows, before the next of these."""
+
+    lead_mm: float
+    is_rest: bool
+    recipe: int | None  # which the board keeps; None if none had been chosen
+    flushes: int  # how many the scanner had heard of
     triggered: int | None  # the serial that `TakeFrame` gave for it
 
 
 ToScanWorker = UseRecipe | ExpectThickness | BeltPosition | TakeFrame | FlushScanner | PlanRequest
-FromScanWorker = ScannerState | ScannedBoard | Planned
+FromScanWorker = ScannerState | ScanStart | Ended | Gap | Planned

@@ -11,7 +11,7 @@ from edge.node.alarms import Health
 from edge.node.boards.tracker import BoardListener
 from edge.node.command_handler import CommandHandler
 from edge.node.loaded_recipes import LoadedRecipes
-from edge.node.ports import OpenPort, open_servers
+from edge.node.ports import OpenPort, Ports
 from edge.node.recorder import Recorder
 from edge.node.saved_state import StateFile
 from edge.node.scan_worker import ScanWorker
@@ -51,7 +51,7 @@ class Node:
         self.handler = handler = CommandHandler(
             settings, loaded.recipes, self._state_file, self.worker, clocks.steady_ns, [recorder, *listeners]
         )
-        self._servers = open_servers(
+        self._ports = Ports(
             settings,
             open_port,
             controller=handler.from_controller,
@@ -61,16 +61,14 @@ class Node:
         self.view, self._view_due_ns = self._make_view(), 0
 
     def poll_ports(self) -> None:
-        bad_messages = sum(server.bad_messages for server in self._servers)
-        self.handler.turn(Health(self._journal.fault or self._state_file.fault, self._journal.lost, bad_messages))
-        for server in self._servers:
-            server.turn(self._clocks.steady_ns() / 1e9)
+        disk_fault, ports = self._journal.fault or self._state_file.fault, self._ports
+        self.handler.turn(Health(disk_fault, self._journal.lost, ports.bad_messages, ports.fault))
+        ports.turn(self._clocks.steady_ns)
         if (now_ns := self._clocks.steady_ns()) >= self._view_due_ns:
             self.view, self._view_due_ns = self._make_view(), now_ns + _VIEW_EVERY_NS
 
     def close(self) -> None:
-        for server in self._servers:
-            server.close()
+        self._ports.close()
         self._state_file.close()
 
     def _make_view(self) -> NodeView:
@@ -79,7 +77,7 @@ class Node:
         return NodeView(
             name=self._loaded.settings.stage,
             state=("shadow" if self._state_file.saved.shadow else "online") if tracker.online else "offline",
-            recipe=self._loaded.recipes[tracker.recipe].name,
+            recipe="not chosen" if tracker.recipe is None else self._loaded.recipes[tracker.recipe].name,
             alarms=tuple(f"{str(alarm.name).lower().replace('_', ' ')}: {cause}" for alarm, cause in alarms.items()),
             counters={**msgspec.structs.asdict(handler.counters()), **handler.scanner.counters},
             frame=handler.scanner.frame,

@@ -18,19 +18,40 @@ OpenPort = Callable[[PortSettings], Port]
 CALLERS: dict[str, Callable[[Link, float], Caller]] = {"ascii": AsciiCaller, "modbus": ModbusCaller}
 
 
-def open_servers(
-    settings: NodeSettings, open_port: OpenPort, *, controller: Execute, trimmer: Execute, unasked: Execute
-) -> list[Server]:
+class Ports:
     """Results go out unasked on the trimmer's port, or on the controller's if there is no other."""
-    servers = []
-    if settings.controller:
-        link = Link(settings.controller, open_port)
-        servers.append(_serve(link, controller, None if settings.trimmer else unasked))
-    if settings.trimmer:
-        servers.append(_serve(Link(settings.trimmer, open_port), trimmer, unasked))
-    if settings.modbus_tcp:
-        servers.append(TcpServer(settings.modbus_tcp, lambda: NodeRegisters(controller)))
-    return servers
+
+    def __init__(
+        self, settings: NodeSettings, open_port: OpenPort, *, controller: Execute, trimmer: Execute, unasked: Execute
+    ) -> None:
+        self._servers: list[Server] = []
+        self._by_name: dict[str, Link | TcpServer] = {}
+        if settings.controller:
+            link = self._by_name[settings.controller.port] = Link(settings.controller, open_port)
+            self._servers.append(_serve(link, controller, None if settings.trimmer else unasked))
+        if settings.trimmer:
+            link = self._by_name[settings.trimmer.port] = Link(settings.trimmer, open_port)
+            self._servers.append(_serve(link, trimmer, unasked))
+        if settings.modbus_tcp:
+            server = self._by_name["Modbus TCP"] = TcpServer(settings.modbus_tcp, lambda: NodeRegisters(controller))
+            self._servers.append(server)
+
+    @property
+    def bad_messages(self) -> int:
+        return sum(server.bad_messages for server in self._servers)
+
+    @property
+    def fault(self) -> str:
+        """Which ports are out of use, and why."""
+        return "; ".join([f"{name}: {port.problem}" for name, port in self._by_name.items() if port.problem])
+
+    def turn(self, clock_ns: Callable[[], int]) -> None:
+        for server in self._servers:
+            server.turn(clock_ns() / 1e9)
+
+    def close(self) -> None:
+        for server in self._servers:
+            server.close()
 
 
 def _serve(link: Link, execute: Execute, unasked: Execute | None) -> Server:

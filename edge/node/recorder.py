@@ -8,47 +8,55 @@ from msgspec.structs import replace
 
 from edge.board import Inspection, Status
 from edge.journal.writer import Journal, PendingRecord
-from edge.node.boards.tracked_board import Delivery, State, TrackedBoard
+from edge.node.boards.tracked_board import Decision, Delivery, State, TrackedBoard
 from edge.node.loaded_recipes import LoadedRecipes
-from edge.record import Record
+from edge.record import NO_CUTS, UNFINISHED, Record
 
 
 class Recorder:
-    """A `BoardListener`."""
+    """A `BoardListener`. A board's record is begun when it comes into view, so that a crash cannot lose it."""
 
     def __init__(self, journal: Journal, loaded: LoadedRecipes, boot: int, wall_s: Callable[[], float]) -> None:
         self._journal, self._loaded, self._boot, self._wall_s = journal, loaded, boot, wall_s
         self._pending: dict[TrackedBoard, PendingRecord] = {}
 
     def __call__(self, board: TrackedBoard) -> None:
-        if board.state is State.DECIDED and board.decision:
+        pending = self._pending.get(board)
+        length_is_new = board.state is State.SCANNED and not board.photocell_length_mm
+        if board.state in (State.IN_VIEW, State.DECIDED) or length_is_new:
             record = record_of(board, self._loaded, self._boot, self._wall_s())
-            picture = board.scan.ended.picture if board.scan else None
+            picture = board.scan.picture if board.scan and board.decision else None
             if picture is not None:
                 record = _for_picture(record, picture, self._loaded.settings.view)
             if board.result:  # If the power fails now, nobody can tell whether it went out.
                 record = replace(record, delivery=str(Delivery.UNCONFIRMED))
-            self._pending[board] = self._journal.add(record, self._loaded.recipes[board.decision.recipe], picture)
-        elif board.state is State.CLOSED:
+            rules = self._loaded.recipes[_recipe_of(board) or 0]
+            if pending:
+                self._journal.rewrite(pending, record, rules, picture)
+            else:
+                resumes = board.state is State.IN_VIEW and bool(board.scan_start and board.scan_start.is_rest)
+                self._pending[board] = self._journal.add(record, rules, picture, resumes=resumes)
+        elif board.state is State.CLOSED and pending:
             sent = "" if board.delivery is Delivery.DROPPED else msgspec.json.encode(board.result).decode()
             self._journal.update(self._pending.pop(board), delivery=str(board.delivery), sent=sent)
 
 
 def record_of(board: TrackedBoard, loaded: LoadedRecipes, boot: int, time_s: float) -> Record:
-    """That of a decided board. Its `box_px` are in the rows that the scanner inspected."""
-    assert board.decision
-    ended, decision = board.scan.ended if board.scan else None, board.decision
-    uninspected = Inspection(Status.NO_BOARD, length_mm=round(ended.tail_mm - ended.lead_mm) if ended else 0)
-    found = (ended and ended.inspection) or uninspected
-    return Record.of(
+    """Its `box_px` are in the rows that the scanner inspected."""
+    scan, recipe, key = board.scan, _recipe_of(board), board.key or board.likely_key
+    decision = board.decision or Decision(UNFINISHED, (), NO_CUTS, recipe, shadow=False)
+    length_mm = round(scan.tail_mm - scan.lead_mm if scan else board.photocell_length_mm)
+    found = (scan.inspection if scan and board.decision else None) or Inspection(Status.NO_BOARD, length_mm=length_mm)
+    record = Record.of(
         found,
-        loaded.recipes[decision.recipe],
+        loaded.recipes[recipe or 0],
         decision.plan,
         source=loaded.settings.stage,
         status=str(decision.status),
         defects=decision.defects or found.defects,
         mm_per_px=loaded.optics.mm_per_px,
-        board_id=board.key.board_id if board.key else None,
+        passed=board.passed,
+        board_id=key.board_id if key else None,
         boot=boot,
         time_s=time_s,
         thickness_mm=board.announcement.thickness_mm if board.announcement else 0,
@@ -56,6 +64,12 @@ def record_of(board: TrackedBoard, loaded: LoadedRecipes, boot: int, time_s: flo
         fence_at_trailing_end=loaded.settings.zero == "trailing",
         delivery=str(board.delivery),
     )
+    return replace(record, recipe="") if recipe is None else record
+
+
+def _recipe_of(board: TrackedBoard) -> int | None:
+    known = board.decision or board.scan_start
+    return known.recipe if known else None
 
 
 def _for_picture(record: Record, picture: np.ndarray, view: str) -> Record:

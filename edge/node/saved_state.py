@@ -1,14 +1,22 @@
 """What a node keeps across a restart: its boot count, its recipe and shadow mode."""
 
+import contextlib
 import logging
 import os
 import secrets
+import sys
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
+
+from edge.errors import InputError
+
+if sys.platform != "win32":
+    import fcntl
 
 MAX_BOOT = 0xFFFF
 _SECTOR_BYTES = 512
@@ -65,6 +73,23 @@ class StateFile:
             self.fault = ""
         except OSError as error:
             self.fault = f"{self._path}: {error.strerror}"
+
+
+@contextlib.contextmanager
+def sole_use_of(folder: Path) -> Iterator[None]:
+    """Keep other nodes out of a state folder. The lock is on no file, and ends with the process however that ends."""
+    with contextlib.ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            if sys.platform != "win32":  # Windows runs only the simulator, and cannot lock a folder.
+                handle = os.open(folder, os.O_RDONLY)
+                stack.callback(os.close, handle)
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"{folder}: another node is using this state folder; stop it, or choose another") from None
+        except OSError:  # A failed disk is an alarm, and no reason to stop cutting.
+            pass
+        yield
 
 
 def _any_boot() -> int:

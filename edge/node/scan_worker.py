@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from edge.node import messages as m
 from edge.node.boards.planning import PlanRequest, plan_board
-from edge.scan.events import Began, Ended, Sensed
+from edge.scan.events import Began, Ended, Event, Sensed
 
 if TYPE_CHECKING:
     from edge.scan.scanner import Scanner
@@ -26,7 +26,8 @@ class ScanWorker:
         self._outbox: deque[m.FromScanWorker] = deque()
         self._flushes = 0
         self._triggered: int | None = None
-        self._in_view: tuple[float, int, int, int | None] | None = None
+        self._lead_in_view_mm: float | None = None
+        self._chosen_recipes: set[int] = set()  # Until one is chosen, the scanner inspects by the first.
 
     def send(self, message: m.ToScanWorker) -> None:
         self._inbox.append(message)
@@ -48,7 +49,7 @@ class ScanWorker:
                 now_ns,
                 scanner.position_mm(now_ns),
                 scanner.speed_mm_s,
-                self._in_view[0] if self._in_view else None,
+                None if self._lead_in_view_mm is None else scanner.tail_at_photocell_mm(self._lead_in_view_mm),
                 dict(scanner.faults),
                 dict(scanner.warnings),
                 dict(scanner.intake.counters),
@@ -63,6 +64,7 @@ class ScanWorker:
             case PlanRequest():
                 self._outbox.append(plan_board(message))
             case m.UseRecipe():
+                self._chosen_recipes.add(message.recipe)
                 scanner.next_board.inspector = self._inspectors[message.recipe]
             case m.ExpectThickness():
                 scanner.next_board.announced = message.announced
@@ -76,11 +78,14 @@ class ScanWorker:
                 self._flushes += 1
                 self._triggered = None
 
-    def _report(self, events: Sequence[Began | Ended]) -> None:
+    def _report(self, events: Sequence[Event]) -> None:
         for event in events:
             if isinstance(event, Began):
-                self._in_view = event.lead_mm, self._inspectors.index(event.inspector), self._flushes, self._triggered
-                self._triggered = None
-            elif self._in_view:
-                self._outbox.append(m.ScannedBoard(event, *self._in_view[1:]))
-                self._in_view = None
+                index = self._inspectors.index(event.inspector)
+                recipe = index if index in self._chosen_recipes else None
+                self._outbox.append(m.ScanStart(event.lead_mm, event.is_rest, recipe, self._flushes, self._triggered))
+                self._lead_in_view_mm, self._triggered = event.lead_mm, None
+                continue
+            if isinstance(event, Ended):
+                self._lead_in_view_mm = None
+            self._outbox.append(event)

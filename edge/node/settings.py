@@ -57,7 +57,7 @@ def load_settings(path: Path) -> NodeSettings:
     folder, camera = path.absolute().parent, settings.camera
     if camera.calibration:
         camera = replace(camera, calibration=str(folder / camera.calibration))
-    if not camera.source.startswith("csi"):
+    if not camera.is_csi:
         camera = replace(camera, source=str(folder / camera.source))
     state = folder / (settings.state or os.environ.get("STATE_DIRECTORY") or f"{path.stem}-state")
     recipes = tuple(str(folder / name) if Path(name).stem != name else name for name in settings.recipes)

@@ -42,21 +42,21 @@ class Output:
 
     def add(self, record: Record, picture: bytes | None = None, **extra: object) -> None:
         """`picture` is from `thumbnail`, and `extra` adds fields to the JSON."""
-        if not self.totals.boards and not self._as_json:
+        if not self.totals.records and not self._as_json:
             print(_ROW.format("status", "length mm", "width mm", "value", "pieces", "source: defects"))
         self.totals.add(record)
         self._hints |= dict.fromkeys(_hints(record))
         print(json.dumps(record.to_json() | extra) if self._as_json else _row(record), flush=True)
         if self._report:
             card = self._pages.template("card.html")
-            self._cards.write(card.render(record=record, picture=picture, key=self.totals.boards))
+            self._cards.write(card.render(record=record, picture=picture, key=self.totals.records))
 
     def __exit__(self, *_: object) -> None:
         """Even after Ctrl-C, the boards that were done get their page."""
         if self._report:
             with self._cards:
                 self._cards.seek(0)
-                if self.totals.boards:
+                if self.totals.records:
                     values = {"title": self._title, "totals": self.totals, "cards": self._cards}
                     self._pages.write_page(self._report, "boards.html", **values)
                     log.info("wrote %s", self._report)
@@ -64,7 +64,7 @@ class Output:
             log.warning(
                 "the recipe has limits on kinds that it does not look for: %s", ", ".join(self.totals.unchecked)
             )
-        if self.totals.boards > 1 and not self._as_json:
+        if self.totals.records > 1 and not self._as_json:
             print(_summary(self.totals))
         if self.totals.orders and not self._as_json:
             print("", *_order_lines(self.totals), sep="\n")
@@ -93,7 +93,8 @@ def _row(record: Record) -> str:
         pieces = f"({record.withheld})"
     if record.pieces and record.delivery not in ("", "acknowledged"):
         pieces += f" ({record.delivery})"
-    sizes = f"{record.length_mm:.0f}", f"{record.width_mm:.0f}", f"{record.value:.0f}" if record.pieces else "-"
+    sizes = [f"{mm:.0f}" if mm > 0 else "-" for mm in (record.length_mm, record.width_mm)]
+    sizes.append(f"{record.value:.0f}" if record.pieces else "-")
     return _ROW.format(record.status, *sizes, pieces or "-", printable(f"{record.source}: {found}"))
 
 
@@ -110,6 +111,8 @@ def _order_lines(totals: Totals) -> Iterator[str]:
 
 def _summary(totals: Totals) -> str:
     parts = [f"{totals.boards} in all", f"{totals.refused.total()} refused", f"{totals.defects.total()} defects"]
+    if totals.never_came:
+        parts.insert(1, f"{totals.never_came} more that never came")
     if totals.all.pieces:
         parts += [f"{total.metres:.1f} m of {grade}" for grade, total in sorted(totals.by_grade.items())]
         parts += [f"{totals.all.volume_m3:.3f} m3"] if totals.all.volume_m3 else []

@@ -35,6 +35,8 @@ def figures(totals: Totals, replay: "Replay | None", agreement: Agreement | None
     counts = {"all": totals.boards, "refused": totals.refused.total(), **totals.deliveries}
     yield from _counts("boards", counts.items(), totals.boards)
     yield from _counts("refused boards", totals.refused.most_common(), totals.boards)
+    if totals.never_came:
+        yield Figure("announced", "never came", number=totals.never_came)
     yield from _production("", totals)
     if replay:
         yield from _counts("replayed boards", [("all", replay.boards), ("changed", replay.changed)], replay.boards)

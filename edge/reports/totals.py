@@ -24,7 +24,7 @@ class Yield:
 
 class Totals:
     def __init__(self) -> None:
-        self.boards = 0
+        self.records = self.boards = 0  # A record is a board's, or an announcement's that no board followed.
         self.first_s = self.last_s = 0.0
         self.all = Yield()
         self.by_grade: defaultdict[str, Yield] = defaultdict(Yield)
@@ -41,8 +41,11 @@ class Totals:
         self.unchecked: dict[str, None] = {}
 
     def add(self, record: Record) -> None:
-        self.boards += 1
+        self.records += 1
         self.first_s, self.last_s = self.first_s or record.time_s, record.time_s
+        if not record.passed:
+            return
+        self.boards += 1
         if record.recipe:
             self.recipes[f"{record.recipe} ({record.recipe_version})"] += 1
         self.looked_for |= dict.fromkeys(record.looked_for)
@@ -70,6 +73,10 @@ class Totals:
         for (_, length_mm), made in self.by_length.items():
             metres[length_mm] += made.metres
         return metres
+
+    @property
+    def never_came(self) -> int:
+        return self.records - self.boards
 
     @property
     def yield_percent(self) -> float:

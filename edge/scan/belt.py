@@ -140,6 +140,9 @@ class Photocell:
             self._edges.pop()
         self._edges.append((row, blocked))
 
+    def next_clear_row(self, after_row: int) -> int | None:
+        return next((row for row, blocked in self._edges if row > after_row and not blocked), None)
+
     def blocked(self, first_row: int, count: int) -> np.ndarray:
         """A flag for each row. Earlier rows are forgotten."""
         while len(self._edges) > 1 and self._edges[1][0] <= first_row:

@@ -40,6 +40,7 @@ class Began(NamedTuple):
 
     lead_mm: float
     inspector: "Inspector"  # and so the recipe, which the board keeps
+    is_rest: bool = False  # It is no leading end: the wood goes on from where the last scan, or run, broke off.
 
 
 class Ended(NamedTuple):
@@ -50,3 +51,14 @@ class Ended(NamedTuple):
     picture: np.ndarray | None = None  # small, BGR, leading end up; cropped to the board if one was found
     top_mm: float = 0.0  # where row 0 of the inspection's `box_px` is
     thickness_mm: float | None = None  # that the scale was worked out for; None without a calibration
+
+
+class Gap(NamedTuple):
+    """Belt that went by unseen, with no photocell to tell what lay on it."""
+
+    from_mm: float
+    to_mm: float
+    reason: Unseen
+
+
+Event = Began | Ended | Gap

@@ -1,11 +1,13 @@
 """Takes the belt's rows out of the frames that show them, and passes them to the board finder."""
 
+import math
+
 import numpy as np
 
 from edge.scan.belt import Photocell
 from edge.scan.board_finder import BoardFinder
 from edge.scan.checks.slip import SlipCheck
-from edge.scan.events import Began, Ended, Unseen
+from edge.scan.events import Began, Event, Gap, Unseen
 from edge.scan.next_board import NextBoard
 from edge.scan.optics.correction import Optics
 from edge.scan.settings import BeltSettings
@@ -13,6 +15,7 @@ from edge.scan.stitch import PlacedFrame, RowSpan
 from edge.vision.outline.edges import wood_rows
 
 _SEAM_MM = 20  # Two frames may disagree by this much on where an end is.
+_REST_MM = 20  # Wood that begins this near to where a scan broke off is the same board.
 
 
 class RowReader:
@@ -24,15 +27,20 @@ class RowReader:
         self._thickness_mm = settings.thickness_mm
         self._slip = SlipCheck(optics)
         self._last_row_was_wood = False
+        self._events: list[Event] = []
+        self._broken_off = True  # A board may have been in view when the last run stopped.
+        self._resumed_mm = math.nan
 
     def break_off(self, reason: Unseen) -> None:
         """End the board in view now. The rows that come next need not follow on."""
+        self._broken_off |= self.finder.busy
         self.finder.abandon(reason)
         self._slip.forget()
         self._last_row_was_wood = False
 
-    def take_events(self) -> list[Began | Ended]:
-        events, self.finder.events = self.finder.events, []
+    def take_events(self) -> list[Event]:
+        self._collect_events()
+        events, self._events = self._events, []
         return events
 
     def placed(self, pixels: np.ndarray, middle_row: int) -> PlacedFrame:
@@ -45,13 +53,33 @@ class RowReader:
         if span.frame is None:
             self._read_unseen(span.first_row, span.end_row, why_unseen)
         else:
+            self._resume_at(span.first_row)
             self._read_seen(span.first_row, span.end_row, span.frame)
+
+    def _collect_events(self) -> None:
+        for event in self.finder.events:
+            if isinstance(event, Began):
+                event = event._replace(is_rest=abs(event.lead_mm - self._resumed_mm) <= _REST_MM)
+            elif event.status is Unseen.TOO_LONG:
+                self._resumed_mm = event.tail_mm
+            self._events.append(event)
+        self.finder.events = []
+
+    def _resume_at(self, row: int) -> None:
+        if self._broken_off:
+            self._collect_events()
+            self._broken_off, self._resumed_mm = False, row * self._along_mm
 
     def _read_unseen(self, first_row: int, end_row: int, reason: Unseen) -> None:
         self.finder.inspector = self._next_board.inspector
         present = self.photocell.blocked(first_row, end_row - first_row)
-        if not self._has_photocell and reason is not Unseen.CAMERA_FAULT:
-            present[:] = self.finder.busy  # A short gap is taken to lie inside the board, so that it stays one board.
+        if self._has_photocell:
+            self._resume_at(first_row)
+        else:
+            self._broken_off |= self.finder.busy
+            self._collect_events()
+            self._events.append(Gap(first_row * self._along_mm, end_row * self._along_mm, reason))
+            present[:] = self.finder.busy and reason is not Unseen.CAMERA_FAULT  # A short gap does not end a board.
         self.finder.unseen(first_row, present, reason)
 
     def _read_seen(self, first_row: int, end_row: int, frame: PlacedFrame) -> None:

@@ -1,7 +1,7 @@
 """Turns what the devices sense into boards. It has no clock, device or thread of its own."""
 
 from edge.scan.belt import make_belt
-from edge.scan.events import Began, Ended, Sensed
+from edge.scan.events import Event, Sensed
 from edge.scan.frame_intake import FrameIntake
 from edge.scan.next_board import NextBoard
 from edge.scan.optics.correction import Optics
@@ -38,10 +38,14 @@ class Scanner:
         assert isinstance(self._mode, TriggerMode)
         self._mode.trigger(now_ns)
 
-    def flush(self) -> list[Began | Ended]:
+    def tail_at_photocell_mm(self, lead_mm: float) -> float | None:
+        """Where the board in view ends, once the photocell has seen that."""
+        return self._mode.tail_at_photocell_mm(lead_mm) if isinstance(self._mode, StitchMode) else None
+
+    def flush(self) -> list[Event]:
         return self._mode.flush()
 
-    def advance(self, sensed: Sensed, now_ns: int) -> list[Began | Ended]:
+    def advance(self, sensed: Sensed, now_ns: int) -> list[Event]:
         for time_ns, position_mm in sensed.positions:
             self._belt.add(time_ns, position_mm)
         frames = [accepted for frame in sensed.frames if (accepted := self.intake.accept(frame, now_ns))]

@@ -29,6 +29,16 @@ def check_belt(camera: CameraSettings, belt: BeltSettings) -> None:
         raise InputError('[belt] source = "speed" needs speed_mm_s')
 
 
+def frame_size_px(camera: CameraSettings) -> tuple[int, int]:
+    """Width and height. A camera must give what the settings say, but a recording has a size of its own."""
+    if not camera.is_recording:
+        return camera.size_px
+    first = next((pixels for pixels in _recorded_pictures(camera) if pixels is not None), None)
+    if first is None:
+        raise InputError(f"{camera.source}: holds no picture that can be read")
+    return first.shape[1], first.shape[0]
+
+
 class Sensors:
     """`wake` is called, on another thread, when a frame has come."""
 
@@ -76,16 +86,19 @@ def _opener(camera: CameraSettings) -> tuple[Callable[[], Camera], int]:
         return functools.partial(CsiCamera, camera), time.monotonic_ns()
     if not camera.is_recording:
         return functools.partial(UsbCamera, camera, {}), time.monotonic_ns()
+    pictures, start_ns = _recorded_pictures(camera), time.monotonic_ns()
+    recording = Recording(camera, pictures, start_ns)
+    return lambda: recording, start_ns
+
+
+def _recorded_pictures(camera: CameraSettings) -> Iterator[np.ndarray | None]:
     path = Path(camera.source)
     if not path.exists():
         raise InputError(f'{path}: no such video or folder; a camera is "csi", or a device under /dev')
     try:
-        pictures = _readable(list_images([path])) if path.is_dir() else video_frames(camera.source)
+        return _readable(list_images([path])) if path.is_dir() else video_frames(camera.source)
     except CameraError as error:
         raise InputError(error) from None
-    start_ns = time.monotonic_ns()
-    recording = Recording(camera, pictures, start_ns)
-    return lambda: recording, start_ns
 
 
 def _readable(paths: list[Path]) -> Iterator[np.ndarray | None]:

@@ -46,6 +46,11 @@ class Stitcher:
         spans += self._take(frame.top_row, None)
         return spans + self._take(min(frame.middle_row + step // 2, frame.end_row), frame)
 
+    @property
+    def has_run_back(self) -> bool:
+        """Whether the last frame showed nothing but rows that were taken before it came."""
+        return self._last is not None and self._last.end_row < self.next_row
+
     def give_up(self, middle_row: int) -> list[RowSpan]:
         """Settle the rows that had left the view when `middle_row` was in its middle."""
         if self._last is None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from edge.board import MAX_LENGTH_MM, Status
 from edge.scan.belt import Belt, Photocell
 from edge.scan.checks.frames import Motion, MotionCheck, sample_of
-from edge.scan.events import Began, Ended, Sensed, Unseen
+from edge.scan.events import Event, Sensed, Unseen
 from edge.scan.frame_intake import FrameIntake
 from edge.scan.next_board import NextBoard
 from edge.scan.optics.correction import Optics
@@ -39,7 +39,7 @@ class StitchMode:
         self._motion = MotionCheck()
         self._last_placed_ns = 0  # After a start: 0, and then the time of the first `advance`.
 
-    def advance(self, frames: Sequence[Frame], sensed: Sensed, now_ns: int) -> list[Began | Ended]:
+    def advance(self, frames: Sequence[Frame], sensed: Sensed, now_ns: int) -> list[Event]:
         self._frames += frames
         self._beam += sensed.photocell
         if sensed.belt_fault:
@@ -52,9 +52,15 @@ class StitchMode:
                 self._give_up_before(now_ns - self._belt.delay_ns - self._intake.timeout_ns)
         return self._reader.take_events()
 
-    def flush(self) -> list[Began | Ended]:
-        self._start_afresh(Unseen.FLUSHED)
+    def flush(self) -> list[Event]:
+        """Belt that was run back to clear a jam is scanned again. Otherwise a board in view is followed to its end."""
+        if self._stitcher and self._stitcher.has_run_back:
+            self._start_afresh(Unseen.FLUSHED)
         return self._reader.take_events()
+
+    def tail_at_photocell_mm(self, lead_mm: float) -> float | None:
+        row = self._reader.photocell.next_clear_row(round(lead_mm / self._along_mm))
+        return None if row is None else row * self._along_mm
 
     def lose_belt(self) -> None:
         self._frames.clear()

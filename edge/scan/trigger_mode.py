@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from edge.scan.belt import Belt
 from edge.scan.board_finder import Thumbnail, ended_by
 from edge.scan.checks.frames import Motion, MotionCheck, sample_of
-from edge.scan.events import Began, Ended, Sensed, Unseen
+from edge.scan.events import Began, Ended, Event, Sensed, Unseen
 from edge.scan.frame_intake import FrameIntake
 from edge.scan.next_board import NextBoard
 from edge.scan.optics.correction import Optics
@@ -31,8 +31,8 @@ class TriggerMode:
     def trigger(self, now_ns: int) -> None:
         self._triggers_ns.append(now_ns)
 
-    def advance(self, frames: Sequence[Frame], sensed: Sensed, now_ns: int) -> list[Began | Ended]:
-        events: list[Began | Ended] = []
+    def advance(self, frames: Sequence[Frame], sensed: Sensed, now_ns: int) -> list[Event]:
+        events: list[Event] = []
         triggers_ns = self._triggers_ns
         triggers_ns += (time_ns for time_ns, blocked in sensed.photocell if blocked)
         for frame in frames:
@@ -48,7 +48,7 @@ class TriggerMode:
             events.append(Ended(position_mm, position_mm, Unseen.CAMERA_FAULT))
         return events
 
-    def flush(self) -> list[Began | Ended]:
+    def flush(self) -> list[Event]:
         self._triggers_ns.clear()
         self._motion = MotionCheck()
         return []

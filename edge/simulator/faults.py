@@ -124,6 +124,7 @@ def _id_missing(context: FaultContext) -> Script:
 def _take_off(context: FaultContext) -> None:
     for node, at_node in list(zip(context.line.nodes, context.board.at_nodes, strict=True))[context.place :]:
         node.conveyor.take_off(at_node.span)
+        at_node.passed = at_node.span.lead_mm <= context.line.position_mm + node.conveyor.belt.photocell_mm
 
 
 def _jam(context: FaultContext) -> Script:

@@ -31,6 +31,7 @@ LAY_AHEAD_MM = 3000
 SAW_MARGIN_MM = 500  # from a node's deadline to its saw: time for a message that has just set out
 TIMEOUT_S = 0.04
 START_UP_S = 0.5
+_MAX_ADDRESS = 247
 _PORTS = ("controller", "trimmer")
 
 
@@ -47,6 +48,11 @@ class Layout(NamedTuple):
     gap_mm: float = 400  # between pictures
     step_s: float = 0.005
     real_time: bool = False  # for watching
+    stop_bits: Literal[1, 2] = 1
+    address: int = 1  # the first node's; the others count on from it
+
+    def address_of(self, place: int) -> int:
+        return (self.address + place - 1) % _MAX_ADDRESS + 1
 
 
 class InputBoard(NamedTuple):
@@ -152,7 +158,8 @@ class Line:
         self.key_counter = KeyCounter(-self.position_mm)
         last = self.layout.nodes - 1
         self.peers = [
-            Peer(n + 1, node.trimmer, self.layout.hand_over and n < last) for n, node in enumerate(self.nodes)
+            Peer(self.layout.address_of(n), node.trimmer, self.layout.hand_over and n < last)
+            for n, node in enumerate(self.nodes)
         ]
         for wiring in self.wirings:
             self._links.append(Link(wiring.settings, wiring.master.open))
@@ -176,6 +183,7 @@ class Line:
                 protocol=layout.protocol,
                 baud=layout.baud,
                 parity=layout.parity,
+                stop_bits=layout.stop_bits,
                 shared_bus=layout.shared_bus,
             )
             cable = Cable(settings.byte_s, layout.shared_bus, random.Random(self.rng.random()))
@@ -184,7 +192,7 @@ class Line:
     def _make_node(self, place: int, recipe: Recipe, folder: Path, clocks: Clocks) -> VirtualNode:
         wirings = [wiring for wiring in self.wirings if place in wiring.nodes]
         ends = {wiring.settings.port: wiring.nodes[place] for wiring in wirings}
-        ports = [replace(wiring.settings, address=place + 1) for wiring in wirings]
+        ports = [replace(wiring.settings, address=self.layout.address_of(place)) for wiring in wirings]
         last = place == self.layout.nodes - 1
         settings = virtual_settings(
             state=str(folder if last else folder / f"node-{place + 1}"),

@@ -31,9 +31,9 @@ class RealPortNode:
         self._node, self._fetch = node, lambda: next(inputs, None)
         self._helper = ThreadPoolExecutor(1)  # reads pictures and writes reports, so that the node need not wait
         self._next = self._helper.submit(self._fetch)
-        self._to_lay: deque[tuple[int, Announcement]] = deque()  # Each has its tracked board's serial.
-        self._laid: deque[tuple[int, InputBoard, BoardAtNode]] = deque()
-        self._open_serials: set[int] = set()
+        self._to_lay: deque[Announcement] = deque()
+        self._laid: deque[tuple[Announcement, InputBoard, BoardAtNode]] = deque()
+        self._open: set[Announcement | None] = set()
         self._work, self._busy_s = threading.Event(), 0.0
         node.listeners.append(self._note)
         node.set_up(mm_per_px, self._work.set)
@@ -43,7 +43,7 @@ class RealPortNode:
         told: deque[Future[None]] = deque()
 
         def going() -> bool:
-            while self._laid and self._laid[0][0] not in self._open_serials:
+            while self._laid and self._laid[0][0] not in self._open:
                 _, given, at_node = self._laid.popleft()
                 self._node.boards.remove(at_node)
                 told.append(self._helper.submit(done, Outcome(given, [at_node.record(self._node.loaded)], "", False)))
@@ -58,20 +58,20 @@ class RealPortNode:
 
     def _note(self, board: TrackedBoard) -> None:
         if board.state is State.ANNOUNCED and board.announcement:
-            self._open_serials.add(board.serial)
-            self._to_lay.append((board.serial, board.announcement))
+            self._open.add(board.announcement)
+            self._to_lay.append(board.announcement)
         elif board.state is State.CLOSED:
-            self._open_serials.discard(board.serial)
+            self._open.discard(board.announcement)
 
     def _sense(self, now_ns: int) -> Sensed:
         conveyor = self._node.conveyor
         while self._to_lay and self._next.done():
-            serial, (key, expected_mm, _) = self._to_lay.popleft()
+            key, expected_mm, _ = announcement = self._to_lay.popleft()
             if expected_mm < max(conveyor.position_mm + LEAST_AHEAD_MM, conveyor.end_mm + LEAST_GAP_MM):
                 log.warning("board %d is announced too near the camera or the board before it", key.board_id)
             elif given := self._next.result():
                 at_node = BoardAtNode(conveyor.lay(given.faces[0], lead_mm=expected_mm), given.faces[0])
                 self._node.boards.append(at_node)
-                self._laid.append((serial, given, at_node))
+                self._laid.append((announcement, given, at_node))
                 self._next = self._helper.submit(self._fetch)
         return conveyor.poll(now_ns)

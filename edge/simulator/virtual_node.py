@@ -1,5 +1,6 @@
 """One node's place on the simulated line: its stretch of belt, the node itself, its disk and its saw."""
 
+import contextlib
 import errno
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -18,11 +19,13 @@ from edge.node.loaded_recipes import LoadedRecipes
 from edge.node.node import Clocks, Node
 from edge.node.ports import OpenPort
 from edge.node.recorder import record_of
+from edge.node.saved_state import sole_use_of
 from edge.node.settings import NodeSettings
 from edge.recipe import Recipe
 from edge.record import Record
 from edge.simulator.conveyor import BeltSpan, Conveyor
 from edge.simulator.trimmer import Slot, Trimmer
+from firmware_io.commands import SelectRecipe
 
 SPEED_MM_S = 2000.0
 _NEAR_MM = 100
@@ -39,15 +42,16 @@ class BoardAtNode:
     # What the node made of the wood that lay here, whatever it was called: each with its boot and the wall clock.
     tracked: list[tuple[TrackedBoard, int, float]] = field(default_factory=list)
     sawn: bool = False
+    passed: bool = True  # False if it was taken off before it reached this node
 
     def record(self, loaded: LoadedRecipes) -> Record:
         """With `box_px` in the picture that was laid."""
         size_px, along_mm = (self.bgr.shape[1], len(self.bgr)), loaded.optics.mm_per_px[1]
         if not self.tracked:
             nothing = Record.of(Inspection(Status.NO_BOARD), loaded.recipes[0], status=NO_RESULT, delivery="dropped")
-            return replace(nothing, size_px=size_px, mm_per_px=loaded.optics.mm_per_px)
+            return replace(nothing, passed=self.passed, size_px=size_px, mm_per_px=loaded.optics.mm_per_px)
         board, boot, time_s = max(reversed(self.tracked), key=lambda b: (bool(b[0].scan), bool(b[0].key)))
-        rows = round((board.scan.ended.top_mm - self.span.top_mm) / along_mm) if board.scan else 0
+        rows = round((board.scan.top_mm - self.span.top_mm) / along_mm) if board.scan else 0
 
         def move(box: BoxPx) -> BoxPx:
             return box[0], box[1] + rows, box[2], box[3] + rows
@@ -67,7 +71,7 @@ def moved(record: Record, move: Callable[[BoxPx], BoxPx], size_px: tuple[int, in
 
 def at_node_of(board: TrackedBoard, at_nodes: list[BoardAtNode]) -> BoardAtNode | None:
     """Found by where the wood lay, and not by its id, since ids are under test."""
-    ended = board.scan.ended if board.scan else None
+    ended = board.scan if board.scan else None
     lead_mm, tail_mm = (ended.lead_mm, ended.tail_mm) if ended else (board.expected_mm, board.expected_mm + _NEAR_MM)
 
     def overlap_mm(at_node: BoardAtNode) -> float:
@@ -79,6 +83,8 @@ def at_node_of(board: TrackedBoard, at_nodes: list[BoardAtNode]) -> BoardAtNode 
 class VirtualNode:
     def __init__(self, settings: NodeSettings, recipes: Sequence[Recipe], clocks: Clocks, open_port: OpenPort) -> None:
         self.settings, self.disk_full = settings, 0
+        self._closing = contextlib.ExitStack()
+        self._closing.enter_context(sole_use_of(Path(settings.state)))
         self.journal = Journal(Path(settings.state), settings.journal.limit_mb, partial(_SimulatedStore, self))
         self.trimmer = Trimmer(recipes[0])
         self.boards: list[BoardAtNode] = []
@@ -102,6 +108,8 @@ class VirtualNode:
         if not self.running:
             self.node = Node(self.loaded, self.journal, self._clocks, self._open_port, self._wake, self.listeners)
             self.running = True
+            if self.node.handler.tracker.recipe is None:  # The folder is from a run with another recipe.
+                self.node.handler.execute(SelectRecipe(1))
 
     def stop(self) -> None:
         """As in a crash: open boards are not closed."""
@@ -133,6 +141,7 @@ class VirtualNode:
         self.disk_full = 0
         self.stop()
         self.journal.close()
+        self._closing.close()
 
     def _note(self, board: TrackedBoard) -> None:
         if board.state is State.DECIDED and (at_node := at_node_of(board, self.boards)):

@@ -4,6 +4,7 @@ Its threads share the interpreter with the node's loop. So each answer is made a
 asks, and connections are taken at a fixed pace: more viewers wait longer, and cost the loop nothing more.
 """
 
+import contextlib
 import ipaddress
 import json
 import re
@@ -117,19 +118,27 @@ class _PageServer(socketserver.ThreadingTCPServer):
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         super().__init__((host, port), _Handler)
         self.answer, self.on_loopback = answer, ipaddress.ip_address(self.socket.getsockname()[0]).is_loopback
-        self._places = threading.BoundedSemaphore(MAX_CONNECTIONS)
+        self._lock = threading.Lock()  # guards the connections
+        self._connections: dict[socket.socket, None] = {}  # oldest first
 
-    def verify_request(self, *_: Any) -> bool:
+    def verify_request(self, request: Any, _: Any) -> bool:
+        """Make room by ending the oldest connection. A browser is answered long before its own gets that old."""
         time.sleep(PACE_S)
-        return self._places.acquire(blocking=False)
+        with self._lock:
+            self._connections[request] = None
+            if len(self._connections) > MAX_CONNECTIONS:
+                del self._connections[oldest := next(iter(self._connections))]
+                with contextlib.suppress(OSError):
+                    oldest.shutdown(socket.SHUT_RDWR)
+        return True
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         try:
-            super().finish_request(request, client_address)
-        except OSError:  # The viewer has gone.
-            pass
+            with contextlib.suppress(OSError):  # The viewer has gone.
+                super().finish_request(request, client_address)
         finally:
-            self._places.release()
+            with self._lock:
+                self._connections.pop(request, None)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -74,7 +74,7 @@ class TimedNode(VirtualNode):
 
     def _note(self, board):
         if board.state is State.DECIDED and board.decision.plan.cuts_mm:
-            self.waits_s.append((time.monotonic_ns() - self.frame_ns[board.scan.ended.lead_mm]) / 1e9)
+            self.waits_s.append((time.monotonic_ns() - self.frame_ns[board.scan.lead_mm]) / 1e9)
         super()._note(board)
 
 

@@ -12,6 +12,7 @@ from edge import Inspector
 from edge.cli import main
 from edge.cutting.optimiser import plan
 from edge.journal.store import read_journal
+from edge.node.saved_state import sole_use_of
 from edge.node.settings import load_settings
 from edge.recipe import load_recipe
 from edge.synthetic.softwood import render_board
@@ -67,6 +68,25 @@ def test_the_manual_gives_settings_that_load_and_names_every_key(tmp_path):
         assert [key for key in table.__struct_fields__ if not re.search(rf"`\[?{key}\]?`", page)] == []
 
 
+def test_a_recording_whose_name_begins_with_csi_is_found_beside_the_settings(tmp_path):
+    for source, found in ("csi-test.avi", str(tmp_path / "csi-test.avi")), ("csi:1", "csi:1"):
+        (tmp_path / "node.toml").write_text(GREEN.replace('"csi"', f'"{source}"'))
+        assert load_settings(tmp_path / "node.toml").camera.source == found
+
+
+@pytest.mark.parametrize("words", [["run", "node.toml"], ["simulate", "--boards=1", "--journal=node-state"]])
+def test_a_second_node_on_one_state_folder_is_refused_and_changes_nothing(tmp_path, capsys, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr("faulthandler.enable", lambda: None)
+    (tmp_path / "node.toml").write_text(GREEN)
+    with sole_use_of(tmp_path / "node-state"):
+        assert main(words) == 2 and "another node is using this state folder" in capsys.readouterr().err
+    assert not list((tmp_path / "node-state").iterdir())
+    with sole_use_of(tmp_path / "node-state"):  # The lock has gone with its holder.
+        assert main(["run", "node.toml", "--check"]) == 0
+
+
 def test_settings_as_notepad_saves_them(tmp_path):
     (tmp_path / "node.toml").write_text(GREEN)
     clean = load_settings(tmp_path / "node.toml")
@@ -87,6 +107,10 @@ def test_settings_as_notepad_saves_them(tmp_path):
         ("mm_per_px = 0.4", "", "mm_per_px"),
         ("mm_per_px = 0.4", "mm_per_px = 2.0", "coarse"),
         ("mm_per_count = 1.0", "", "mm_per_count"),
+        ("mm_per_count = 0.5", "", "mm_per_count"),
+        ("mm_per_px = 0.4", "mm_per_px = 0.4\nignore_px = [400, 400]", "ignore_px"),
+        ("[728, 544]", "[4056, 544]", "1500 mm"),
+        ('source = "csi"', 'source = "none.avi"', "no such video"),
         ("deadline_mm = 1500", 'view = "end"', "trigger"),
     ],
 )

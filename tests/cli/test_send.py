@@ -6,7 +6,7 @@ import time
 import pytest
 
 from edge.cli import main
-from edge.node.ports import open_servers
+from edge.node.ports import Ports
 from firmware_io.serial_link import PortSettings
 from tests.support.node_rig import Rig
 from tests.support.ptys import Pty
@@ -22,13 +22,13 @@ def pty(tmp_path):
 def test_a_laptop_takes_a_board_through_a_node(tmp_path, pty, capsys, protocol):
     rig = Rig(tmp_path, online=False, controller=PortSettings(port="test", protocol=protocol))
     execute, stop, turn = rig.handler.execute, threading.Event(), threading.Lock()
-    (server,) = open_servers(rig.settings, lambda _: pty, controller=rig.ask, trimmer=execute, unasked=execute)
+    ports = Ports(rig.settings, lambda _: pty, controller=rig.ask, trimmer=execute, unasked=execute)
 
     def serve():
         while not stop.wait(0.002):
             with turn:
                 rig.step(0)
-                server.turn(time.monotonic())
+                ports.turn(time.monotonic_ns)
 
     def send(words, code=0):
         assert main(["send", str(pty.path), *words.split(), "--json", "--protocol", protocol]) == code

@@ -10,6 +10,7 @@ import pytest
 from edge.cli import main
 from edge.images import read_image
 from edge.journal.store import read_journal
+from edge.simulator.cable import Plug
 from edge.simulator.faults import FAULTS
 from edge.synthetic.softwood import render_board
 from firmware_io import commands as c
@@ -85,6 +86,14 @@ def test_rendered_boards_reach_the_trimmer(sawline, tmp_path, more):
     assert all(board["trimmer_cuts_mm"] == board["cuts_mm"] != [] for board in boards)
     assert [list(entry.record.cuts_mm) for entry in read_journal(tmp_path)] == [board["cuts_mm"] for board in boards]
     assert any("face" in defect for defect in boards[0]["defects"]) == ("--opposite" in more)
+
+
+def test_the_virtual_line_uses_every_option_of_the_link(sawline, monkeypatch):
+    opened, open_plug = [], Plug.open
+    monkeypatch.setattr(Plug, "open", lambda plug, port: opened.append(port) or open_plug(plug, port))
+    (board,) = sawline("simulate", "--boards=1", "--opposite", "--stop-bits=2", "--address=247", "--shared-bus")
+    assert board["trimmer_cuts_mm"] and {port.stop_bits for port in opened} == {2}
+    assert [port.address for port in opened[:2]] == [247, 1]
 
 
 def test_faults_strike_about_one_board_in_three(sawline, tmp_path, board):

@@ -1,10 +1,12 @@
 import contextlib
 import errno
+import json
 import os
 import random
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -34,7 +36,7 @@ class ReportingStore(Store):
     def write(self, rows):
         numbers = super().write(rows)
         for row in rows:
-            os.write(1, b"%d\n" % row.record.board_id)
+            os.write(1, b"%d\n" % json.loads(row.record_json)["board_id"])
         return numbers
 
 
@@ -126,6 +128,37 @@ def test_a_damaged_journal_is_kept_and_a_new_one_begun(tmp_path, monkeypatch):
         for stale in tmp_path.glob(f"{FILE_NAME}-*"):
             stale.unlink()
     assert [file.read_bytes()[0] for file in sorted(tmp_path.glob("damaged-*.sqlite"))] == [1, 2]
+
+
+def test_a_record_that_cannot_be_encoded_is_counted_and_holds_up_no_other(tmp_path):
+    with contextlib.closing(Journal(tmp_path)) as journal:
+        bad = journal.add(board(1, source=object()), RULES, NOISE)
+        assert journal.flush() and "could not be encoded" in journal.fault
+        journal.update(bad, delivery="acknowledged")
+        journal.add(board(2), RULES, NOISE)
+    assert (ids(tmp_path), journal.lost) == ([2], 1) and read_picture(tmp_path, 1)
+
+
+READER = """
+import os, sys
+from edge.cli import main, report
+if os.getuid() == 0:
+    main(["report", sys.argv[2]])  # This loads all that it needs from folders that only root may read.
+    os.setuid(65534)
+sys.exit(main(["report", sys.argv[1]]))
+"""
+
+
+def test_a_user_who_may_only_read_gets_a_report_and_one_who_may_not_gets_the_cure(tmp_path):
+    with tempfile.TemporaryDirectory() as name:
+        for folder in tmp_path, Path(name):
+            with contextlib.closing(Journal(folder)) as journal:
+                journal.add(board(1), RULES)
+        folder.chmod(0o555)
+        for mode, code in (0o444, 0), (0o000, 2):
+            (folder / FILE_NAME).chmod(mode)
+            done = subprocess.run([sys.executable, "-c", READER, folder, tmp_path], capture_output=True, text=True)
+            assert (done.returncode, "sudo" in done.stderr) == (code, bool(code)), done.stderr
 
 
 def test_one_damaged_record_does_not_hide_the_rest(tmp_path, caplog):

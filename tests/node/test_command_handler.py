@@ -125,6 +125,20 @@ def test_no_result_goes_out_while_inspection_hides_where_the_belt_is(rig):
     assert rig.ask(c.GetResult()).cuts_mm
 
 
+def test_no_result_goes_out_late_when_the_belt_starts_while_inspection_is_busy(rig):
+    assert rig.past(rig.lay(1), 1400).cuts_mm
+    rig.wait(0.1)
+    rig.move(200, scan=False)
+    assert rig.ask(c.GetResult()) == c.NoResult()
+
+
+def test_an_id_that_comes_after_its_boards_deadline_makes_no_second_record(rig):
+    wood = rig.lay()
+    rig.past(wood, 1600)
+    assert rig.ask(c.Announce(rig.boot, 1, 0, round(wood.lead_mm - rig.position_mm))) == c.Done()
+    assert rig.past(wood, 5000) == c.NoResult() and ends(rig) == [("no_id", "dropped")]
+
+
 def test_a_lost_encoder_voids_every_position(rig):
     wood = rig.lay(1)
     rig.scanner.faults = {"belt": "unplugged"}
@@ -132,7 +146,7 @@ def test_a_lost_encoder_voids_every_position(rig):
     assert rig.ask(c.GetStatus()).alarms == Alarm.BELT
     assert rig.ask(c.Announce(rig.boot, 2, 0, 5000)) == c.Refused(Error.TRY_AGAIN)
     rig.scanner.faults = {}
-    assert rig.past(wood) == c.NoResult() and ends(rig) == [("belt_unknown", "dropped")]
+    assert rig.past(wood, 1600) == c.NoResult() and ends(rig) == [("no_id", "dropped")]
 
 
 def test_a_doubt_gives_a_reason_and_no_cuts(rig):
@@ -152,6 +166,7 @@ def test_shadow_mode_decides_and_records_but_sends_no_cuts(rig):
     result = rig.take(rig.lay(1))
     assert (result.status, result.cuts_mm, result.pieces, result.saw_mask) == (STATUS_CODES["shadow"], (), (), 0)
     assert rig.closed[0].decision.shadow and rig.closed[0].decision.plan.cuts_mm
+    assert rig.ask(c.GetCounters()) == c.Counters(boards=1, ok=1, acknowledged=1)  # as the register map says
 
 
 def test_a_board_keeps_the_recipe_that_it_started_under(rig):
@@ -195,6 +210,55 @@ def test_a_flush_or_going_offline_leaves_nothing_to_send(rig, command):
     rig.ask(c.SetOnline(True))
     assert rig.ask(c.GetResult()) == rig.past(second) == c.NoResult()
     assert not rig.handler.tracker.matcher.open
+    assert ends(rig) == [("ok", "unconfirmed"), ("flushed" if command == c.Flush() else "offline", "dropped")]
+
+
+def test_a_board_that_is_announced_again_after_a_flush_is_one_board(rig):
+    wood = rig.lay(1)
+    rig.ask(c.Flush())
+    rig.ask(c.Announce(rig.boot, 1, 1000, 1000))
+    assert rig.take(wood).cuts_mm and rig.ask(c.GetCounters()) == c.Counters(boards=1, ok=1, acknowledged=1)
+
+
+def test_a_board_whose_id_was_flushed_is_not_blamed_on_a_missing_id(rig):
+    wood = rig.lay(1)
+    rig.ask(c.Flush())
+    rig.past(wood, 1600)
+    assert ends(rig) == [("flushed", "dropped")] and rig.ask(c.GetCounters()) == c.Counters(1, refused=1, dropped=1)
+
+
+def test_a_board_that_was_in_view_at_a_flush_gets_no_cuts_even_with_a_new_id(rig):
+    wood = rig.lay(1)
+    rig.move(1500)
+    rig.ask(c.Flush())
+    rig.ask(c.Announce(rig.boot, 2, 0, -500))
+    assert rig.take(wood).status == STATUS_CODES["flushed"] and rig.ask(c.GetCounters()).boards == 1
+
+
+def test_a_board_announced_for_the_wrong_place_is_one_board(rig):
+    wood = rig.lay()
+    rig.ask(c.Announce(rig.boot, 1, 0, 1700))
+    rig.past(wood, 3000)
+    assert sorted(ends(rig)) == [("no_id", "dropped"), ("not_seen", "dropped")]
+    assert rig.ask(c.GetCounters()) == c.Counters(boards=1, refused=1, dropped=1, no_id=1)
+
+
+def test_when_its_recipe_has_gone_a_node_cuts_nothing_until_one_is_chosen(rig):
+    rig.ask(c.SelectRecipe(2))
+    rig.recipes = [RECIPES[0], replace(RECIPES[1], name="other")]
+    for board_id in 1, 2:  # A second restart must not clear the alarm.
+        rig.start()
+        rig.ask(c.SetOnline(True))
+        rig.ask(c.ClearFault())
+        result, status = rig.take(rig.lay(board_id)), rig.ask(c.GetStatus())
+        assert (result.status, result.cuts_mm, result.recipe) == (STATUS_CODES["no_recipe"], (), 0)
+        assert (status.alarms, status.recipe, rig.ask(c.SelectRecipe(0)).number) == (Alarm.RECIPE, 0, 0)
+        assert "clear-blanks" in rig.handler.active_alarms()[Alarm.RECIPE]
+    in_view = rig.lay(3)
+    rig.move(2000)
+    rig.ask(c.SelectRecipe(2))
+    assert rig.take(in_view).status == STATUS_CODES["no_recipe"]
+    assert rig.take(rig.lay(4)).recipe == 2 and not rig.ask(c.GetStatus()).alarms
 
 
 def test_silence_is_an_alarm_that_clears_itself(rig):
@@ -257,6 +321,29 @@ def hand_over(tmp_path, pages, kind="opposite_face"):
 def test_a_hand_over_keeps_the_other_faces_defect_out_of_the_piece(tmp_path):
     result = hand_over(tmp_path, read_face(tmp_path))
     assert result.status == 0 and result.pieces[0].start_mm >= 440
+
+
+def test_a_defect_that_the_first_of_four_nodes_saw_reaches_the_last(tmp_path):
+    pages = read_face(tmp_path)
+    for face in 1, 2, 3:
+        rig = Rig(tmp_path / f"after-{face}", hand_over="opposite_face")
+        wood = rig.lay(1)
+        for page in pages:
+            rig.ask(c.GiveFace(rig.boot, 1, 1000, page.offset, page.total, page.data))
+        assert rig.take(wood).pieces[0].start_mm >= 440
+        (hole,) = (defect for defect in rig.closed[0].decision.defects if defect.kind == "knot_hole")
+        assert (hole.face, hole.box_mm) == (face, (90, 400, 130, 440) if face % 2 else HOLE.box_mm)
+        total = rig.ask(c.ReadFace(1, 1000, 0)).total
+        pages = [rig.ask(c.ReadFace(1, 1000, offset)) for offset in range(0, total, c.PAGE_BYTES)]
+
+
+def test_a_node_that_was_handed_the_wrong_board_hands_nothing_on(tmp_path):
+    rig = Rig(tmp_path / "second", hand_over="opposite_face")
+    wood = rig.lay(1)
+    for page in read_face(tmp_path, board_id=2):
+        rig.ask(c.GiveFace(rig.boot, 1, 1000, page.offset, page.total, page.data))
+    assert rig.take(wood).status == STATUS_CODES["wrong_hand_over"]
+    assert rig.ask(c.ReadFace(1, 1000, 0)) == c.Refused(Error.NO_SUCH_BOARD)
 
 
 def test_a_hand_over_that_is_missing_or_cut_short_gives_no_cuts(tmp_path):

@@ -32,10 +32,10 @@ STILL = BeltSettings(source="speed", speed_mm_s=0)
 
 class Bench:
     def __init__(self, folder, stack, sense=lambda now_ns: Sensed(), **settings):
-        self.now_ns, self.sense = 0, sense
+        self.now_ns, self.sense, self.plug = 0, sense, Plug()
         self.journal = stack.enter_context(contextlib.closing(Journal(folder)))
         loaded = LoadedRecipes(replace(SETTINGS, state=str(folder), **settings), RECIPES[1:])
-        self.node = Node(loaded, self.journal, Clocks(lambda: self.now_ns, lambda: 0.0), Plug().open)
+        self.node = Node(loaded, self.journal, Clocks(lambda: self.now_ns, lambda: 0.0), self.plug.open)
         stack.callback(self.node.close)
         self.ask = self.node.handler.from_controller
         self.ask(c.SetOnline(True))
@@ -82,6 +82,64 @@ def test_belt_position_from_the_controller_with_a_count_that_wraps(tmp_path, sta
     bench.ask(c.BeltAt(0))  # The controller has started again, and has not flushed.
     bench.wait(0.02)
     assert bench.ask(c.GetStatus()).waiting == 0
+
+
+def without_photocell(tmp_path, stack, conveyor):
+    belt = replace(conveyor.belt, photocell="")
+    return Bench(
+        tmp_path, stack, lambda ns: conveyor.poll(ns)._replace(photocell=()), camera=conveyor.camera, belt=belt
+    )
+
+
+def statuses(bench, folder):
+    assert bench.journal.flush()
+    return [(entry.record.board_id, entry.record.status) for entry in read_journal(folder) if entry.record.passed]
+
+
+@pytest.mark.parametrize(
+    ("dark_from_mm", "dark_mm", "wanted"),
+    [
+        (300, 1000, ["camera_fault", "ok", "ok"]),  # the middle of a board
+        (-500, 1200, ["camera_fault", "ok", "ok"]),  # its leading end
+        (1500, 2000, ["camera_fault", "camera_fault", "ok"]),  # from one board into the next
+        (-500, 5300, ["camera_fault", "camera_fault", "ok"]),  # two whole boards
+    ],
+)
+def test_with_no_photocell_a_dead_camera_neither_splits_nor_loses_boards(
+    tmp_path, stack, dark_from_mm, dark_mm, wanted
+):
+    conveyor = Conveyor(PIXEL_MM)
+    spans = [conveyor.lay(render_board(1, length_mm=2000, width_mm=75, clear=True).bgr) for _ in wanted]
+    bench = without_photocell(tmp_path, stack, conveyor)
+    for board_id, span in enumerate(spans):
+        assert bench.ask(c.Announce(1, board_id, 0, round(span.lead_mm - conveyor.position_mm))) == c.Done()
+    bench.wait((spans[0].lead_mm + dark_from_mm - conveyor.position_mm) / 2000)
+    conveyor.strike("unplugged", dark_mm // 100)
+    bench.wait(4.5)
+    assert sorted(statuses(bench, tmp_path)) == list(enumerate(wanted)) and bench.ask(c.GetCounters()).boards == 3
+
+
+@pytest.mark.parametrize(("still_there", "status"), [(True, "end_not_seen"), (False, "unfinished")])
+def test_a_board_that_is_in_view_when_the_power_fails_has_one_record(tmp_path, still_there, status):
+    bgr = render_board(1, length_mm=2000, width_mm=75, clear=True).bgr
+    for lead_mm in 500, -500 if still_there else -5000:  # The belt's count starts again at 0.
+        conveyor = Conveyor(PIXEL_MM)
+        conveyor.lay(bgr, lead_mm=lead_mm)
+        with contextlib.ExitStack() as stack:
+            bench = without_photocell(tmp_path, stack, conveyor)
+            bench.wait(0.5 if lead_mm > 0 else 2)
+    assert statuses(bench, tmp_path) == [(None, status)]
+
+
+def test_a_ports_own_error_is_an_alarm_on_the_wire_and_on_the_page(tmp_path, stack):
+    bench = Bench(tmp_path, stack, camera=CameraSettings(mode="trigger", mm_per_px=PIXEL_MM), belt=STILL)
+    bench.plug.unplugged = 1
+    bench.wait(0.3)
+    assert bench.ask(c.GetStatus()).alarms == c.Alarm.PORT
+    assert bench.node.view.alarms == ("port: x: the adapter is unplugged",)
+    bench.plug.unplugged = 0
+    bench.wait(0.3)
+    assert bench.ask(c.GetStatus()).alarms == 0
 
 
 def test_a_trigger_inspects_the_piece_that_lies_there_once(tmp_path, stack):

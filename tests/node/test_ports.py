@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from edge.board import Defect
 from edge.node.boards.status_codes import STATUS_CODES
-from edge.node.ports import open_servers
+from edge.node.ports import Ports
 from firmware_io import commands as c
 from firmware_io.protocol.ascii.lines import COMMANDS, REPLIES, LineReader, decode, encode
 from firmware_io.serial_link import Link, PortSettings, open_serial
@@ -24,20 +24,18 @@ PROTOCOL_PAGE = (Path(__file__).parents[2] / "docs/reference/protocol.md").read_
 class Wired(Rig):
     def __init__(self, folder, stack, ports=("controller",), online=True, recipes=RECIPES, **port):
         self.ptys = [stack.enter_context(contextlib.closing(Pty(folder / name))) for name in ports]
-        self.pty, self.servers = self.ptys[0], []
+        self.pty, self.ports = self.ptys[0], None
         named = {name: PortSettings(port=str(folder / name), **port) for name in ports}
         super().__init__(folder, online, recipes, **named)
         node = self.handler
         ways = {"controller": node.from_controller, "trimmer": node.from_trimmer, "unasked": node.execute}
-        self.servers = open_servers(self.settings, open_serial, **ways)
-        for server in self.servers:
-            stack.callback(server.close)
+        self.ports = stack.enter_context(contextlib.closing(Ports(self.settings, open_serial, **ways)))
         self.step(0)
 
     def step(self, distance_mm):
         super().step(distance_mm)
-        for server in self.servers:
-            server.turn(self.now_ns / 1e9)
+        if self.ports:
+            self.ports.turn(lambda: self.now_ns)
 
     def said(self, pty=None):
         data = b""

@@ -121,7 +121,7 @@ class Promise(RuleBasedStateMachine):
     @invariant()
     def every_board_is_accounted_for(self):
         counts = self.rig.handler.counters()
-        decided_and_open = sum(bool(board.decision) for board in self.rig.handler.tracker.matcher.open)
+        decided_and_open = sum(bool(board.decision and board.passed) for board in self.rig.handler.tracker.matcher.open)
         assert counts.boards == counts.ok + counts.refused
         assert counts.boards == counts.acknowledged + counts.unconfirmed + counts.dropped + decided_and_open
 

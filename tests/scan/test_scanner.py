@@ -235,11 +235,18 @@ def test_a_set_speed():
     assert_whole(rig, rig.conveyor.lay(plank()), plank())
 
 
-def test_flush_ends_the_open_board():
+def test_a_flush_leaves_the_board_in_view_in_one_piece():
     rig, laid = midway()
-    rig.conveyor.take_off(laid)
-    rig.conveyor.lay(plank())
     rig.events += rig.scanner.flush()
+    assert_whole(rig, laid, plank(3000))
+
+
+def test_a_board_that_was_run_back_to_clear_a_jam_is_scanned_again_after_the_flush():
+    rig, _ = midway()
+    rig.conveyor.speed_mm_s = -2000
+    rig.wait(0.8)
+    rig.events += rig.scanner.flush()
+    rig.conveyor.speed_mm_s = 2000
     assert rig.statuses() == ["flushed", "ok"]
 
 

@@ -11,6 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 from edge.errors import InputError
+from edge.scan.events import Ended
 from edge.scan.optics.correction import load_optics
 from edge.scan.scanner import Scanner
 from edge.scan.sensors import Sensors
@@ -35,7 +36,7 @@ def scan(camera, belt):
         events += scanner.advance(sensors.poll(time.monotonic_ns()), time.monotonic_ns())
     sensors.close()
     assert "has ended" in scanner.faults["camera"]
-    assert [ended.status for ended in events[1::2]] == ["ok"]
+    assert [event.status for event in events if isinstance(event, Ended)] == ["ok"]
     assert np.array_equal(wood_of(keeper.pictures[0]), wood_of(plank()))
     return scanner
 

@@ -42,14 +42,14 @@ def test_without_the_id_check_the_same_run_cuts_wrong_boards(tmp_path, monkeypat
 
 
 def test_without_the_deadline_cuts_come_late(tmp_path, monkeypatch):
-    see = BoardTracker.scanned
+    see = BoardTracker.scan_ended
 
     def see_without_deadline(self, *args):
         see(self, *args)
         for board in self.matcher.open:
             board.deadline_mm += 3000
 
-    monkeypatch.setattr(BoardTracker, "scanned", see_without_deadline)
+    monkeypatch.setattr(BoardTracker, "scan_ended", see_without_deadline)
     assert run_line(Layout(), 30, tmp_path, ["long_unplug"]).line.nodes[0].trimmer.late
 
 

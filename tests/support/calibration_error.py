@@ -8,7 +8,7 @@ import numpy as np
 from edge.commission.calibrate.camera import NamedPicture, flat_field
 from edge.images import read_image, read_mask
 from edge.labels.scoring import score_picture
-from edge.scan.events import Sensed
+from edge.scan.events import Ended, Sensed
 from edge.scan.next_board import Thickness
 from edge.scan.optics.calibration import Calibration, Lens
 from edge.scan.optics.correction import CalibratedOptics
@@ -43,7 +43,7 @@ def carry(camera, calibration, boards, inspector, gap_mm=100):
             for start_mm, _, (picture, scale, thickness_mm) in near
         ]
         events += scanner.advance(Sensed([Frame(np.max(views, axis=0), now_ns)], [(now_ns, position_mm)]), now_ns)
-    return events[1::2]
+    return [event for event in events if isinstance(event, Ended)]
 
 
 def knot_errors(camera, calibration):

@@ -13,7 +13,7 @@ from edge.node.saved_state import StateFile
 from edge.node.scan_worker import ScanWorker
 from edge.node.settings import NodeSettings
 from edge.recipe import load_recipe
-from edge.scan.events import Began, Ended, Sensed, Unseen
+from edge.scan.events import Began, Ended, Sensed
 from edge.scan.next_board import NextBoard
 from edge.scan.settings import BeltSettings, CameraSettings
 from firmware_io import commands as c
@@ -41,7 +41,7 @@ class Wood:
 class FakeScanner:
     def __init__(self, rig):
         self.rig, self.faults, self.warnings = rig, {}, {}
-        self.open, self.next_board = None, NextBoard(None, 0)
+        self.open, self.next_board = None, NextBoard(rig.recipes[0].name, 0)
         self.intake = SimpleNamespace(counters={}, latest=None)
         self.seen_mm, self.speed_mm_s = rig.position_mm, 0
 
@@ -60,9 +60,11 @@ class FakeScanner:
         self.seen_mm = max(self.seen_mm, position_mm)
         return events
 
+    def tail_at_photocell_mm(self, lead_mm):
+        return None
+
     def flush(self):
-        wood, self.open = self.open, None
-        return [Ended(wood.lead_mm, self.rig.position_mm, Unseen.FLUSHED)] if wood else []
+        return []
 
 
 class Rig:
@@ -123,5 +125,5 @@ class Rig:
         return result
 
     def _record(self, board):
-        if board.state is State.CLOSED:
+        if board.state is State.CLOSED and board.decision:
             self.closed.append(board)

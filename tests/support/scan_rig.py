@@ -5,7 +5,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.board import Inspection, Status
-from edge.scan.events import Began, Ended
+from edge.scan.events import Began, Ended, Gap
 from edge.scan.optics.correction import load_optics
 from edge.scan.scanner import Scanner
 from edge.simulator.conveyor import Conveyor
@@ -79,8 +79,9 @@ class Rig:
     def finish(self):
         """Run the last board out, and give every `Ended`."""
         self.run_to(self.conveyor.end_mm + 2000)
-        assert [type(event) for event in self.events] == [Began, Ended] * (len(self.events) // 2)
-        return self.events[1::2]
+        events = [event for event in self.events if not isinstance(event, Gap)]
+        assert [type(event) for event in events] == [Began, Ended] * (len(events) // 2)
+        return events[1::2]
 
     def statuses(self):
         return [ended.status for ended in self.finish()]

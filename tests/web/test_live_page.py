@@ -102,3 +102,10 @@ def test_twenty_clients_and_a_silent_one_cost_the_node_no_more_than_one(node):
         statuses = [status for status, _ in clients.map(node.get, ["/state"] * 100)]
     assert statuses == [200] * 100
     assert node.asked <= (time.monotonic() - began_s) / live_page.FRESH_S + 1
+
+
+def test_clients_that_never_finish_their_request_lock_nobody_out(node):
+    with contextlib.ExitStack() as stack:
+        for _ in range(3 * live_page.MAX_CONNECTIONS):
+            stack.enter_context(socket.create_connection(node.address)).sendall(b"GET / HTTP/1.0\r\nAccept: ")
+        assert [node.get(path)[0] for path in ("/", "/state")] == [200, 200]

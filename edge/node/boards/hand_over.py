@@ -1,11 +1,13 @@
-"""What one node found on a board, packed for the controller to carry to another, and read there."""
+"""All that one node knows of a board's defects, packed for the controller to carry to the next node."""
 
 import zlib
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import msgspec
 
 from edge.board import Defect, Inspection
+from edge.node.boards.key import BoardKey
 from firmware_io.commands import MAX_FACE_BYTES
 
 MAX_UNPACKED_BYTES = 16 * MAX_FACE_BYTES
@@ -14,20 +16,30 @@ LENGTH_SLACK_MM, LENGTH_SLACK = 30, 0.01
 WIDTH_SLACK_MM = 12
 
 _Size = Annotated[int, msgspec.Meta(ge=-(10**8), le=10**8)]
+_Defects = tuple[tuple[str, _Size, _Size, _Size, _Size, _Size], ...]  # kind, box in tenths of a mm, area in mm2
 
 
-class HandOver(msgspec.Struct, frozen=True, array_like=True):
-    format: Literal[1]
+class HandOver(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
+    format: Literal[1, 2]  # 2 if it has `earlier`, so that a node which would pass over that refuses it
     board_id: int
     lead_mm: int
     view: Literal["face", "end"]
     length_mm: _Size
     width_mm: _Size
     looked_for: tuple[str, ...]
-    defects: tuple[tuple[str, _Size, _Size, _Size, _Size, _Size], ...]  # kind, box in tenths of a mm, area in mm2
+    defects: _Defects
+    earlier: tuple[_Defects, ...] = ()  # what each node before this one saw, nearest first, as this one placed it
+
+    @staticmethod
+    def of(key: BoardKey, view: Literal["face", "end"], found: Inspection, defects: Sequence[Defect]) -> "HandOver":
+        """`defects` are all that this node knows of, on any face."""
+        faces = range(max((defect.face for defect in defects), default=0) + 1)
+        own, *earlier = (tuple(_compact(defect) for defect in defects if defect.face == face) for face in faces)
+        size_mm = round(found.length_mm), round(found.width_mm)
+        return HandOver(2 if earlier else 1, *key, view, *size_mm, found.looked_for, own, tuple(earlier))
 
     def goes_with(self, found: Inspection) -> bool:
-        """Whether it can be the same board; and a face, whether it was searched for all that `found` was."""
+        """Whether it can be the same board. A face must also have been searched for every kind that `found` was."""
         if abs(self.width_mm - found.width_mm) > WIDTH_SLACK_MM:
             return False
         as_long = abs(self.length_mm - found.length_mm) <= LENGTH_SLACK_MM + LENGTH_SLACK * found.length_mm
@@ -42,13 +54,14 @@ class HandOver(msgspec.Struct, frozen=True, array_like=True):
         """The defects as a node on the opposite face places them: its left edge is this one's right."""
         stretch, right = round(length_mm) / max(self.length_mm, 1), 10 * self.width_mm
         defects = []
-        for kind, x0, y0, x1, y1, area_mm2 in self.defects:
-            box_mm = (right - x1) / 10, round(y0 * stretch) / 10, (right - x0) / 10, round(y1 * stretch) / 10
-            defects.append(Defect(kind, box_mm, area_mm2, 1, face=1))
+        for face, seen in enumerate((self.defects, *self.earlier), 1):
+            for kind, x0, y0, x1, y1, area_mm2 in seen:
+                box_mm = (right - x1) / 10, round(y0 * stretch) / 10, (right - x0) / 10, round(y1 * stretch) / 10
+                defects.append(Defect(kind, box_mm, area_mm2, 1, face=face))
         return tuple(defects)
 
 
-def compact(defect: Defect) -> tuple[str, int, int, int, int, int]:
+def _compact(defect: Defect) -> tuple[str, int, int, int, int, int]:
     x0, y0, x1, y1 = (round(10 * mm) for mm in defect.box_mm)
     return defect.kind, x0, y0, x1, y1, round(defect.area_mm2)
 

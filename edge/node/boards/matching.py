@@ -8,7 +8,6 @@ from collections import deque
 
 from edge.node.boards.key import BoardKey
 from edge.node.boards.tracked_board import Announcement, State, TrackedBoard
-from edge.node.messages import ScannedBoard
 
 MAX_OPEN = 64
 REMEMBERED = 64  # closed boards, so that a late repeat of a command is still known as one
@@ -19,6 +18,7 @@ class BoardMatcher:
         self.open: list[TrackedBoard] = []
         self._match_mm = match_mm
         self._closed: deque[Announcement] = deque(maxlen=REMEMBERED)
+        self._missed_leads_mm: deque[float] = deque(maxlen=REMEMBERED)
         self._serials = itertools.count(1)
 
     def find(self, key: BoardKey) -> TrackedBoard | None:
@@ -34,6 +34,13 @@ class BoardMatcher:
         known = [*self._closed, *(board.announcement for board in self.open if board.announcement)]
         return any(old.key == new.key and abs(old.expected_mm - new.expected_mm) <= self._match_mm for old in known)
 
+    def note_missed(self, lead_mm: float) -> None:
+        """A board has reached its deadline with no id."""
+        self._missed_leads_mm.append(lead_mm)
+
+    def is_too_late(self, new: Announcement) -> bool:
+        return any(abs(new.expected_mm - lead_mm) <= self._match_mm for lead_mm in self._missed_leads_mm)
+
     def was_last(self, key: BoardKey) -> bool:
         return bool(self._closed) and self._closed[-1].key == key
 
@@ -43,18 +50,19 @@ class BoardMatcher:
         rivals = [b for b in self.open if b.key == new.key or abs(b.expected_mm - new.expected_mm) <= near_mm]
         for rival in rivals:
             rival.ambiguous = True
-        scanned = (b for b in self.open if b.scan and not b.key and self.fits(new.expected_mm, b.scan.ended.lead_mm))
+        scanned = (b for b in self.open if b.scan and not b.key and self.fits(new.expected_mm, b.scan.lead_mm))
         board = next(scanned, None) or self.add(State.ANNOUNCED)
         board.announcement, board.ambiguous = new, bool(rivals)
         return board
 
-    def match(self, scan: ScannedBoard) -> TrackedBoard:
-        board = next((b for b in self.awaited() if self.fits(b.expected_mm, scan.ended.lead_mm)), None)
-        if board:
-            board.move_to(State.SCANNED)
-        board = board or self.add(State.SCANNED)
-        board.scan = scan
-        return board
+    def announced_at(self, lead_mm: float) -> TrackedBoard | None:
+        return next((board for board in self.awaited() if self.fits(board.expected_mm, lead_mm)), None)
+
+    def join(self, scanned: TrackedBoard, announced: TrackedBoard) -> None:
+        """They are one board, which lives on as `scanned`."""
+        scanned.announcement, scanned.ambiguous = announced.announcement, announced.ambiguous
+        scanned.handed_over, scanned.hand_over_bytes = announced.handed_over, announced.hand_over_bytes
+        self.open.remove(announced)
 
     def fits(self, expected_mm: float, lead_mm: float) -> bool:
         """The id check."""
@@ -72,3 +80,4 @@ class BoardMatcher:
     def forget(self) -> None:
         """After a flush, an old key is a new board."""
         self._closed.clear()
+        self._missed_leads_mm.clear()

@@ -32,15 +32,15 @@ class PlanRequest(NamedTuple):
 class Planned(NamedTuple):
     serial: int
     verdict: Verdict
-    hand_over: bytes  # for the node after
+    hand_over: bytes  # for the node after; empty if there is none to give
 
 
 def plan_board(request: PlanRequest) -> Planned:
-    serial, key, found, _, _, settings = request
-    defects = tuple(map(hand_over.compact, found.defects))
-    size_mm = round(found.length_mm), round(found.width_mm)
-    packed = hand_over.pack(hand_over.HandOver(1, *key, settings.view, *size_mm, found.looked_for, defects))
-    return Planned(serial, _judge(request), packed)
+    verdict = _judge(request)
+    if verdict.status == Withheld.WRONG_HAND_OVER:  # With a face missing, the next node would grade too high.
+        return Planned(request.serial, verdict, b"")
+    known = hand_over.HandOver.of(request.key, request.settings.view, request.found, verdict.defects)
+    return Planned(request.serial, verdict, hand_over.pack(known))
 
 
 def _judge(request: PlanRequest) -> Verdict:

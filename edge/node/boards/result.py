@@ -14,7 +14,7 @@ _VERSION_DIGITS = 7  # hexadecimal ones: the most that fit a signed 32-bit numbe
 def result_of(board: TrackedBoard, boot: int, number: int, recipe: Recipe, settings: NodeSettings) -> Result:
     assert board.key and board.decision
     decision = board.decision
-    found = board.scan.ended.inspection if board.scan else None
+    found = board.scan.inspection if board.scan else None
     length_mm, width_mm = (round(found.length_mm), round(found.width_mm)) if found else (0, 0)
     withheld = decision.shadow and decision.status == Status.OK
     sent = Plan() if withheld else decision.plan
@@ -31,8 +31,8 @@ def result_of(board: TrackedBoard, boot: int, number: int, recipe: Recipe, setti
         status=STATUS_CODES[Withheld.SHADOW if withheld else decision.status],
         length_mm=length_mm,
         width_mm=width_mm,
-        recipe=decision.recipe + 1,
-        recipe_version=int(recipe.version[:_VERSION_DIGITS], 16),
+        recipe=0 if decision.recipe is None else decision.recipe + 1,
+        recipe_version=0 if decision.recipe is None else int(recipe.version[:_VERSION_DIGITS], 16),
         fence_mm=sent.fence_mm or 0,
         saw_mask=sent.saw_mask,
         cuts_mm=cuts_mm,

@@ -16,6 +16,7 @@ class Withheld(StrEnum):
     NO_HAND_OVER = "no_hand_over"
     WRONG_HAND_OVER = "wrong_hand_over"
     TOO_MANY_CUTS = "too_many_cuts"
+    NO_RECIPE = "no_recipe"
     # These end in the journal only: there is no id to answer, or no time.
     NO_ID = "no_id"
     OFFLINE = "offline"
@@ -49,4 +50,5 @@ STATUS_CODES: dict[str, int] = {
     Withheld.NO_HAND_OVER: 53,
     Withheld.WRONG_HAND_OVER: 54,
     Withheld.TOO_MANY_CUTS: 55,
+    Withheld.NO_RECIPE: 56,
 }

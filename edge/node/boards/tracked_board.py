@@ -8,12 +8,15 @@ from typing import NamedTuple
 from edge.board import Defect
 from edge.cutting.plan import Plan
 from edge.node.boards.key import BoardKey
-from edge.node.messages import ScannedBoard
+from edge.node.boards.status_codes import Withheld
+from edge.node.messages import ScanStart
+from edge.scan.events import Ended, Unseen
 from firmware_io.commands import Result
 
 
 class State(Enum):
     ANNOUNCED = auto()  # The controller has told of it, and the camera has not.
+    IN_VIEW = auto()  # When its scan ends, it takes over the announcement that fits it.
     SCANNED = auto()  # It may still wait for its id or its hand-over.
     PLANNING = auto()
     DECIDED = auto()  # Its status and cuts do not change again.
@@ -22,7 +25,8 @@ class State(Enum):
 
 
 _NEXT_STATES = {
-    State.ANNOUNCED: {State.SCANNED, State.DECIDED},
+    State.ANNOUNCED: {State.DECIDED, State.CLOSED},
+    State.IN_VIEW: {State.SCANNED},
     State.SCANNED: {State.PLANNING, State.DECIDED},
     State.PLANNING: {State.DECIDED},
     State.DECIDED: {State.SENT, State.CLOSED},
@@ -49,7 +53,7 @@ class Decision(NamedTuple):
     status: str
     defects: tuple[Defect, ...]
     plan: Plan
-    recipe: int  # its index in the settings
+    recipe: int | None  # its index in the settings, if one had been chosen
     shadow: bool
 
 
@@ -61,7 +65,13 @@ class TrackedBoard:
     ambiguous: bool = False  # Another announcement has the same key or place.
     handed_over: bytearray = field(default_factory=bytearray)  # the pages so far
     hand_over_bytes: int = 0  # how many there will be
-    scan: ScannedBoard | None = None
+    hidden_by: Unseen | None = None  # why the camera missed the place that it was announced for
+    scan_start: ScanStart | None = None
+    likely_key: BoardKey | None = None  # for its record only: that of an announcement which it has not taken over
+    photocell_length_mm: float = 0.0  # known a little before the camera sees the trailing end
+    flushed_by: str = ""  # the reason for a flush that came while it was in view
+    scan: Ended | None = None
+    why_no_id: str = Withheld.NO_ID
     deadline_mm: float = math.inf
     decision: Decision | None = None
     result: Result | None = None
@@ -74,6 +84,11 @@ class TrackedBoard:
     @property
     def expected_mm(self) -> float:
         return self.announcement.expected_mm if self.announcement else math.nan
+
+    @property
+    def passed(self) -> bool:
+        """Whether wood went by. An announcement alone is no board, unless the camera could not look."""
+        return bool(self.scan_start or self.hidden_by)
 
     def move_to(self, state: State) -> None:
         assert state in _NEXT_STATES[self.state], f"a board cannot go from {self.state.name} to {state.name}"

@@ -1,13 +1,17 @@
-"""Takes each board through its states: from its id and its scan to a result, and on to an acknowledgement."""
+"""Takes each board through its states: from its id and its scan to a result, and on to an acknowledgement.
+
+What is counted is wood that passed, once for each board. A flush forgets announcements, and never a board in view.
+"""
 
 import math
-from collections import Counter, OrderedDict
+from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Sequence
 
 from edge.board import Status
 from edge.node import messages as m
 from edge.node.boards.key import BoardKey
 from edge.node.boards.matching import MAX_OPEN, REMEMBERED, BoardMatcher
+from edge.node.boards.parts import PartCheck
 from edge.node.boards.planning import Planned, PlanRequest, Verdict
 from edge.node.boards.result import result_of
 from edge.node.boards.status_codes import Withheld
@@ -15,7 +19,7 @@ from edge.node.boards.tracked_board import Announcement, Decision, Delivery, Sta
 from edge.node.saved_state import StateFile
 from edge.node.settings import NodeSettings
 from edge.recipe import Recipe
-from edge.scan.events import Unseen
+from edge.scan.events import Ended, Gap, Unseen
 from edge.scan.next_board import Thickness
 from firmware_io.commands import MAX_FACE_BYTES, Result
 
@@ -36,25 +40,30 @@ class BoardTracker:
         to_worker: Callable[[m.ToScanWorker], None],
         listeners: Sequence[BoardListener],
     ) -> None:
-        """`listeners` are shown a board each time that it enters a state."""
+        """`listeners` are shown a board each time that it enters a state, or its length becomes known."""
         self.matcher = BoardMatcher(settings.match_mm)
         self.counts: Counter[str] = Counter()
         self.hand_overs: OrderedDict[BoardKey, bytes] = OrderedDict()  # of the last boards, for the next node
         self.online = False
         self.lost_result = False
-        self.recipe = 0
+        self.recipe: int | None = None  # its index in the settings
         self._settings, self._recipes, self._state_file = settings, recipes, state_file
         self._to_worker, self._listeners = to_worker, listeners
         self._flushes = self._result_number = 0
         self._with_result: list[TrackedBoard] = []  # oldest result first
         self._thicknesses: tuple[Thickness, ...] = ()
+        self._in_view: TrackedBoard | None = None
+        self._in_view_is_counted = False
+        self._parts = PartCheck()
+        self._why_flushed = ""
+        self._forgotten: deque[tuple[Announcement, str]] = deque(maxlen=MAX_OPEN)  # by flushes, with their reasons
 
     @property
     def waiting(self) -> int:
         return len(self._with_result)
 
     def announce(self, announcement: Announcement) -> None:
-        if not self.matcher.is_repeat(announcement):
+        if not self.matcher.is_repeat(announcement) and not self.matcher.is_too_late(announcement):
             board = self.matcher.announce(announcement)
             if board.state is State.ANNOUNCED:
                 self._tell(board)
@@ -65,26 +74,45 @@ class BoardTracker:
         self._tell(board)
         self._to_worker(m.TakeFrame(board.serial, now_ns))
 
-    def scanned(self, scan: m.ScannedBoard, position_mm: float) -> None:
-        flushed = scan.flushes != self._flushes
-        if flushed or not self.online or len(self.matcher.open) >= 2 * MAX_OPEN:
-            board = self.matcher.add(State.SCANNED)
-            board.scan = scan
-            self._abandon(board, Withheld.OFFLINE if not self.online else Unseen.FLUSHED if flushed else Withheld.NO_ID)
-        elif scan.triggered and (triggered := self.matcher.with_serial(scan.triggered)):
-            triggered.scan, triggered.deadline_mm = scan, position_mm + self._settings.deadline_mm
-            self._enter(triggered, State.SCANNED)
-        else:
-            board = self.matcher.match(scan)
-            board.deadline_mm = scan.ended.tail_mm + self._settings.deadline_mm
+    def scan_started(self, start: m.ScanStart) -> None:
+        board = self._in_view = self.matcher.add(State.IN_VIEW)
+        board.scan_start, self._in_view_is_counted = start, self._parts.is_counted(start)
+        if start.flushes != self._flushes:
+            board.flushed_by = self._why_flushed
+        if announced := self._announcement_for(start, start.lead_mm):
+            board.likely_key = announced.key
+        if not self._in_view_is_counted:
             self._tell(board)
+
+    def scan_ended(self, scan: Ended, position_mm: float) -> None:
+        board, self._in_view = self._in_view, None
+        assert board and board.scan_start
+        start, board.scan, board.likely_key = board.scan_start, scan, None
+        if announced := self._announcement_for(start, scan.lead_mm):
+            self.matcher.join(board, announced)
+        elif self._in_view_is_counted:
+            self.matcher.close(board)
+            return
+        else:
+            self._explain_missing_id(board, scan.lead_mm)
+        board.deadline_mm = (position_mm if start.triggered else scan.tail_mm) + self._settings.deadline_mm
+        self._enter(board, State.SCANNED)
+        if not board.key and (board.flushed_by or not self.online or len(self.matcher.open) > 2 * MAX_OPEN):
+            self._abandon(board, board.why_no_id)  # It is no use to wait for an id.
+
+    def belt_unseen(self, gap: Gap) -> None:
+        from_mm = gap.from_mm - self._settings.match_mm
+        hidden = [board for board in self.matcher.awaited() if from_mm <= board.expected_mm < gap.to_mm]
+        for board in hidden:
+            board.hidden_by = gap.reason
+        self._parts.note_gap(gap, bool(hidden))
 
     def planned(self, planned: Planned) -> None:
         board = self.matcher.with_serial(planned.serial)
         if not board or not board.key:  # It was flushed meanwhile, or passed its deadline.
             return
         self._decide(board, Verdict(Withheld.AMBIGUOUS_ID) if board.ambiguous else planned.verdict)
-        if not board.ambiguous and len(planned.hand_over) <= MAX_FACE_BYTES:
+        if not board.ambiguous and 0 < len(planned.hand_over) <= MAX_FACE_BYTES:
             self.hand_overs[board.key] = planned.hand_over
             if len(self.hand_overs) > REMEMBERED:
                 self.hand_overs.popitem(last=False)
@@ -92,13 +120,14 @@ class BoardTracker:
     def advance(self, position_mm: float, scanner: m.ScannerState) -> None:
         for board in list(self.matcher.open):
             if position_mm >= board.deadline_mm:
-                self.lost_result |= bool(board.key)
-                self._abandon(board, Withheld.LATE if board.key else Withheld.NO_ID)
-            elif board.state is State.SCANNED and board.announcement and board.scan:
-                self._consider(board, board.announcement, board.scan, position_mm)
+                self._expire(board)
+            elif board.state is State.IN_VIEW and scanner.tail_in_view_mm is not None:
+                self._note_tail(board, scanner.tail_in_view_mm)
+            elif board.state is State.SCANNED and board.key:
+                self._consider(board, position_mm)
             elif board.state is State.ANNOUNCED and self._is_overdue(board, scanner):
                 board.deadline_mm = position_mm + self._settings.deadline_mm
-                missed = Unseen.CAMERA_FAULT if "camera" in scanner.faults else Withheld.NOT_SEEN
+                missed = board.hidden_by or Withheld.NOT_SEEN
                 self._decide(board, Verdict(Withheld.AMBIGUOUS_ID if board.ambiguous else missed))
 
     def offer(self, position_mm: float) -> Result | None:
@@ -118,58 +147,96 @@ class BoardTracker:
 
     def flush(self, why: str) -> None:
         self._flushes += 1
+        self._why_flushed = why = why if self.online else Withheld.OFFLINE
         self._to_worker(m.FlushScanner())
         for board in list(self.matcher.open):
-            self._abandon(board, why)
+            if board.state is State.IN_VIEW:
+                board.flushed_by = board.flushed_by or why
+            elif board.state is State.ANNOUNCED and board.announcement and not board.passed:
+                self._forgotten.append((board.announcement, why))
+                self._close(board)
+            else:
+                self._abandon(board, why if board.key else board.why_no_id)
+        if why == Unseen.BELT_UNKNOWN:  # Their positions mean nothing now.
+            self._forgotten.clear()
         self.matcher.forget()
         self.hand_overs.clear()
 
+    def _announcement_for(self, start: m.ScanStart, lead_mm: float) -> TrackedBoard | None:
+        return self.matcher.with_serial(start.triggered) if start.triggered else self.matcher.announced_at(lead_mm)
+
+    def _explain_missing_id(self, board: TrackedBoard, lead_mm: float) -> None:
+        for announcement, why in self._forgotten:
+            if self.matcher.fits(announcement.expected_mm, lead_mm):
+                board.likely_key, board.why_no_id = announcement.key, why
+        board.why_no_id = (board.flushed_by or board.why_no_id) if self.online else Withheld.OFFLINE
+
+    def _note_tail(self, board: TrackedBoard, tail_mm: float) -> None:
+        if board.scan_start and not board.photocell_length_mm and not self._in_view_is_counted:
+            board.photocell_length_mm = tail_mm - board.scan_start.lead_mm
+            self._tell(board)
+
     def _is_overdue(self, board: TrackedBoard, scanner: m.ScannerState) -> bool:
         reach_mm = self._settings.match_mm + _NOTICE_MM
-        if scanner.lead_in_view_mm is not None and abs(scanner.lead_in_view_mm - board.expected_mm) <= reach_mm:
+        in_view = self._in_view.scan_start if self._in_view else None
+        if in_view and abs(in_view.lead_mm - board.expected_mm) <= reach_mm:
             return False
         # Its frames may only be held up, so it is given as long as the deadline allows.
         wait_mm = max(reach_mm + _NOTICE_S * abs(scanner.speed_mm_s), self._settings.deadline_mm / 2)
         return scanner.position_mm > board.expected_mm + wait_mm
 
-    def _consider(self, board: TrackedBoard, told: Announcement, scan: m.ScannedBoard, position_mm: float) -> None:
-        ended, settings = scan.ended, self._settings
-        wrong_by_mm = told.thickness_mm - ended.thickness_mm if told.thickness_mm and ended.thickness_mm else 0
+    def _consider(self, board: TrackedBoard, position_mm: float) -> None:
+        assert board.announcement and board.scan_start and board.scan
+        (key, _, told_mm), recipe, scan = board.announcement, board.scan_start.recipe, board.scan
+        settings = self._settings
         if board.ambiguous:
             self._decide(board, Verdict(Withheld.AMBIGUOUS_ID))
-        elif ended.status is not Status.OK or not ended.inspection:
-            self._decide(board, Verdict(ended.status))
-        elif abs(wrong_by_mm) > _THICKNESS_SLACK_MM:
+        elif recipe is None:
+            self._decide(board, Verdict(Withheld.NO_RECIPE))
+        elif scan.status is not Status.OK or not scan.inspection:
+            self._decide(board, Verdict(scan.status))
+        elif board.flushed_by:  # Someone may have moved it while clearing a jam.
+            self._decide(board, Verdict(Unseen.FLUSHED))
+        elif told_mm and scan.thickness_mm and abs(told_mm - scan.thickness_mm) > _THICKNESS_SLACK_MM:
             self._decide(board, Verdict(Withheld.THICKNESS_LATE))
         elif settings.hand_over == "none" or len(board.handed_over) == board.hand_over_bytes > 0:
             self._enter(board, State.PLANNING)
-            handed_over, recipe = bytes(board.handed_over), self._recipes[scan.recipe]
-            self._to_worker(PlanRequest(board.serial, told.key, ended.inspection, handed_over, recipe, settings))
+            handed_over = bytes(board.handed_over)
+            self._to_worker(
+                PlanRequest(board.serial, key, scan.inspection, handed_over, self._recipes[recipe], settings)
+            )
         elif position_mm >= board.deadline_mm - settings.deadline_mm / 2:  # The other half is for sending the reason.
             self._decide(board, Verdict(Withheld.NO_HAND_OVER))
 
     def _decide(self, board: TrackedBoard, verdict: Verdict, *, send: bool = True) -> None:
-        saved, recipe = self._state_file.saved, board.scan.recipe if board.scan else self.recipe
+        saved, recipe = self._state_file.saved, board.scan_start.recipe if board.scan_start else self.recipe
         board.decision = Decision(*verdict, recipe, saved.shadow)
-        self.counts.update(("boards", "ok" if verdict.status == Status.OK else "refused"))
-        self.counts["no_id"] += self.online and not board.key
+        if board.passed:
+            self.counts.update(("boards", "ok" if verdict.status == Status.OK else "refused"))
+            self.counts["no_id"] += not board.key and board.why_no_id == Withheld.NO_ID
         if board.key:
             self.hand_overs.pop(board.key, None)  # That of an earlier board with this key.
         if board.key and send:
             self._result_number = self._result_number % _MAX_RESULT_NUMBER + 1
-            board.result = result_of(board, saved.boot, self._result_number, self._recipes[recipe], self._settings)
+            board.result = result_of(board, saved.boot, self._result_number, self._recipes[recipe or 0], self._settings)
             self._with_result.append(board)
         self._enter(board, State.DECIDED)
+
+    def _expire(self, board: TrackedBoard) -> None:
+        if board.scan and not board.key:
+            self.matcher.note_missed(board.scan.lead_mm)
+        self.lost_result |= bool(board.key)
+        self._abandon(board, Withheld.LATE if board.key else board.why_no_id)
 
     def _abandon(self, board: TrackedBoard, why: str) -> None:
         if not board.decision:
             # A board with no id is given the scanner's own reason, if there is one.
-            status = board.scan.ended.status if board.scan and not board.key else Status.OK
+            status = board.scan.status if board.scan and not board.key else Status.OK
             self._decide(board, Verdict(why if status is Status.OK else status), send=False)
         self._close(board)
 
     def _close(self, board: TrackedBoard) -> None:
-        self.counts[board.delivery] += 1
+        self.counts[board.delivery] += board.passed
         if board.result:
             self._with_result.remove(board)
         self.matcher.close(board)

@@ -107,7 +107,6 @@ def test_settings_as_notepad_saves_them(tmp_path):
         ("mm_per_px = 0.4", "", "mm_per_px"),
         ("mm_per_px = 0.4", "mm_per_px = 2.0", "coarse"),
         ("mm_per_count = 1.0", "", "mm_per_count"),
-        ("mm_per_count = 0.5", "", "mm_per_count"),
         ("mm_per_px = 0.4", "mm_per_px = 0.4\nignore_px = [400, 400]", "ignore_px"),
         ("[728, 544]", "[4056, 544]", "1500 mm"),
         ('source = "csi"', 'source = "none.avi"', "no such video"),

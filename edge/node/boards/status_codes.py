@@ -50,5 +50,5 @@ STATUS_CODES: dict[str, int] = {
     Withheld.NO_HAND_OVER: 53,
     Withheld.WRONG_HAND_OVER: 54,
     Withheld.TOO_MANY_CUTS: 55,
-    Withheld.NO_RECIPE: 56,
+    Withheld.NO_RECIPE: 58,
 }

@@ -1,5 +1,6 @@
 """A belt that carries stored pictures past a camera, a photocell and an encoder."""
 
+import itertools
 import math
 from collections import deque
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ FRAME_FAULTS: tuple[FrameFault, ...] = get_args(FrameFault)
 _RUN_UP_MM = 1000
 _KEPT_MM = 2500  # behind the camera, for a belt that runs back
 _BELT_BGR = (24, 24, 18)
+_PLAIN_BELT_MM = 15  # Nearer to an end, a row may hold splinters or the end's glow.
+_UNLIKE_BELT_LEVELS = 40
 _GRAIN_ROWS = 1009  # a prime, so that no two frames of empty belt in a row are alike
 
 
@@ -81,8 +84,8 @@ class Conveyor:
         end_row = top_row + len(bgr)
         lead_row, tail_row = top_row + int(wood.argmax()), end_row - int(wood[::-1].argmax())
         span = BeltSpan(top_row * self._along_mm, lead_row * self._along_mm, tail_row * self._along_mm)
-        belt = np.full_like(bgr[:1], _BELT_BGR) if wood[0] else bgr[:1]
-        unknown_rows = [row for row, cut_off in ((top_row, wood[0]), (end_row - 1, wood[-1])) if cut_off]
+        belt, cut_off = _surroundings(bgr, wood, round(_PLAIN_BELT_MM / self._along_mm))
+        unknown_rows = list(itertools.compress((top_row, end_row - 1), cut_off))
         self._pictures.append(_LaidPicture(span, bgr, top_row, end_row, belt, unknown_rows))
         self.end_mm = end_row * self._along_mm
         return span
@@ -159,3 +162,20 @@ class Conveyor:
             first, last = max(top, picture.top_row), min(end, picture.end_row)
             view[first - top : last - top] = picture.pixels[first - picture.top_row : last - picture.top_row]
         return np.asarray(view)
+
+
+def _surroundings(bgr: np.ndarray, wood: np.ndarray, plain_rows: int) -> tuple[np.ndarray, list[bool]]:
+    """A row of belt to lay round a picture, and whether its top and its bottom cut the board off."""
+    side = min(np.median(bgr[:, (0, -1)], axis=0), key=lambda colour: colour[2] - colour[0])  # the less warm one
+
+    def board_px(rows: np.ndarray) -> np.ndarray:
+        return np.asarray((np.abs(rows - side).max(axis=-1) > _UNLIKE_BELT_LEVELS).sum(axis=-1))
+
+    # An end lies where half of the board's width has begun. A corner or a splinter may reach further.
+    middle = bgr[(wood.argmax() + len(wood) - wood[::-1].argmax()) // 2]
+    cut_off = [bool(wood[end] and 2 * board_px(bgr[end]) >= board_px(middle)) for end in (0, -1)]
+    if not wood[:plain_rows].any():
+        return bgr[:1], cut_off
+    if not wood[-plain_rows:].any():
+        return bgr[-1:], cut_off
+    return np.full_like(bgr[:1], _BELT_BGR if any(cut_off) else side), cut_off

@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+from edge.images import list_images, read_image
 from edge.simulator.conveyor import Conveyor
-from tests.support.scan_rig import MS, SCALE, plank
+from edge.vision.evidence import PIXEL_MM
+from edge.vision.inspector import Inspector
+from tests.support.scan_rig import MS, SCALE, Rig, plank
 
 
 def test_a_frame_within_a_picture_is_a_view_of_it():
@@ -33,3 +36,14 @@ def test_late_frames_come_in_order_with_their_true_times(step_ms):
     arrivals = [(now, f.time_ns) for now in range(0, 1000 * MS, step_ms * MS) for f in conveyor.poll(now).frames]
     assert [time_ns for _, time_ns in arrivals[:12]] == list(range(0, 600 * MS, 50 * MS))
     assert max(now - time_ns for now, time_ns in arrivals) >= 200 * MS
+
+
+@pytest.mark.parametrize("belt_mm", [3, 4, 5.5, 7])
+def test_real_boards_with_little_belt_past_their_ends_get_the_status_that_inspect_gives(shared, belt_mm):
+    inspector, margin = Inspector(PIXEL_MM), round(belt_mm / PIXEL_MM[1])
+    for bgr in map(read_image, list_images([shared / "data" / "vsb" / "whole-boards"])):
+        first, *_, last = np.flatnonzero((bgr[..., 2] > 90).mean(axis=1) > 0.4)
+        ends = np.concatenate([bgr[max(first - margin, 0) : first + 200], bgr[last - 200 : last + 1 + margin]])
+        rig = Rig(inspector, PIXEL_MM, photocell=True)
+        rig.conveyor.lay(ends)
+        assert rig.statuses() == [inspector.inspect(ends).cut_status]

@@ -48,6 +48,8 @@ class Record(Plan, frozen=True, kw_only=True):
     fence_at_trailing_end: bool = False
     sent: str = ""
     delivery: str = ""  # "acknowledged", "unconfirmed" or "dropped"
+    cuts_made: int = 0  # at a pusher, like the next
+    pieces_cut: int | None = None
     trimmer_cuts_mm: tuple[int, ...] | None = None  # the simulator only
 
     @staticmethod

@@ -99,7 +99,7 @@ start() {
     install -D -m 644 -t /etc/udev/rules.d "$1/70-sawline.rules" || return
     ln -sf "$home/current/bin/sawline" /usr/local/bin/sawline
     if [[ -S /run/udev/control ]]; then
-        udevadm control --reload && udevadm trigger --action=add --subsystem-match={usb-serial,tty}
+        udevadm control --reload && udevadm trigger --action=add --subsystem-match={usb-serial,tty,gpio}
     fi
     systemctl daemon-reload && systemctl -q enable sawline && systemctl restart sawline || return
     pid=$(systemctl show --value -p MainPID sawline)
@@ -118,11 +118,11 @@ keep_system_log() {
 }
 
 install_node() {
-    local new_settings=$1 good
+    local new_settings=$1 good group
     [[ -d /run/systemd/system ]] || fail "systemd is not running; run this on the booted node"
     if [[ -d $here/wheels ]]; then from_stick; else gather "$work/kit"; fi
     build_release
-    getent group input >/dev/null || groupadd --system input
+    for group in input gpio; do getent group $group >/dev/null || groupadd --system $group; done
     id sawline &>/dev/null || useradd --system --user-group --home-dir /var/lib/sawline --shell /usr/sbin/nologin sawline
     # So that the person who installs can read the journal of boards, from their next login on.
     [[ ${SUDO_USER:-root} == root ]] || usermod --append --groups sawline "$SUDO_USER"

@@ -15,7 +15,8 @@ ORDER = (
     "firmware_io",
     *(f"edge.{name}" for name in ("errors", "compiled", "files", "images", "board", "kinds", "turning")),
     *(f"edge.{name}" for name in ("cutting", "orders", "recipe", "record", "vision", "labels", "synthetic", "scan")),
-    *(f"edge.{name}" for name in ("journal", "reports", "web", "node", "simulator", "commission", "teach", "cli")),
+    *(f"edge.{name}" for name in ("journal", "machines", "reports", "web", "node", "backup", "simulator")),
+    *(f"edge.{name}" for name in ("commission", "teach", "cli")),
     "edge.__main__",
     "edge",
 )

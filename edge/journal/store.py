@@ -157,10 +157,10 @@ def set_aside(folder: Path) -> Path:
     return kept
 
 
-def read_journal(path: Path) -> Iterator[Entry]:
+def read_journal(path: Path, after: int = 0) -> Iterator[Entry]:
     """Every board, oldest first, from a journal or its folder. A node may be writing to it meanwhile."""
     with _reading(path) as db:
-        newest, number = db.execute("SELECT max(number) FROM boards").fetchone()[0], 0
+        newest, number = db.execute("SELECT max(number) FROM boards").fetchone()[0], after
         rules = {
             version: msgspec.json.decode(text, type=Rules) for version, text in db.execute("SELECT * FROM recipes")
         }
@@ -173,6 +173,19 @@ def read_journal(path: Path) -> Iterator[Entry]:
                     yield Entry(number, record, rules[record.recipe_version])
                 except (msgspec.DecodeError, KeyError) as error:
                     log.warning("%s: record %d is damaged, and left out (%s)", path, number, error)
+
+
+def read_latest(path: Path, count: int) -> list[Entry]:
+    """The last boards, oldest first."""
+    with _reading(path) as db:
+        newest = db.execute("SELECT max(number) FROM boards").fetchone()[0] or 0
+    return list(read_journal(path, newest - count))
+
+
+def copy_journal(path: Path, target: Path) -> None:
+    """The journal as it stands at one moment, though a node may be writing to it."""
+    with _reading(path) as db, contextlib.closing(sqlite3.connect(target)) as copy:
+        db.backup(copy)
 
 
 def read_picture(path: Path, number: int) -> bytes | None:

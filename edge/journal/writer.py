@@ -3,6 +3,7 @@
 One makes each board's picture, and the other writes. While the disk is slow or full, records wait in memory.
 """
 
+import contextlib
 import copy
 import logging
 import sqlite3
@@ -17,9 +18,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.cutting.rules import Rules
+from edge.errors import InputError
 from edge.journal.picture import thumbnail
 from edge.journal.settings import JournalSettings
-from edge.journal.store import BoardRow, Store, encode, set_aside
+from edge.journal.store import BoardRow, Entry, Store, encode, read_latest, read_picture, set_aside
 from edge.record import UNFINISHED, Record
 
 MAX_WAITING = 1000  # boards; the oldest is then lost, and counted
@@ -35,7 +37,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(eq=False, slots=True)
 class PendingRecord:
-    """One board on its way to the disk. Outside this module it is only a handle."""
+    """One board on its way to the disk. Other modules only read it."""
 
     record: Record
     rules: Rules
@@ -101,6 +103,21 @@ class Journal:
 
     def update(self, pending: PendingRecord, **fields: Any) -> None:
         self.rewrite(pending, replace(pending.record, **fields), pending.rules)
+
+    def latest(self) -> list[Entry]:
+        """The last stored boards, oldest first. It waits for the disk, so it is for a node that is starting."""
+        self.flush()
+        try:
+            return read_latest(self._folder, MAX_WAITING)
+        except InputError:  # There is none yet, or the writing thread will raise an alarm.
+            return []
+
+    def reopen(self, entry: Entry) -> PendingRecord:
+        """Lets a board from before a restart be updated."""
+        jpeg = None
+        with contextlib.suppress(InputError):
+            jpeg = read_picture(self._folder, entry.number)
+        return PendingRecord(entry.record, entry.rules, False, jpeg, jpeg_stored=True, number=entry.number)
 
     def recent(self) -> list[RecentBoard]:
         """The last few boards, newest first."""

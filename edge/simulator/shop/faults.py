@@ -1,17 +1,27 @@
 """What can go wrong at the saw. Each fault is a script."""
 
 import functools
+import random
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-if TYPE_CHECKING:
-    from edge.simulator.shop.bench import SawBench
-    from edge.simulator.shop.sawyer import Script
+from edge.simulator.shop.saw_table import SawTable
+from edge.simulator.shop.sawyer import Sawyer, Script
 
 NOTICED_S = 2.5  # A node must have noticed a fault that lasts this long.
 
 
-def _on_wire(cause: str, least_s: float, most_s: float, bench: "SawBench") -> "Script":
+class Bench(Protocol):
+    rng: random.Random
+    table: SawTable
+    sawyer: Sawyer
+    stop_node: Callable[[], None]
+    start_node: Callable[[], None]
+
+    def is_between_cuts(self) -> bool: ...
+
+
+def _on_wire(cause: str, least_s: float, most_s: float, bench: Bench) -> Script:
     wire = bench.table.wire
     setattr(wire, cause, getattr(wire, cause) + 1)
     yield (lasts_s := bench.rng.uniform(least_s, most_s))
@@ -20,7 +30,7 @@ def _on_wire(cause: str, least_s: float, most_s: float, bench: "SawBench") -> "S
         bench.table.confirmed = None
 
 
-def _unplug_at_the_pedal(bench: "SawBench") -> "Script":
+def _unplug_at_the_pedal(bench: Bench) -> Script:
     """The worst moment: the request to move is on its way."""
     for _ in range(1000):
         if bench.table.levels["pedal"] and bench.table.confirmed:
@@ -29,7 +39,7 @@ def _unplug_at_the_pedal(bench: "SawBench") -> "Script":
     yield from _on_wire("unplugged", NOTICED_S, 6, bench)
 
 
-def _emergency_stop(bench: "SawBench") -> "Script":
+def _emergency_stop(bench: Bench) -> Script:
     bench.table.machine.set_emergency(True)
     yield bench.rng.uniform(NOTICED_S, 6)
     bench.table.machine.set_emergency(False)
@@ -37,19 +47,19 @@ def _emergency_stop(bench: "SawBench") -> "Script":
         bench.table.confirmed = None
 
 
-def _restart(bench: "SawBench") -> "Script":
+def _restart(bench: Bench) -> Script:
     bench.stop_node()
     yield bench.rng.uniform(0.5, 4)
     bench.table.confirmed = None
     bench.start_node()
 
 
-def _disarm(bench: "SawBench") -> "Script":
+def _disarm(bench: Bench) -> Script:
     bench.table.levels["arm"] = False
     yield 0.0
 
 
-def _knock(bench: "SawBench") -> "Script":
+def _knock(bench: Bench) -> Script:
     """Something pushes the pusher towards the blade while it stands between two cuts."""
     for _ in range(1000):
         if bench.is_between_cuts():
@@ -58,12 +68,12 @@ def _knock(bench: "SawBench") -> "Script":
         yield 0.0
 
 
-def _mistake(name: str, bench: "SawBench") -> "Script":
+def _mistake(name: str, bench: Bench) -> Script:
     bench.sawyer.mistakes.add(name)
     yield 0.0
 
 
-SAW_FAULTS: dict[str, Callable[["SawBench"], "Script"]] = {
+SAW_FAULTS: dict[str, Callable[[Bench], Script]] = {
     "lost_replies": functools.partial(_on_wire, "losing_replies", 0.2, 2.5),
     "garbled_replies": functools.partial(_on_wire, "garbling_replies", 1, 10),
     "lost_requests": functools.partial(_on_wire, "losing_requests", 0.2, 2.5),

@@ -43,6 +43,7 @@ class Alarm(IntFlag):
     RESULT_LOST = 128
     RECIPE = 256
     PORT = 512
+    BAD_FILE = 1024
 
 
 class Message(Struct, frozen=True):

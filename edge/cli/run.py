@@ -22,6 +22,7 @@ def run(args: argparse.Namespace) -> int:
     settings = load_settings(args.settings)
     # These load numba, which --help and a message about the settings need not wait for.
     from edge.journal.writer import Journal
+    from edge.node.edits import watching_for_edits
     from edge.node.loaded_recipes import LoadedRecipes
     from edge.node.node import Node
     from edge.node.saved_state import sole_use_of
@@ -49,6 +50,7 @@ def run(args: argparse.Namespace) -> int:
         loaded.warm_up()
         journal = stack.enter_context(contextlib.closing(Journal(Path(settings.state), settings.journal.limit_mb)))
         node = stack.enter_context(contextlib.closing(Node(loaded, journal, REAL_CLOCKS, open_serial, work.set)))
+        stack.enter_context(watching_for_edits(loaded, node.take_edit))
         stack.enter_context(live_page(settings.page, journal, lambda: node.view))
         sensors = stack.enter_context(contextlib.closing(Sensors(settings.camera, settings.belt, wake=work.set)))
         try:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from edge.board import Scale
 from edge.cli import BAD_INPUT, complain, options
 from edge.cli.port_options import add_port_options, port_of
+from edge.cutting.saws import SAWS
 from edge.errors import InputError
 from edge.simulator.faults import FAULTS, FaultInjector
 
@@ -55,9 +56,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_picture_options(parser)
     add("--boards", type=options.count, metavar="N", help=f"how many to render (default: {RENDERED_BOARDS})")
     add("--seed", type=int, default=1, help="for rendered boards and faults (default: %(default)s)")
-    add("--saw", choices=("crosscut", "multisaw"), help="in place of the recipe's")
+    add("--saw", choices=SAWS, help="in place of the recipe's")
     add("--faults", type=_faults, metavar="all|NAME,...", help=f"strike about one board in three: {', '.join(FAULTS)}")
     add("--opposite", nargs="*", type=Path, metavar="PATH", help="add a node that sees these: each board's other face")
+    options.add_cutting_options(parser)
     options.add_output_options(parser)
     add("--journal", type=Path, metavar="FOLDER", help="keep the node's journal, for `sawline report`")
     add("--page", nargs="?", type=_page_port, const=8080, metavar="PORT", help="run in real time, with the live page")
@@ -79,6 +81,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--port and --settings do not go with --faults, --opposite or --board-width-mm")
     recipe = load_recipe(args.recipe)
     recipe = recipe.with_saw(args.saw) if args.saw else recipe
+    orders = () if args.settings else options.orders_of(args, recipe)
     counts: Counter[str] = Counter()
 
     def show(outcome: "Outcome") -> None:
@@ -88,7 +91,7 @@ def run(args: argparse.Namespace) -> int:
         counts.update(struck=bool(outcome.fault), wrong=outcome.wrong, doubled=outcome.doubled)
 
     inputs = _inputs(args, recipe, counts)
-    with Output("Simulation", args.json, args.report) as output, tempfile.TemporaryDirectory() as scratch:
+    with Output("Simulation", args.json, args.report, orders) as output, tempfile.TemporaryDirectory() as scratch:
         if first := next(inputs, None):
             folder = args.journal or Path(scratch)
             folder.mkdir(parents=True, exist_ok=True)
@@ -143,6 +146,7 @@ def _on_line(args: argparse.Namespace, job: _Job) -> int:
     port, two = port_of(args, port="virtual"), args.opposite is not None
     link = {name: getattr(port, name) for name in ("protocol", "baud", "parity", "stop_bits", "address")}
     layout = Layout(nodes=1 + two, shared_bus=args.shared_bus, hand_over=two, real_time=bool(args.page), **link)
+    layout = layout._replace(thickness_mm=args.thickness_mm or 0.0, orders=str(args.orders or ""))
     with contextlib.closing(Line(layout, job.recipe, job.folder, args.seed)) as line:
         line.start_up(job.mm_per_px)
         with _page(args, line.nodes[-1]):
@@ -154,6 +158,7 @@ def _on_line(args: argparse.Namespace, job: _Job) -> int:
 def _on_real_port(args: argparse.Namespace, job: _Job) -> int:
     from msgspec.structs import replace
 
+    from edge.node.edits import watching_for_edits
     from edge.node.service import REAL_CLOCKS
     from edge.node.settings import load_recipes, load_settings
     from edge.simulator.line import virtual_settings
@@ -170,8 +175,12 @@ def _on_real_port(args: argparse.Namespace, job: _Job) -> int:
             virtual_settings(state=str(job.folder), controller=port, deadline_mm=BY_HAND_DEADLINE_MM),
             [job.recipe],
         )
+    belt = replace(settings.belt, stated_thickness_mm=args.thickness_mm or settings.belt.stated_thickness_mm)
+    settings = replace(settings, belt=belt, orders=str(args.orders or settings.orders))
     with contextlib.closing(VirtualNode(settings, recipes, REAL_CLOCKS, open_serial)) as node:
         real_port = RealPortNode(node, job.inputs, job.mm_per_px)
-        with _page(args, node):
+        # A recipe that was loaded again would lose the saw that --saw gave it.
+        edits = contextlib.nullcontext() if args.saw else watching_for_edits(node.loaded, node.node.take_edit)
+        with _page(args, node), edits:
             real_port.run(job.show)
     return 0

@@ -12,12 +12,13 @@ _NO_RECIPE = "{} was in use, and is no longer in the settings; nothing is cut un
 
 
 class Health(NamedTuple):
-    """How the disk and the ports are."""
+    """How the disk, the ports and the files are."""
 
     disk_fault: str = ""
     not_journalled: int = 0
     bad_messages: int = 0
     port_fault: str = ""
+    bad_file: str = ""  # why an edit was refused, or the orders' counts cannot be read
 
 
 class Alarms:
@@ -47,6 +48,7 @@ class Alarms:
             Alarm.RESULT_LOST: lost_result and "a result was not acknowledged by its deadline",
             Alarm.RECIPE: missing_recipe and _NO_RECIPE.format(missing_recipe),
             Alarm.PORT: self.health.port_fault,
+            Alarm.BAD_FILE: self.health.bad_file,
         }
         for alarm, heard_ns in self._heard_ns.items():
             causes[alarm] = now_ns - heard_ns > self._silence_ns and "no command has come lately"

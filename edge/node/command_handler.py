@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
+from edge.board import MAX_THICKNESS_MM
 from edge.node import messages as m
 from edge.node.alarms import STALE_NS, Alarms, Health
 from edge.node.boards.key import BoardKey
@@ -11,12 +12,13 @@ from edge.node.boards.planning import Planned
 from edge.node.boards.status_codes import Withheld
 from edge.node.boards.tracked_board import Announcement
 from edge.node.boards.tracker import BoardListener, BoardTracker
+from edge.node.orders.order_tracker import OrderTracker
 from edge.node.saved_state import StateFile
 from edge.node.scan_worker import ScanWorker
 from edge.node.settings import NodeSettings
 from edge.recipe import Recipe
 from edge.scan.events import Ended, Gap, Unseen
-from edge.scan.settings import MAX_SPEED_MM_S, MAX_THICKNESS_MM
+from edge.scan.settings import MAX_SPEED_MM_S
 from firmware_io import commands as c
 from firmware_io.commands import Alarm, Error
 
@@ -33,15 +35,16 @@ class CommandHandler:
         settings: NodeSettings,
         recipes: Sequence[Recipe],
         state_file: StateFile,
+        orders: OrderTracker,
         worker: ScanWorker,
         clock_ns: Callable[[], int],
         listeners: Sequence[BoardListener],
     ) -> None:
-        self.tracker = BoardTracker(settings, recipes, state_file, worker.send, listeners)
+        self.tracker = BoardTracker(settings, recipes, state_file, orders, worker.send, listeners)
         self.boot = state_file.saved.boot
         self.scanner = m.ScannerState(clock_ns(), 0.0, 0.0, None, {"belt": "starting"}, {}, {}, None)
         self._settings, self._recipes, self._state_file = settings, recipes, state_file
-        self._worker, self._clock_ns = worker, clock_ns
+        self._orders, self._worker, self._clock_ns = orders, worker, clock_ns
         self._alarms = Alarms(settings)
         self._version = version("sawline")
         self._last_turn_ns = self._turn_ns = clock_ns()
@@ -100,6 +103,10 @@ class CommandHandler:
                 return self.counters()
             case c.SelectRecipe():
                 return self._recipe_in_use(command.number)
+            case c.GetSorting():
+                return self._orders.sorting(command.number) or c.Refused(Error.NO_SUCH_BOARD)
+            case c.GetOrder():
+                return self._orders.state_of(command.number)
             case c.ReadFace():
                 return self._read_face(command)
             case c.GiveFace():

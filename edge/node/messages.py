@@ -6,12 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.node.boards.planning import Planned, PlanRequest
+from edge.recipe import Recipe
 from edge.scan.events import Ended, Gap
 from edge.scan.next_board import Thickness
+from edge.vision.inspector import Inspector
 
 
 class UseRecipe(NamedTuple):
     recipe: int  # its index in the settings
+
+
+class ReplaceRecipe(NamedTuple):
+    """For the boards that begin from now on."""
+
+    recipe: int
+    rules: Recipe
+    inspector: Inspector
 
 
 class ExpectThickness(NamedTuple):
@@ -51,9 +61,10 @@ class ScanStart(NamedTuple):
     lead_mm: float
     is_rest: bool
     recipe: int | None  # which the board keeps; None if none had been chosen
+    rules: Recipe | None  # that recipe as it was then
     flushes: int  # how many the scanner had heard of
     triggered: int | None  # the serial that `TakeFrame` gave for it
 
 
-ToScanWorker = UseRecipe | ExpectThickness | BeltPosition | TakeFrame | FlushScanner | PlanRequest
+ToScanWorker = UseRecipe | ReplaceRecipe | ExpectThickness | BeltPosition | TakeFrame | FlushScanner | PlanRequest
 FromScanWorker = ScannerState | ScanStart | Ended | Gap | Planned

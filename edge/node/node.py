@@ -1,5 +1,6 @@
 """One whole node, put together. The live service and the simulator differ only in the devices that they plug in."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +11,9 @@ from edge.journal.writer import Journal
 from edge.node.alarms import Health
 from edge.node.boards.tracker import BoardListener
 from edge.node.command_handler import CommandHandler
+from edge.node.edits import Edit
 from edge.node.loaded_recipes import LoadedRecipes
+from edge.node.orders.order_tracker import OrderTracker
 from edge.node.ports import OpenPort, Ports
 from edge.node.recorder import Recorder
 from edge.node.saved_state import StateFile
@@ -46,10 +49,19 @@ class Node:
         self._loaded, self._journal, self._clocks = loaded, journal, clocks
         self._state_file = StateFile(Path(settings.state))
         scanner = Scanner(settings.camera, settings.belt, loaded.optics, loaded.inspectors[0])
-        self.worker = ScanWorker(scanner, loaded.inspectors, wake)
+        self.worker = ScanWorker(scanner, loaded.inspectors, loaded.recipes, wake)
+        self.orders = OrderTracker(settings, loaded.orders)
+        self._edits: deque[Edit] = deque()
+        self._refused_edit = ""
         recorder = Recorder(journal, loaded, self._state_file.saved.boot, clocks.wall_s)
         self.handler = handler = CommandHandler(
-            settings, loaded.recipes, self._state_file, self.worker, clocks.steady_ns, [recorder, *listeners]
+            settings,
+            loaded.recipes,
+            self._state_file,
+            self.orders,
+            self.worker,
+            clocks.steady_ns,
+            [recorder, *listeners],
         )
         self._ports = Ports(
             settings,
@@ -60,9 +72,16 @@ class Node:
         )
         self.view, self._view_due_ns = self._make_view(), 0
 
+    def take_edit(self, edit: Edit) -> None:
+        """Any thread may call this."""
+        self._edits.append(edit)
+
     def poll_ports(self) -> None:
-        disk_fault, ports = self._journal.fault or self._state_file.fault, self._ports
-        self.handler.turn(Health(disk_fault, self._journal.lost, ports.bad_messages, ports.fault))
+        while self._edits:
+            self._apply(self._edits.popleft())
+        disk_fault, ports = self._journal.fault or self._state_file.fault or self.orders.disk_fault, self._ports
+        bad_file = self.orders.damage or self._refused_edit
+        self.handler.turn(Health(disk_fault, self._journal.lost, ports.bad_messages, ports.fault, bad_file))
         ports.turn(self._clocks.steady_ns)
         if (now_ns := self._clocks.steady_ns()) >= self._view_due_ns:
             self.view, self._view_due_ns = self._make_view(), now_ns + _VIEW_EVERY_NS
@@ -70,6 +89,16 @@ class Node:
     def close(self) -> None:
         self._ports.close()
         self._state_file.close()
+        self.orders.close()
+
+    def _apply(self, edit: Edit) -> None:
+        loaded, self._refused_edit = self._loaded, edit.problem
+        for new in edit.recipes:
+            loaded.recipes[new.recipe], loaded.inspectors[new.recipe] = new.rules, new.inspector
+            self.worker.send(new)
+        if edit.orders is not None:
+            loaded.orders = edit.orders
+            self.orders.use(edit.orders)
 
     def _make_view(self) -> NodeView:
         handler, tracker = self.handler, self.handler.tracker
@@ -81,4 +110,5 @@ class Node:
             alarms=tuple(f"{str(alarm.name).lower().replace('_', ' ')}: {cause}" for alarm, cause in alarms.items()),
             counters={**msgspec.structs.asdict(handler.counters()), **handler.scanner.counters},
             frame=handler.scanner.frame,
+            orders=self.orders.progress,
         )

@@ -30,7 +30,7 @@ class Recorder:
                 record = _for_picture(record, picture, self._loaded.settings.view)
             if board.result:  # If the power fails now, nobody can tell whether it went out.
                 record = replace(record, delivery=str(Delivery.UNCONFIRMED))
-            rules = self._loaded.recipes[_recipe_of(board) or 0]
+            rules = board.rules or self._loaded.recipes[_recipe_of(board) or 0]
             if pending:
                 self._journal.rewrite(pending, record, rules, picture)
             else:
@@ -49,7 +49,7 @@ def record_of(board: TrackedBoard, loaded: LoadedRecipes, boot: int, time_s: flo
     found = (scan.inspection if scan and board.decision else None) or Inspection(Status.NO_BOARD, length_mm=length_mm)
     record = Record.of(
         found,
-        loaded.recipes[recipe or 0],
+        board.rules or loaded.recipes[recipe or 0],
         decision.plan,
         source=loaded.settings.stage,
         status=str(decision.status),
@@ -59,7 +59,7 @@ def record_of(board: TrackedBoard, loaded: LoadedRecipes, boot: int, time_s: flo
         board_id=key.board_id if key else None,
         boot=boot,
         time_s=time_s,
-        thickness_mm=board.announcement.thickness_mm if board.announcement else 0,
+        thickness_mm=board.thickness_mm(loaded.settings),
         shadow=decision.shadow,
         fence_at_trailing_end=loaded.settings.zero == "trailing",
         delivery=str(board.delivery),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from edge.node import messages as m
 from edge.node.boards.planning import PlanRequest, plan_board
+from edge.recipe import Recipe
 from edge.scan.events import Began, Ended, Event, Sensed
 
 if TYPE_CHECKING:
@@ -18,16 +19,23 @@ if TYPE_CHECKING:
 
 class ScanWorker:
     def __init__(
-        self, scanner: "Scanner", inspectors: Sequence["Inspector"], wake: Callable[[], None] = lambda: None
+        self,
+        scanner: "Scanner",
+        inspectors: Sequence["Inspector"],
+        recipes: Sequence[Recipe],
+        wake: Callable[[], None] = lambda: None,
     ) -> None:
         """`wake` is called when there is work for `turn`."""
-        self._scanner, self._inspectors, self._wake = scanner, inspectors, wake
+        self._scanner, self._wake = scanner, wake
+        self._inspectors, self._recipes = list(inspectors), list(recipes)
         self._inbox: deque[m.ToScanWorker] = deque()
         self._outbox: deque[m.FromScanWorker] = deque()
         self._flushes = 0
         self._triggered: int | None = None
         self._lead_in_view_mm: float | None = None
-        self._chosen_recipes: set[int] = set()  # Until one is chosen, the scanner inspects by the first.
+        self._recipe: int | None = None  # Until one is chosen, the scanner inspects by the first.
+        # The scanner may take an inspector some time before it tells of the board that it took it for.
+        self._chosen: dict[Inspector, tuple[int, Recipe]] = {}
 
     def send(self, message: m.ToScanWorker) -> None:
         self._inbox.append(message)
@@ -64,8 +72,11 @@ class ScanWorker:
             case PlanRequest():
                 self._outbox.append(plan_board(message))
             case m.UseRecipe():
-                self._chosen_recipes.add(message.recipe)
-                scanner.next_board.inspector = self._inspectors[message.recipe]
+                self._choose(message.recipe)
+            case m.ReplaceRecipe(index, recipe, inspector):
+                self._recipes[index], self._inspectors[index] = recipe, inspector
+                if index == self._recipe:
+                    self._choose(index)
             case m.ExpectThickness():
                 scanner.next_board.announced = message.announced
             case m.BeltPosition():
@@ -78,12 +89,20 @@ class ScanWorker:
                 self._flushes += 1
                 self._triggered = None
 
+    def _choose(self, index: int) -> None:
+        self._recipe = index
+        self._scanner.next_board.inspector = self._inspectors[index]
+        self._chosen[self._inspectors[index]] = index, self._recipes[index]
+
     def _report(self, events: Sequence[Event]) -> None:
         for event in events:
             if isinstance(event, Began):
-                index = self._inspectors.index(event.inspector)
-                recipe = index if index in self._chosen_recipes else None
-                self._outbox.append(m.ScanStart(event.lead_mm, event.is_rest, recipe, self._flushes, self._triggered))
+                index, recipe = self._chosen.get(event.inspector, (None, None))
+                self._outbox.append(
+                    m.ScanStart(event.lead_mm, event.is_rest, index, recipe, self._flushes, self._triggered)
+                )
+                in_use = event.inspector, *self._inspectors
+                self._chosen = {inspector: chosen for inspector, chosen in self._chosen.items() if inspector in in_use}
                 self._lead_in_view_mm, self._triggered = event.lead_mm, None
                 continue
             if isinstance(event, Ended):

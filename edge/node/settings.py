@@ -26,6 +26,7 @@ HandOverKind = Literal["none", "opposite_face", "end_face"]
 class NodeSettings(Table, frozen=True, kw_only=True):
     stage: Annotated[str, Meta(min_length=1, max_length=32)]
     recipes: Annotated[tuple[str, ...], Meta(min_length=1, max_length=32)] = ("softwood",)
+    orders: str = ""  # a CSV file
     view: Literal["face", "end"] = "face"
     hand_over: HandOverKind = "none"  # what another node must have seen of each board
     deadline_mm: Annotated[float, Meta(ge=300, le=200_000)] = 1500.0  # of belt, after the trailing end
@@ -49,6 +50,8 @@ class NodeSettings(Table, frozen=True, kw_only=True):
             raise ValueError("[trimmer] names the controller's port; leave the table out if they share it")
         if self.view == "end" and (self.camera.mode != "trigger" or self.hand_over != "none"):
             raise ValueError('view = "end" needs mode = "trigger" in [camera], and takes no hand_over')
+        if self.view == "end" and self.orders:
+            raise ValueError('view = "end" plans no cuts, and takes no orders')
 
 
 def load_settings(path: Path) -> NodeSettings:
@@ -61,7 +64,8 @@ def load_settings(path: Path) -> NodeSettings:
         camera = replace(camera, source=str(folder / camera.source))
     state = folder / (settings.state or os.environ.get("STATE_DIRECTORY") or f"{path.stem}-state")
     recipes = tuple(str(folder / name) if Path(name).stem != name else name for name in settings.recipes)
-    return replace(settings, camera=camera, state=str(state), recipes=recipes)
+    orders = settings.orders and str(folder / settings.orders)
+    return replace(settings, camera=camera, state=str(state), recipes=recipes, orders=orders)
 
 
 def load_recipes(settings: NodeSettings) -> list["Recipe"]:

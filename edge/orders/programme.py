@@ -72,3 +72,8 @@ def least_wood(
         return None
     wood_m = np.array(solver.getSolution().row_dual[:parts])
     return Solution(1000 * solver.getObjectiveValue(), 1000 * wood_m / parts_mm)
+
+
+def warm_up() -> None:
+    """Load the solver, which would otherwise hold up every thread at the first board."""
+    least_wood(np.ones((1, 1)), np.zeros(1, int), np.ones(1), np.ones(1), np.ones(1))

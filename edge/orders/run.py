@@ -1,4 +1,4 @@
-"""Orders filled from boards that are cut as soon as they are planned, one after another."""
+"""Planning boards to order: one board, or a run of them."""
 
 from collections.abc import Sequence
 
@@ -6,21 +6,28 @@ from edge.cutting.optimiser import plan
 from edge.cutting.plan import Plan
 from edge.cutting.products import Order
 from edge.cutting.rules import Rules
-from edge.orders.book import OrderBook
-from edge.orders.pricing import GradedBoard, Pricer, open_orders
+from edge.orders.book import OrderBook, Progress
+from edge.orders.pricing import GradedBoard, Pricer, Prices, open_orders
+
+
+def plan_to_order(
+    board: GradedBoard, progress: Sequence[Progress], prices: Prices, rules: Rules, fence_at_trailing_end: bool = False
+) -> Plan:
+    """Raises SizeError, as `plan` does."""
+    defects, length_mm, width_mm, thickness_mm = board
+    orders = open_orders(progress, prices, rules, rules.section_of(width_mm, thickness_mm))
+    return plan(defects, length_mm, width_mm, rules, fence_at_trailing_end, thickness_mm=thickness_mm, orders=orders)
 
 
 class OrderRun:
+    """Boards that are cut as soon as they are planned, one after another."""
+
     def __init__(self, orders: Sequence[Order], rules: Rules) -> None:
         self.book, self._rules, self._pricer = OrderBook(orders), rules, Pricer()
 
     def cut(self, board: GradedBoard) -> Plan:
-        """Raises SizeError, as `plan` does."""
-        defects, length_mm, width_mm, thickness_mm = board
-        rules = self._rules
-        orders = open_orders(self.book.progress(), self._pricer.prices, rules, rules.section_of(width_mm, thickness_mm))
-        made = plan(defects, length_mm, width_mm, rules, thickness_mm=thickness_mm, orders=orders)
-        if orders:
+        made = plan_to_order(board, self.book.progress(), self._pricer.prices, self._rules)
+        if made.orders:
             self.book.count(made.pieces_by_order())
-            self._pricer.update(board, self.book.progress(), rules)
+            self._pricer.update(board, self.book.progress(), self._rules)
         return made

@@ -43,6 +43,7 @@ class Recipe(_RecipeFile, frozen=True, kw_only=True):
     name: str
     version: str  # a digest of every setting and table, but not of comments or layout
     folder: Path
+    files: tuple[Path, ...]  # its own, and then all others that it was made from
 
     def networks(self) -> dict[str, Path]:
         """The network files that its detectors use, by the names that they give them."""
@@ -70,7 +71,8 @@ def load_recipe(recipe: str | Path | Recipe, folder: Path = Path()) -> Recipe:
     if isinstance(recipe, Recipe):
         return recipe
     path = _find(recipe, folder)
-    tables = _inherit(path, MAX_EXTENDS)
+    files: list[Path] = []
+    tables = _inherit(path, files)
     # msgspec does not say under which key of a dict it met an error, so those are checked one by one first.
     for section, kind in (("limits", Limit), ("detect", AnyDetector), ("grades", Amount)):
         for key, table in check(tables.get(section, {}), dict, path, section).items():
@@ -82,13 +84,14 @@ def load_recipe(recipe: str | Path | Recipe, folder: Path = Path()) -> Recipe:
     _check_kinds(file, path)
     file = replace(file, unchecked=tuple(kind for kind in file.unchecked if kind not in file.detect))
     names = sorted({name for detector in file.detect.values() for name in detector.tables()})
+    table_files = [find_table(name, path.parent) for name in names]
     try:
-        contents = [find_table(name, path.parent).read_bytes() for name in names]
+        contents = [table.read_bytes() for table in table_files]
     except OSError as error:
         raise InputError(f"{path}: table {error.filename}: {error.strerror}") from None
     version = _digest(msgspec.json.encode(file), *contents)
     name = path.stem.encode(errors="replace").decode()  # A file's name may hold bytes that no journal can store.
-    return Recipe(**asdict(file), name=name, version=version, folder=path.parent)
+    return Recipe(**asdict(file), name=name, version=version, folder=path.parent, files=(*files, *table_files))
 
 
 def _find(recipe: str | Path, folder: Path, where: str = "") -> Path:
@@ -100,8 +103,9 @@ def _find(recipe: str | Path, folder: Path, where: str = "") -> Path:
     return folder / recipe
 
 
-def _inherit(path: Path, depth: int) -> dict[str, Any]:
-    """The file's tables laid over those of the recipe that it extends."""
+def _inherit(path: Path, files: list[Path]) -> dict[str, Any]:
+    """The file's tables laid over those of the recipe that it extends. Each file that is read is added to `files`."""
+    files.append(path)
     tables = parse_toml(path)
     ancestry = check({key: tables.pop(key) for key in _Ancestry.__struct_fields__ if key in tables}, _Ancestry, path)
     inherited = {}
@@ -109,9 +113,9 @@ def _inherit(path: Path, depth: int) -> dict[str, Any]:
         parent = _find(ancestry.extends, path.parent, f"{path}: extends: ")
         if parent.parent not in (SHIPPED, path.parent):  # Its tables would be looked for in the wrong folder.
             raise InputError(f"{path}: extends: name a shipped recipe, or a file in the same folder")
-        if not depth:
+        if len(files) > MAX_EXTENDS:
             raise InputError(f"{path}: extends: recipes extend one another in a circle, or over {MAX_EXTENDS} deep")
-        inherited = _inherit(parent, depth - 1)
+        inherited = _inherit(parent, files)
     for dotted in ancestry.without:
         section, _, key = dotted.rpartition(".")
         table = inherited.get(section) if section else inherited

@@ -13,7 +13,6 @@ from firmware_io.protocol.base import Caller, Response
 
 HEARTBEAT_S = 0.5
 POLL_S = 0.02  # between tries of something that a node was not ready for
-THICKNESS_MM = 25
 START_UP: tuple[c.Command, ...] = (c.Identify(), c.Flush(), c.SetOnline(True))
 
 
@@ -39,6 +38,7 @@ class Peer:
     address: int
     trimmer: Trimmer
     hands_on: bool
+    thickness_mm: int = 0
     boot: int = 0
     start_up: list[c.Command] = field(default_factory=lambda: list(START_UP))
     tracks: list[Track] = field(default_factory=list)
@@ -89,7 +89,7 @@ class Poller:
         ready = now_s >= peer.poll_at_s
         tracks = peer.tracks if self._controls else []
         if ready and (track := next((track for track in tracks if not track.announced), None)):
-            return c.Announce(peer.boot, *track.key, round(track.lead_mm - position_mm), THICKNESS_MM)
+            return c.Announce(peer.boot, *track.key, round(track.lead_mm - position_mm), peer.thickness_mm)
         if now_s >= self._beat_at_s[peer]:
             self._beat_at_s[peer], self._beats = now_s + HEARTBEAT_S, (self._beats + 1) % 0x10000
             return c.Heartbeat(self._beats)

@@ -50,6 +50,8 @@ class Layout(NamedTuple):
     real_time: bool = False  # for watching
     stop_bits: Literal[1, 2] = 1
     address: int = 1  # the first node's; the others count on from it
+    thickness_mm: float = 0.0  # of every board; 0 if it is not known
+    orders: str = ""  # the last node's list
 
     def address_of(self, place: int) -> int:
         return (self.address + place - 1) % _MAX_ADDRESS + 1
@@ -156,9 +158,10 @@ class Line:
     def start_controller(self) -> None:
         self.stop_controller()
         self.key_counter = KeyCounter(-self.position_mm)
-        last = self.layout.nodes - 1
+        last, thickness_mm = self.layout.nodes - 1, self.layout.thickness_mm
+        told_mm = 0 if thickness_mm % 1 else int(thickness_mm)  # A message holds whole millimetres only.
         self.peers = [
-            Peer(self.layout.address_of(n), node.trimmer, self.layout.hand_over and n < last)
+            Peer(self.layout.address_of(n), node.trimmer, self.layout.hand_over and n < last, told_mm)
             for n, node in enumerate(self.nodes)
         ]
         for wiring in self.wirings:
@@ -198,6 +201,8 @@ class Line:
             state=str(folder if last else folder / f"node-{place + 1}"),
             hand_over="opposite_face" if self.layout.hand_over and place else "none",
             deadline_mm=self.layout.deadline_mm,
+            orders=self.layout.orders if last else "",
+            belt=BeltSettings(stated_thickness_mm=self.layout.thickness_mm or None),
             **dict(zip(_PORTS, ports, strict=False)),
         )
         return VirtualNode(settings, [recipe], clocks, lambda port: ends[port.port].open(port))
@@ -263,4 +268,4 @@ class Line:
 
 def virtual_settings(**fields: Any) -> NodeSettings:
     """`VirtualNode.set_up` gives it its camera and belt."""
-    return NodeSettings(stage="simulator", threads=1, camera=CameraSettings(), belt=BeltSettings(), **fields)
+    return NodeSettings(stage="simulator", threads=1, camera=CameraSettings(), **{"belt": BeltSettings()} | fields)

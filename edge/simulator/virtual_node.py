@@ -95,7 +95,9 @@ class VirtualNode:
     def set_up(self, mm_per_px: Scale, wake: Callable[[], None] | None = None) -> None:
         """Start the node on a new, empty belt, with a camera of this scale. `wake` is for a node in real time."""
         model = Conveyor(mm_per_px, SPEED_MM_S)
-        belt = replace(model.belt, longest_board_mm=MAX_LENGTH_MM, thickness_mm=self.settings.belt.thickness_mm)
+        belt = replace(
+            model.belt, longest_board_mm=MAX_LENGTH_MM, stated_thickness_mm=self.settings.belt.stated_thickness_mm
+        )
         self.loaded = LoadedRecipes(replace(self.settings, camera=model.camera, belt=belt), self._recipes)
         if wake:  # Before the belt starts, or every frame of that time would be waiting.
             self.loaded.warm_up()
@@ -123,6 +125,7 @@ class VirtualNode:
         if self.running:
             self.node.worker.turn(sensed, now_ns)
             self.node.poll_ports()
+            self.node.orders.wait_for_prices()
 
     def is_done_with(self, at_node: BoardAtNode) -> bool:
         boot = self.node.handler.boot if self.running else None

@@ -1,9 +1,11 @@
 """What a node tells its live page."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+from edge.orders.book import Progress
 
 
 class NodeView(NamedTuple):
@@ -13,3 +15,4 @@ class NodeView(NamedTuple):
     alarms: tuple[str, ...]
     counters: Mapping[str, int]
     frame: np.ndarray | None  # the camera's latest
+    orders: Sequence[Progress] = ()

@@ -1,6 +1,7 @@
 """A node with a scanner that sees no pixels: a test lays boards, and moves the belt."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from types import SimpleNamespace
 
 from msgspec.structs import replace
@@ -9,9 +10,11 @@ from edge.board import Defect, Inspection, Status
 from edge.node.alarms import Health
 from edge.node.boards.tracked_board import State
 from edge.node.command_handler import CommandHandler
+from edge.node.orders.order_tracker import OrderTracker
 from edge.node.saved_state import StateFile
 from edge.node.scan_worker import ScanWorker
 from edge.node.settings import NodeSettings
+from edge.orders.order_list import read_orders
 from edge.recipe import load_recipe
 from edge.scan.events import Began, Ended, Sensed
 from edge.scan.next_board import NextBoard
@@ -80,10 +83,13 @@ class Rig:
     def start(self):
         if self.state_file:
             self.state_file.close()
+            self.orders.close()
         self.state_file, self.scanner = StateFile(self.folder), FakeScanner(self)
-        self.worker = ScanWorker(self.scanner, [recipe.name for recipe in self.recipes])
+        self.worker = ScanWorker(self.scanner, [recipe.name for recipe in self.recipes], self.recipes)
+        listed = read_orders(Path(self.settings.orders), self.recipes) if self.settings.orders else ()
+        self.orders = OrderTracker(replace(self.settings, state=str(self.folder)), listed)
         self.handler = CommandHandler(
-            self.settings, self.recipes, self.state_file, self.worker, lambda: self.now_ns, [self._record]
+            self.settings, self.recipes, self.state_file, self.orders, self.worker, lambda: self.now_ns, [self._record]
         )
         self.boot = self.handler.boot
         self.wait(0.02)
@@ -91,11 +97,11 @@ class Rig:
     def ask(self, command):
         return self.handler.from_controller(command)
 
-    def lay(self, board_id=None, length_mm=3000, ahead_mm=1000, **fields):
+    def lay(self, board_id=None, length_mm=3000, ahead_mm=1000, told_mm=25, **fields):
         wood = Wood(self.position_mm + ahead_mm, length_mm, **fields)
         self.wood.append(wood)
         if board_id is not None:
-            assert self.ask(c.Announce(self.boot, board_id, round(wood.lead_mm), ahead_mm, 25)) == c.Done()
+            assert self.ask(c.Announce(self.boot, board_id, round(wood.lead_mm), ahead_mm, told_mm)) == c.Done()
         return wood
 
     def step(self, distance_mm, scan=True, poll=True):
@@ -106,6 +112,7 @@ class Rig:
             self.worker.turn(Sensed(), self.now_ns)
         if poll:
             self.handler.turn(Health())
+            self.orders.wait_for_prices()
 
     def move(self, distance_mm, **stalls):
         for _ in range(round(distance_mm / STEP_MM)):

@@ -1,14 +1,18 @@
 """From a board that was scanned and announced to its cuts, and to what the next node must know of it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from edge.board import Defect, Inspection, Status
-from edge.cutting.optimiser import plan
 from edge.cutting.plan import Plan
+from edge.cutting.rules import SizeError
 from edge.node.boards import hand_over
 from edge.node.boards.key import BoardKey
 from edge.node.boards.status_codes import Withheld
 from edge.node.settings import NodeSettings
+from edge.orders.book import Progress
+from edge.orders.pricing import GradedBoard, Prices
+from edge.orders.run import plan_to_order
 from edge.recipe import Recipe
 from edge.vision.end_face.pith_hint import reread_cracks
 from firmware_io.commands import MAX_CUTS
@@ -27,6 +31,9 @@ class PlanRequest(NamedTuple):
     handed_over: bytes  # from the node before
     recipe: Recipe
     settings: NodeSettings
+    thickness_mm: float  # 0 if it is not known
+    orders: Sequence[Progress]
+    prices: Prices
 
 
 class Planned(NamedTuple):
@@ -44,7 +51,7 @@ def plan_board(request: PlanRequest) -> Planned:
 
 
 def _judge(request: PlanRequest) -> Verdict:
-    _, key, found, handed_over, recipe, settings = request
+    _, key, found, handed_over, recipe, settings, thickness_mm, progress, prices = request
     defects = found.defects
     if settings.view == "end":
         return Verdict(Status.OK, defects)
@@ -57,7 +64,11 @@ def _judge(request: PlanRequest) -> Verdict:
             defects = reread_cracks(defects, other.pith_mm, found.width_mm)
         else:
             defects += other.seen_from_behind(found.length_mm)
-    cuts = plan(defects, found.length_mm, found.width_mm, recipe, fence_at_trailing_end=settings.zero == "trailing")
+    board = GradedBoard(defects, found.length_mm, found.width_mm, thickness_mm)
+    try:
+        cuts = plan_to_order(board, progress, prices, recipe, fence_at_trailing_end=settings.zero == "trailing")
+    except SizeError as error:
+        return Verdict(error.status, defects)
     if max(len(cuts.cuts_mm), len(cuts.pieces)) > MAX_CUTS:
         return Verdict(Withheld.TOO_MANY_CUTS, defects)
     return Verdict(Status.OK, defects, cuts)

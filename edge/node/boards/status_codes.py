@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from edge.board import Status
+from edge.cutting.rules import NO_THICKNESS, WRONG_SIZE
 from edge.scan.events import Unseen
 
 
@@ -50,5 +51,7 @@ STATUS_CODES: dict[str, int] = {
     Withheld.NO_HAND_OVER: 53,
     Withheld.WRONG_HAND_OVER: 54,
     Withheld.TOO_MANY_CUTS: 55,
+    WRONG_SIZE: 56,
+    NO_THICKNESS: 57,
     Withheld.NO_RECIPE: 58,
 }

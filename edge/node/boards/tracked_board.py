@@ -10,6 +10,8 @@ from edge.cutting.plan import Plan
 from edge.node.boards.key import BoardKey
 from edge.node.boards.status_codes import Withheld
 from edge.node.messages import ScanStart
+from edge.node.settings import NodeSettings
+from edge.recipe import Recipe
 from edge.scan.events import Ended, Unseen
 from firmware_io.commands import Result
 
@@ -89,6 +91,15 @@ class TrackedBoard:
     def passed(self) -> bool:
         """Whether wood went by. An announcement alone is no board, unless the camera could not look."""
         return bool(self.scan_start or self.hidden_by)
+
+    @property
+    def rules(self) -> Recipe | None:
+        """The recipe as it was when the board came into view."""
+        return self.scan_start.rules if self.scan_start else None
+
+    def thickness_mm(self, settings: NodeSettings) -> float:
+        """0 if it is not known."""
+        return (self.announcement and self.announcement.thickness_mm) or settings.belt.stated_thickness_mm or 0
 
     def move_to(self, state: State) -> None:
         assert state in _NEXT_STATES[self.state], f"a board cannot go from {self.state.name} to {state.name}"

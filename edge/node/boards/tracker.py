@@ -16,6 +16,7 @@ from edge.node.boards.planning import Planned, PlanRequest, Verdict
 from edge.node.boards.result import result_of
 from edge.node.boards.status_codes import Withheld
 from edge.node.boards.tracked_board import Announcement, Decision, Delivery, State, TrackedBoard
+from edge.node.orders.order_tracker import OrderTracker
 from edge.node.saved_state import StateFile
 from edge.node.settings import NodeSettings
 from edge.recipe import Recipe
@@ -37,6 +38,7 @@ class BoardTracker:
         settings: NodeSettings,
         recipes: Sequence[Recipe],
         state_file: StateFile,
+        orders: OrderTracker,
         to_worker: Callable[[m.ToScanWorker], None],
         listeners: Sequence[BoardListener],
     ) -> None:
@@ -48,7 +50,7 @@ class BoardTracker:
         self.lost_result = False
         self.recipe: int | None = None  # its index in the settings
         self._settings, self._recipes, self._state_file = settings, recipes, state_file
-        self._to_worker, self._listeners = to_worker, listeners
+        self._orders, self._to_worker, self._listeners = orders, to_worker, [orders, *listeners]
         self._flushes = self._result_number = 0
         self._with_result: list[TrackedBoard] = []  # oldest result first
         self._thicknesses: tuple[Thickness, ...] = ()
@@ -187,7 +189,7 @@ class BoardTracker:
 
     def _consider(self, board: TrackedBoard, position_mm: float) -> None:
         assert board.announcement and board.scan_start and board.scan
-        (key, _, told_mm), recipe, scan = board.announcement, board.scan_start.recipe, board.scan
+        (key, _, told_mm), recipe, scan = board.announcement, board.rules, board.scan
         settings = self._settings
         if board.ambiguous:
             self._decide(board, Verdict(Withheld.AMBIGUOUS_ID))
@@ -200,11 +202,13 @@ class BoardTracker:
         elif told_mm and scan.thickness_mm and abs(told_mm - scan.thickness_mm) > _THICKNESS_SLACK_MM:
             self._decide(board, Verdict(Withheld.THICKNESS_LATE))
         elif settings.hand_over == "none" or len(board.handed_over) == board.hand_over_bytes > 0:
-            self._enter(board, State.PLANNING)
-            handed_over = bytes(board.handed_over)
-            self._to_worker(
-                PlanRequest(board.serial, key, scan.inspection, handed_over, self._recipes[recipe], settings)
-            )
+            orders = self._orders
+            # Two boards that were planned at once could both be cut for an order's last piece.
+            if not (orders.progress and any(other.state is State.PLANNING for other in self.matcher.open)):
+                self._enter(board, State.PLANNING)
+                seen = board.serial, key, scan.inspection, bytes(board.handed_over)
+                thickness_mm = board.thickness_mm(settings)
+                self._to_worker(PlanRequest(*seen, recipe, settings, thickness_mm, orders.progress, orders.prices))
         elif position_mm >= board.deadline_mm - settings.deadline_mm / 2:  # The other half is for sending the reason.
             self._decide(board, Verdict(Withheld.NO_HAND_OVER))
 
@@ -218,7 +222,8 @@ class BoardTracker:
             self.hand_overs.pop(board.key, None)  # That of an earlier board with this key.
         if board.key and send:
             self._result_number = self._result_number % _MAX_RESULT_NUMBER + 1
-            board.result = result_of(board, saved.boot, self._result_number, self._recipes[recipe or 0], self._settings)
+            rules = board.rules or self._recipes[recipe or 0]
+            board.result = result_of(board, saved.boot, self._result_number, rules, self._settings)
             self._with_result.append(board)
         self._enter(board, State.DECIDED)
 

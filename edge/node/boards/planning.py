@@ -1,6 +1,7 @@
 """From a board that was scanned and announced to its cuts, and to what the next node must know of it."""
 
 from collections.abc import Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 from edge.board import Defect, Inspection, Status
@@ -31,9 +32,9 @@ class PlanRequest(NamedTuple):
     handed_over: bytes  # from the node before
     recipe: Recipe
     settings: NodeSettings
-    thickness_mm: float  # 0 if it is not known
-    orders: Sequence[Progress]
-    prices: Prices
+    thickness_mm: float = 0.0  # 0 if it is not known
+    orders: Sequence[Progress] = ()
+    prices: Prices = MappingProxyType({})
 
 
 class Planned(NamedTuple):

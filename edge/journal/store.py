@@ -36,6 +36,8 @@ _SCHEMA = f"""
     PRAGMA user_version = {FORMAT};
     COMMIT;
 """
+# As bytes, or one damaged letter would fail the whole query.
+_RECORDS = "SELECT number, CAST(record AS BLOB) FROM boards"
 
 log = logging.getLogger(__name__)
 
@@ -119,9 +121,9 @@ class Store:
 
     def _left_in_view(self) -> int:
         """The number of the last board that passed, if the node stopped before it knew its length; otherwise 0."""
-        latest = self._db.execute("SELECT number, record FROM boards ORDER BY number DESC LIMIT 100").fetchall()
+        latest = self._db.execute(f"{_RECORDS} ORDER BY number DESC LIMIT 100").fetchall()
         for number, text in latest:
-            with contextlib.suppress(msgspec.DecodeError):
+            with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
                 if (record := msgspec.json.decode(text, type=Record)).passed:
                     return number if record.status == UNFINISHED and not record.length_mm else 0
         return 0
@@ -165,13 +167,13 @@ def read_journal(path: Path, after: int = 0) -> Iterator[Entry]:
             version: msgspec.json.decode(text, type=Rules) for version, text in db.execute("SELECT * FROM recipes")
         }
         # In short reads: a long one would keep the node from emptying its write-ahead log.
-        query = "SELECT number, record FROM boards WHERE number > ? AND number <= ? ORDER BY number LIMIT 500"
+        query = f"{_RECORDS} WHERE number > ? AND number <= ? ORDER BY number LIMIT 500"
         while rows := db.execute(query, (number, newest)).fetchall():
             for number, text in rows:
                 try:
                     record = msgspec.json.decode(text, type=Record)
                     yield Entry(number, record, rules[record.recipe_version])
-                except (msgspec.DecodeError, KeyError) as error:
+                except (msgspec.DecodeError, UnicodeDecodeError, KeyError) as error:
                     log.warning("%s: record %d is damaged, and left out (%s)", path, number, error)
 
 

@@ -268,4 +268,5 @@ class Line:
 
 def virtual_settings(**fields: Any) -> NodeSettings:
     """`VirtualNode.set_up` gives it its camera and belt."""
-    return NodeSettings(stage="simulator", threads=1, camera=CameraSettings(), **{"belt": BeltSettings()} | fields)
+    fields.setdefault("belt", BeltSettings())
+    return NodeSettings(stage="simulator", threads=1, camera=CameraSettings(), **fields)

@@ -21,6 +21,8 @@ LEAST_AHEAD_MM = 400  # A picture must be laid before its end would be in view.
 LEAST_GAP_MM = 100
 LINGER_S = 2  # after the last board, so that the controller can learn that its acknowledgement was taken
 
+_Laid = tuple[Announcement, InputBoard, BoardAtNode]
+
 log = logging.getLogger(__name__)
 
 
@@ -32,7 +34,7 @@ class RealPortNode:
         self._helper = ThreadPoolExecutor(1)  # reads pictures and writes reports, so that the node need not wait
         self._next = self._helper.submit(self._fetch)
         self._to_lay: deque[Announcement] = deque()
-        self._laid: deque[tuple[Announcement, InputBoard, BoardAtNode]] = deque()
+        self._laid: deque[_Laid] = deque()
         self._open: set[Announcement | None] = set()
         self._work, self._busy_s = threading.Event(), 0.0
         node.listeners.append(self._note)
@@ -41,15 +43,19 @@ class RealPortNode:
     def run(self, done: Callable[[Outcome], None]) -> None:
         """Until the last board has been announced, and acknowledged or dropped."""
         told: deque[Future[None]] = deque()
+        on_belt: deque[_Laid] = deque()
 
         def going() -> bool:
-            while self._laid and self._laid[0][0] not in self._open:
-                _, given, at_node = self._laid.popleft()
+            while self._laid:
+                on_belt.append(self._laid.popleft())
+                self._node.boards.append(on_belt[-1][2])
+            while on_belt and on_belt[0][0] not in self._open:
+                _, given, at_node = on_belt.popleft()
                 self._node.boards.remove(at_node)
                 told.append(self._helper.submit(done, Outcome(given, [at_node.record(self._node.loaded)], "", False)))
             while told and told[0].done():
                 told.popleft().result()
-            if not self._next.done() or self._next.result() or self._laid or told:
+            if not self._next.done() or self._next.result() or on_belt or told:
                 self._busy_s = time.monotonic()
             return time.monotonic() - self._busy_s < LINGER_S
 
@@ -71,7 +77,6 @@ class RealPortNode:
                 log.warning("board %d is announced too near the camera or the board before it", key.board_id)
             elif given := self._next.result():
                 at_node = BoardAtNode(conveyor.lay(given.faces[0], lead_mm=expected_mm), given.faces[0])
-                self._node.boards.append(at_node)
                 self._laid.append((announcement, given, at_node))
                 self._next = self._helper.submit(self._fetch)
         return conveyor.poll(now_ns)

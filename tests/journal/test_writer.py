@@ -161,13 +161,16 @@ def test_a_user_who_may_only_read_gets_a_report_and_one_who_may_not_gets_the_cur
             assert (done.returncode, "sudo" in done.stderr) == (code, bool(code)), done.stderr
 
 
-def test_one_damaged_record_does_not_hide_the_rest(tmp_path, caplog):
+@pytest.mark.parametrize("damage", ["substr(record, 1, 30)", "replace(record, 'ok', x'ff')"])
+def test_one_damaged_record_does_not_hide_the_rest_or_stop_the_next_start(tmp_path, caplog, damage):
     with contextlib.closing(Journal(tmp_path)) as journal:
         for i in range(3):
             journal.add(board(i), RULES)
     with contextlib.closing(sqlite3.connect(tmp_path / FILE_NAME)) as db, db:
-        db.execute("UPDATE boards SET record = substr(record, 1, 30) WHERE number = 2")
-    assert ids(tmp_path) == [0, 2] and "record 2 is damaged" in caplog.text
+        db.execute(f"UPDATE boards SET record = {damage} WHERE number = 2")
+    with contextlib.closing(Journal(tmp_path)) as journal:
+        journal.add(board(3), RULES, resumes=True)
+    assert ids(tmp_path) == [0, 2, 3] and "record 2 is damaged" in caplog.text
 
 
 def test_a_journal_of_another_format_is_left_alone(tmp_path):

@@ -50,7 +50,8 @@ class BoardTracker:
         self.lost_result = False
         self.recipe: int | None = None  # its index in the settings
         self._settings, self._recipes, self._state_file = settings, recipes, state_file
-        self._orders, self._to_worker, self._listeners = orders, to_worker, [orders, *listeners]
+        self._orders, self._to_worker = orders, to_worker
+        self._listeners: list[BoardListener] = [orders, *listeners]
         self._flushes = self._result_number = 0
         self._with_result: list[TrackedBoard] = []  # oldest result first
         self._thicknesses: tuple[Thickness, ...] = ()

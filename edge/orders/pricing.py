@@ -23,7 +23,9 @@ SAMPLE_BOARDS = 120
 PATTERNS_A_BOARD = 6
 ROUNDS, BOARDS_A_ROUND = 2, 4  # of looking for better patterns, in one update
 MOST_SAMPLES = 32  # for different cross-sections and priorities
-PRICE_STEP = 0.3  # Dual prices jump between extremes, so each solution moves the prices only this far towards its own.
+# Dual prices jump between extremes, and their mean is the better guide. Each solution moves the prices a share of the
+# way to its own. The share is larger where few boards have been seen, or few are left.
+LEAST_STEP, MOST_STEP, STEP_BOARDS = 0.04, 0.3, 3
 CAUTION = 1.0  # standard errors
 
 # A part that the others' offcuts will fill costs no wood. It must still be worth taking.
@@ -172,7 +174,8 @@ class _Sample:
         )
         if solution:
             self._boards_to_go = max(solution.wood_mm / boards_mm.mean(), 1)
-            self._wood_per_m += PRICE_STEP * (np.maximum(solution.wood_per_m, LEAST_WOOD_PER_M) - self._wood_per_m)
+            step = np.clip(STEP_BOARDS / min(len(known), self._boards_to_go), LEAST_STEP, MOST_STEP)
+            self._wood_per_m += step * (np.maximum(solution.wood_per_m, LEAST_WOOD_PER_M) - self._wood_per_m)
 
 
 def _what_makes_what(parts: Sequence[Part], rules: Rules) -> np.ndarray:

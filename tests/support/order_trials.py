@@ -1,13 +1,14 @@
 """Boards made from real labels, order lists to cut from them, and the least wood that could fill a list."""
 
 import csv
-import itertools
 
 import cv2
 import numpy as np
 
 from edge.board import Defect
+from edge.cutting.optimiser import plan
 from edge.cutting.products import Order
+from edge.kinds import KNOTS
 from edge.orders.pricing import GradedBoard, best_pattern
 from edge.orders.programme import least_wood
 from edge.orders.run import OrderRun
@@ -87,7 +88,7 @@ LISTS = {
     ),
     "clear parts": (
         "clear-blanks",
-        [("CLEAR", *row) for row in ((120, 1500), (160, 900), (200, 500), (260, 240), (330, 80), (420, 24))],
+        [("CLEAR", *row) for row in ((120, 2000), (160, 1200), (200, 660), (260, 320), (330, 105), (420, 32))],
     ),
     "50 orders": ("softwood", [("ABC"[(n + n % 3 * 9) // 23], 400 + 53 * n, 12 + n * 17 % 37) for n in range(50)]),
 }
@@ -106,6 +107,10 @@ def wood_used_mm(boards, orders, cut):
     raise AssertionError("the boards ran out")
 
 
+def boards_in(boards, wood_mm):
+    return int(np.searchsorted(np.cumsum([board.length_mm for board in boards]), wood_mm)) + 1
+
+
 def steered(orders, rules):
     run = OrderRun(orders, rules)
     return lambda board: run.cut(board).pieces_by_order()
@@ -120,10 +125,10 @@ def bound_mm(boards, orders, rules, used_mm):
     parts = [(order.grade, order.length_mm) for order in orders]
     parts_mm, owed = np.array([mm for _, mm in parts]), np.array([order.quantity for order in orders])
     ends_mm = np.cumsum([0, *(board.length_mm for board in boards)])
-    count = most = int(np.searchsorted(ends_mm, used_mm))
+    most = boards_in(boards, used_mm)
     columns, best_mm, best_prices = set(), 0, None
     prices, no_limit = 1 + parts_mm / 2000, np.full(len(parts), 999)
-    for _ in itertools.repeat(None, 60):
+    for _ in range(60):
         patterns = [best_pattern(board, parts, no_limit, prices, rules) for board in boards[:most]]
         worth = np.cumsum([0, *(np.array(patterns) @ (prices * parts_mm))])
         if (found_mm := np.interp(owed @ (prices * parts_mm), worth, ends_mm[: most + 1])) > best_mm:
@@ -136,3 +141,14 @@ def bound_mm(boards, orders, rules, used_mm):
             break
         prices = (solution.wood_per_m + best_prices) / 2
     return best_mm
+
+
+def joint_distances_mm(boards, rules):
+    """From each end of each piece to the nearest knot."""
+    distances_mm = []
+    for defects, length_mm, width_mm, _ in boards:
+        knots = [defect.box_mm[1::2] for defect in defects if defect.kind in KNOTS]
+        for piece in plan(defects, length_mm, width_mm, rules).pieces:
+            for at in piece.start_mm, piece.end_mm:
+                distances_mm.append(min((max(y0 - at, at - y1, 0) for y0, y1 in knots), default=length_mm))
+    return distances_mm

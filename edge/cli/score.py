@@ -11,9 +11,9 @@ from tqdm import tqdm
 
 from edge.board import Scale, Status
 from edge.cli import BAD_INPUT, complain, options
+from edge.cli.label_options import add_label_options, labelled_pictures
 from edge.errors import InputError
 from edge.files.saving import check_target
-from edge.labels.folders import NAMES_HELP, read_labelled
 from edge.labels.labelled import LabelledPicture
 from edge.labels.scoring import Tally, score_picture, score_table
 from edge.recipe import load_recipe
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER", help="pictures with their labels")
-    parser.add_argument("--names", default="", help=NAMES_HELP)
+    add_label_options(parser)
     options.add_picture_options(parser)
     options.add_threads_option(parser)
     parser.add_argument("--report", type=Path, metavar="FILE.html", help="write a page of the misses and false alarms")
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
         check_target(args.report, ".html", ".htm")
     recipe = load_recipe(args.recipe)
     inspectors = Inspectors(recipe, args.travel, args.mm_per_px)
-    pictures = [picture for folder in args.folders for picture in read_labelled(folder, args.names)]
+    pictures = labelled_pictures(args)
 
     def work(picture: LabelledPicture) -> tuple[Status, str, np.ndarray, Scale, dict[str, Tally]]:
         labelled = picture.read()

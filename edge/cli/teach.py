@@ -7,8 +7,8 @@ import tempfile
 from pathlib import Path
 
 from edge.cli import options
+from edge.cli.label_options import add_label_options, labelled_pictures
 from edge.errors import InputError
-from edge.labels.folders import NAMES_HELP, read_labelled
 from edge.recipe import load_recipe
 
 _RECHECKED = 200  # taught pictures that are scored too, to find labels that cannot be learnt
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="FOLDER",
-        help="pictures with masks, LabelMe, YOLO or CSV labels, or patches",
+        help="pictures with masks, LabelMe, COCO, VOC, YOLO or CSV labels, or patches",
     )
     add(
         "--out",
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NEW_FOLDER",
         help="for the recipe, which takes its name, and its tables",
     )
-    add("--names", default="", help=NAMES_HELP)
+    add_label_options(parser)
     options.add_picture_options(parser)
     add("--kinds", default="", metavar="KIND,...", help="teach only these (default: all with labels enough)")
     add(
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
     out = args.out.absolute()
     _check(args, out)
     start = load_recipe(args.recipe)
-    pictures = [picture for folder in args.folders for picture in read_labelled(folder, args.names)]
+    pictures = labelled_pictures(args)
     from edge.reports.mistakes import write_score_page  # A message about the options need not wait for these.
     from edge.teach import dataset, evaluate, recipe_builder
 

@@ -1,10 +1,9 @@
 """CSV files as spreadsheets save and open them."""
 
 import csv
-import io
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import TextIO
@@ -13,37 +12,65 @@ from edge.errors import InputError
 from edge.files.toml import read_text
 
 MAX_TABLE_BYTES = 200_000_000
+MAX_LINES = 1_100_000  # A spreadsheet holds 1,048,576. Each row costs its reader far more memory than its bytes.
+MAX_ROW_CHARACTERS = 1_000_000
 MAX_TITLE_ROWS = 20
 
 
-def read_table(path: Path, columns: Sequence[str]) -> list[tuple[str, list[str]]]:
+class NoHeader(InputError):
+    """The file may well be a sound table of something else."""
+
+
+def read_table(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
     """Each row's place in the file, and its cells in the order of `columns`."""
     header, rows = read_rows(path, columns)
     places = [header.index(_heading(column)) for column in columns]
-    return [(place, [row[at] if at < len(row) else "" for at in places]) for place, row in rows]
+    return ((place, [row[at] if at < len(row) else "" for at in places]) for place, row in rows)
 
 
 def read_rows(
-    path: Path, columns: Sequence[str], max_bytes: int = MAX_TABLE_BYTES
+    path: Path,
+    columns: Sequence[str],
+    max_bytes: int = MAX_TABLE_BYTES,
+    other_headings: Mapping[str, Sequence[str]] | None = None,
 ) -> tuple[list[str], Iterator[tuple[str, list[str]]]]:
-    """The header, which is the first row that has `columns`, and each later row with its place in the file."""
+    """The header, which is the first row that has `columns`, and each later row with its place in the file.
+
+    A column that is missing may go by one of its `other_headings`. The header then has the column's own name.
+    """
     text = read_text(path, max_bytes)
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+        raise InputError(f"{path}: over the limit of {MAX_LINES:,} lines")
     columns = list(map(_heading, columns))
     for delimiter in ",;\t":
         rows = _rows(text, delimiter, path)
         for _, titles in itertools.islice(rows, MAX_TITLE_ROWS):
             header = list(map(_heading, titles))
+            for column, others in (other_headings or {}).items():
+                if column not in header:
+                    header = [column if heading in others else heading for heading in header]
             if set(columns) <= set(header):
                 if twice := [column for column in columns if header.count(column) > 1]:
                     raise InputError(f"{path}: two columns are headed {twice[0]}")
                 return header, ((f"{path}, line {line}", row) for line, row in rows if any(row) and row != titles)
-    raise InputError(f"{path}: it needs a header row with {', '.join(columns)}")
+    raise NoHeader(f"{path}: it needs a header row with {', '.join(columns)}")
 
 
 def _rows(text: str, delimiter: str, path: Path) -> Iterator[tuple[int, list[str]]]:
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    row_characters = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal row_characters
+        for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n|\Z)", text):
+            row_characters += line.end() - line.start()
+            if row_characters > MAX_ROW_CHARACTERS:
+                raise csv.Error(f"a row is over the limit of {MAX_ROW_CHARACTERS:,} characters")
+            yield line[0]
+
+    rows = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
     try:
         for row in rows:
+            row_characters = 0
             yield rows.line_num, [cell.strip() for cell in row]
     except csv.Error as error:
         raise InputError(f"{path}: {error}") from None

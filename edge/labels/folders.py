@@ -1,152 +1,106 @@
-"""Finds the pictures in a labelled folder, and the labels that belong to each."""
+"""Reads a labelled folder: finds the form of its labels, and the labels of each picture."""
 
 import logging
-import re
-from collections import Counter, defaultdict
-from collections.abc import Callable
-from functools import partial
-from pathlib import Path, PureWindowsPath
-
-import numpy as np
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
 
 from edge.errors import InputError
-from edge.files.spreadsheet import read_table
-from edge.images import SUFFIXES
-from edge.labels import masks, shapes
-from edge.labels.labelled import CLEAR, Labelled, LabelledPicture, Legend
+from edge.images.listing import some_names
+from edge.labels.boards import boards_by_name
+from edge.labels.contents import Contents, Found
+from edge.labels.forms import box_table, coco, labelme, masks, patches, voc, yolo
+from edge.labels.labelled import LabelledPicture
+from edge.labels.legend import Legend
 
-NAMES_HELP = "what the labels mean: 1=rot,2=crack for mask values, dry_knot=dead_knot to rename, or vsb for that set's"
 
-Labellers = dict[Path, Callable[[np.ndarray], Labelled]]
-_CLASS_FILES = ("data.yaml", "dataset.yaml", "classes.txt", "class_names.txt", "obj.names")
-_SORTING_FOLDERS = {"images", "labels", "masks", "annotations"}
-_MASK_ENDING = re.compile(r"[_-](mask|segm)$", re.IGNORECASE)
-_VIEW_ENDING = re.compile(r"(?<=\d)[_-]\d{1,3}$")  # board12_3 is a view of board12; IMG_0012 is a board of its own.
+class _Form(NamedTuple):
+    title: str
+    read: Callable[[Contents, Legend], Iterable[Found]]
+
+
+FORMS = {
+    "masks": _Form("masks", masks.read),
+    "labelme": _Form("LabelMe files", labelme.read),
+    "coco": _Form("COCO", coco.read),
+    "voc": _Form("Pascal VOC", voc.read),
+    "yolo": _Form("YOLO files", yolo.read),
+    "csv": _Form("a CSV file of boxes", box_table.read),
+    "patches": _Form("folders of patches", patches.read),
+}
+_MAY_HOLD_LABELS = (".json", ".xml", ".csv")
 
 log = logging.getLogger(__name__)
 
 
-def read_labelled(folder: Path, names: str = "") -> list[LabelledPicture]:
-    """The labelled pictures under `folder`, in the order of their names."""
+def read_labelled(folder: Path, names: str = "", form: str | None = None) -> list[LabelledPicture]:
+    """The labelled pictures under `folder`, in the order of their names. With `form`, other forms are not read."""
     if not folder.is_dir():
         raise InputError(f"{folder}: not a folder")
-    contents = _LabelledFolder(folder, Legend(names))
+    legend, contents = Legend(names), Contents(folder)
     if not contents.pictures:
         raise InputError(f"{folder}: no pictures")
-    forms = {
-        "masks": contents.masks,
-        "LabelMe or YOLO files": contents.drawings,
-        "a CSV file of boxes": contents.boxes,
-        "folders of patches": contents.patches,
-    }
-    for form, read in forms.items():
-        if labellers := read():
-            log.info("%s: %d pictures, labelled by %s", folder, len(labellers), form)
-            break
-    else:
-        raise InputError(
-            f"{folder}: no labels; it needs a masks folder, LabelMe or YOLO files named as the pictures are, "
-            "a CSV of boxes, or a folder of patches for each kind and one named clear"
-        )
-    if unlabelled := [path for path in contents.pictures if path not in labellers]:
+    boards = boards_by_name(contents)
+    labels = _read_forms([form] if form else [name for name in FORMS if name != "patches"], contents, legend)
+    if not labels and not form:  # Any folder looks like one of patches, so that is the last resort.
+        labels = _read_forms(["patches"], contents, legend)
+    unread = [path for path in contents.ending(*_MAY_HOLD_LABELS) if path not in contents.taken]
+    if not labels:
+        raise InputError(_no_labels(folder, form, [contents.unread.get(path) or _unknown(path) for path in unread]))
+
+    for name, count in Counter(name for name, _ in labels.values()).items():
+        log.info("%s: %d pictures, labelled by %s", folder, count, FORMS[name].title)
+    if unread and not form:
+        log.warning("%s", contents.unread.get(unread[0]) or _unknown(unread[0]))
+        if unread[1:]:
+            log.warning("not read as labels either: %s", some_names(unread[1:]))
+    if unlabelled := [path for path in contents.not_masks if path not in labels]:
         log.warning("left out %d pictures that have no labels, such as %s", len(unlabelled), unlabelled[0])
-    boards = contents.boards()
-    return [
-        LabelledPicture(path, boards.get(path.stem.lower(), _VIEW_ENDING.sub("", path.stem)), labellers[path])
-        for path in sorted(labellers)
-    ]
+    legend.log_use(folder)
+    return [LabelledPicture(path, boards[path], labels[path][1].label) for path in sorted(labels)]
 
 
-def _stem(name: str) -> str:
-    """A picture's name in a table, with or without its folder and suffix."""
-    path = PureWindowsPath(name.lower())
-    return path.stem if path.suffix in SUFFIXES else path.name
+def _read_forms(forms: list[str], contents: Contents, legend: Legend) -> dict[Path, tuple[str, Found]]:
+    """Each picture's form and labels. Forms may be mixed, as long as no picture has two."""
+    labels: dict[Path, tuple[str, Found]] = {}
+    problems, absent = [], []
+    for form in forms:
+        try:
+            all_found = list(FORMS[form].read(contents, legend))
+        except InputError as problem:
+            problems.append(problem)
+            continue
+        for found in all_found:
+            if isinstance(found.picture, str):
+                absent.append(f"{found.picture}, in {found.source}")
+            elif found.picture not in labels:
+                labels[found.picture] = form, found
+            else:
+                other_form, other = labels[found.picture]
+                advice = "keep one" if other_form == form else f"choose with --labels {other_form} or --labels {form}"
+                raise InputError(f"{found.picture}: it has labels in both {other.source} and {found.source}; {advice}")
+    if problems:
+        sound = next((form for form, _ in labels.values()), None)
+        hint = f". To read only the {FORMS[sound].title}, give --labels {sound}" if sound else ""
+        raise InputError(f"{problems[0]}{hint}")
+    if absent and not labels:
+        raise InputError(f"{contents.root}: the labels are for pictures that are not there, such as {absent[0]}")
+    if absent:
+        log.warning("%d labelled pictures are not there, such as %s", len(absent), absent[0])
+    return labels
 
 
-def _patch(value: int, legend: Legend, bgr: np.ndarray) -> Labelled:
-    return Labelled(bgr, np.full(bgr.shape[:2], value, np.uint8), legend.kinds, patch=True)
+def _unknown(path: Path) -> str:
+    return f"{path}: not a LabelMe, COCO or Pascal VOC file; if it holds labels, export them in one of these forms"
 
 
-class _LabelledFolder:
-    def __init__(self, folder: Path, legend: Legend) -> None:
-        self.folder, self.legend = folder, legend
-        self.files = sorted(
-            path
-            for path in folder.rglob("*")
-            if path.is_file() and not any(part.startswith((".", "__macosx")) for part in self._parts(path))
-        )
-        images = self._ending(*SUFFIXES)
-        self.pictures = [p for p in images if "masks" not in self._parts(p) and not _MASK_ENDING.search(p.stem)]
-        self.mask_files = sorted(set(images) - set(self.pictures))
-        self.by_key: dict[tuple[str, ...], Path] = {}
-        for path in self.pictures:
-            if (twin := self.by_key.setdefault(self._key(path), path)) != path:
-                raise InputError(f"{path}: its labels could as well be those of {twin.name}; rename one")
-
-    def _parts(self, path: Path) -> list[str]:
-        return [part.lower() for part in path.parts[len(self.folder.parts) :]]
-
-    def _ending(self, *suffixes: str) -> list[Path]:
-        return [path for path in self.files if path.suffix.lower() in suffixes]
-
-    def _key(self, path: Path) -> tuple[str, ...]:
-        """The same for a picture and its labels, whether they lie side by side or in folders of their own."""
-        folders = [part for part in self._parts(path)[:-1] if part not in _SORTING_FOLDERS]
-        return (*folders, _MASK_ENDING.sub("", path.stem.lower()))
-
-    def _paired(self, paths: list[Path]) -> dict[Path, Path]:
-        return {self.by_key[key]: path for path in paths if (key := self._key(path)) in self.by_key}
-
-    def _classes(self) -> list[str]:
-        found = [path for name in _CLASS_FILES for path in self.files if path.name.lower() == name]
-        return shapes.read_classes(found[0]) if found else []
-
-    def masks(self) -> Labellers:
-        if paired := self._paired(self.mask_files):
-            values = masks.mask_values(self.legend, self._classes(), self.folder)
-            return {key: partial(masks.from_mask, mask, values, self.legend) for key, mask in paired.items()}
-        layers: dict[Path, dict[Path, int]] = defaultdict(dict)
-        for mask in self.mask_files:
-            if picture := self.by_key.get(self._key(mask.parent.parent / mask.name)):
-                layers[picture][mask] = self.legend.value(mask.parent.name, mask.parent)
-        if self.mask_files and not layers:
-            raise InputError(f"{self.mask_files[0]}: no picture has this mask's name")
-        return {key: partial(masks.from_kind_masks, paths, self.legend) for key, paths in layers.items()}
-
-    def drawings(self) -> Labellers:
-        paired = self._paired(self._ending(".json"))
-        drawn = {picture: shapes.read_labelme(path, self.legend) for picture, path in paired.items()}
-        if not drawn and (paired := self._paired(self._ending(".txt"))):
-            classes = self._classes()
-            drawn = {picture: shapes.read_yolo(path, classes, self.legend) for picture, path in paired.items()}
-        return {picture: partial(shapes.from_drawing, drawing, self.legend) for picture, drawing in drawn.items()}
-
-    def boxes(self) -> Labellers:
-        tables = [path for path in self._ending(".csv") if path.name.lower() != "boards.csv"]
-        if len(tables) > 1:
-            raise InputError(f"{self.folder}: both {tables[0].name} and {tables[1].name} could hold the labels")
-        drawn = shapes.read_boxes(tables[0], self.legend) if tables else {}
-        by_stem = {_stem(name): drawing for name, drawing in drawn.items()}
-        pictures = Counter(path.stem.lower() for path in self.pictures)
-        if len(by_stem) < len(drawn) or any(pictures[stem] > 1 for stem in by_stem):
-            raise InputError(f"{tables[0]}: pictures are told apart by name alone, and two have the same name")
-        if absent := [stem for stem in by_stem if not pictures[stem]]:
-            log.warning("%s names %d pictures that are not there, such as %s", tables[0].name, len(absent), absent[0])
-        return {
-            path: partial(shapes.from_drawing, by_stem[path.stem.lower()], self.legend)
-            for path in self.pictures
-            if path.stem.lower() in by_stem
-        }
-
-    def patches(self) -> Labellers:
-        inside = [path for path in self.pictures if len(self._key(path)) > 1]
-        values = {path: self.legend.value(path.parent.name, path.parent) for path in inside}
-        if CLEAR not in values.values():
-            return {}
-        return {path: partial(_patch, value, self.legend) for path, value in values.items()}
-
-    def boards(self) -> dict[str, str]:
-        """Which board each picture shows, by boards.csv."""
-        tables = [path for path in self.files if path.name.lower() == "boards.csv"]
-        rows = [row for path in tables for _, row in read_table(path, ("board", "frames"))]
-        return {_stem(name): board for board, frames in rows for name in frames.split()}
+def _no_labels(folder: Path, form: str | None, reasons: list[str]) -> str:
+    if form:
+        return f"{folder}: no labels in the form that --labels {form} asks for"
+    if reasons:
+        return f"{folder}: no labels; {reasons[0]}"
+    return (
+        f"{folder}: no labels; it needs masks, LabelMe, Pascal VOC or YOLO files named as the pictures are, "
+        "a COCO file, a CSV of boxes, or a folder of patches for each kind and one named clear"
+    )

@@ -1,6 +1,5 @@
 """A picture and its labels, whatever form they came in."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,21 +8,16 @@ import cv2
 import numpy as np
 
 from edge.board import Scale, Travel
-from edge.errors import InputError
 from edge.images import read_image
-from edge.kinds import NAME_RULE, UNSURE_LABELS, is_kind_name
+from edge.kinds import UNSURE_LABELS
 from edge.turning import upright
 from edge.vision.ops.resample import to_working
 
 CLEAR = 0
 UNKNOWN = 255  # Nobody said what is there, so it is neither taught nor scored.
-CLEAR_NAMES = ("clear", "sound", "good", "ok", "normal", "background")
-UNKNOWN_NAMES = ("ignore", "unknown")
 
 _VSB_LABELS = "sound_knot dead_knot cracked_knot crack resin pith quartzity knot_hole blue_stain overgrown"
 VSB_MASK_VALUES = {name: value for value, name in enumerate(_VSB_LABELS.split(), 1)}
-_VSB = {str(value): name for name, value in VSB_MASK_VALUES.items()}
-_VSB |= {"live_knot": "sound_knot", "knot_with_crack": "cracked_knot", "knot_missing": "knot_hole", "marrow": "pith"}
 
 
 @dataclass(frozen=True)
@@ -58,13 +52,16 @@ class Labelled:
         return replace(self, bgr=bgr, mask=resized(upright(self.mask, travel), bgr.shape))
 
 
+Labeller = Callable[[np.ndarray], Labelled]  # from the picture's pixels
+
+
 @dataclass(frozen=True)
 class LabelledPicture:
     """Holds no pixels until it is read."""
 
     path: Path
     board: str  # Pictures of one board are held out together.
-    label: Callable[[np.ndarray], Labelled]
+    label: Labeller
 
     def read(self) -> Labelled:
         return self.label(read_image(self.path))
@@ -72,39 +69,3 @@ class LabelledPicture:
 
 def resized(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return cv2.resize(mask, (shape[1], shape[0]), interpolation=cv2.INTER_NEAREST_EXACT)
-
-
-def _plain(label: str) -> str:
-    return re.sub(r"[\s_-]+", "_", label.lower()).strip("_")
-
-
-class Legend:
-    """Gives each kind in a folder one mask value. `names` is the user's word on what the labels mean."""
-
-    def __init__(self, names: str = "") -> None:
-        self.kinds: dict[int, str] = {}
-        self.meanings: dict[str, str] = {}
-        for entry in filter(None, map(str.strip, names.split(","))):
-            label, _, kind = entry.partition("=")
-            if entry.lower() == "vsb":
-                self.meanings |= _VSB
-            elif kind.strip():
-                self.meanings[_plain(label)] = _plain(kind)
-            else:
-                raise InputError(f"--names: {entry!r} is not LABEL=KIND, as in 1=rot,dry_knot=dead_knot")
-
-    def value(self, label: str, source: object) -> int:
-        kind = self.meanings.get(_plain(label), _plain(label))
-        if kind in CLEAR_NAMES or kind in UNKNOWN_NAMES:
-            return CLEAR if kind in CLEAR_NAMES else UNKNOWN
-        if not kind:
-            raise InputError(f"{source}: a label is empty")
-        if not is_kind_name(kind):
-            raise InputError(
-                f"{source}: the label {label!r} needs a name of {NAME_RULE}; give it one with --names '{label}=KIND'"
-            )
-        if kind not in self.kinds.values():
-            if len(self.kinds) == UNKNOWN - 1:
-                raise InputError(f"{source}: more than {UNKNOWN - 1} different labels")
-            self.kinds[len(self.kinds) + 1] = kind
-        return next(value for value, name in self.kinds.items() if name == kind)

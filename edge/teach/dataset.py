@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from edge.board import MAX_LENGTH_MM, MAX_VIEW_MM, Scale, Travel
 from edge.errors import InputError
+from edge.labels.boards import fingerprint, join_near_copies
 from edge.labels.labelled import CLEAR, Labelled, LabelledPicture
 from edge.turning import upright
 
@@ -40,7 +41,7 @@ class Example:
 def read_examples(
     pictures: Sequence[LabelledPicture], scale_of: Callable[[np.ndarray, Path], Scale], travel: Travel
 ) -> list[Example]:
-    examples = []
+    examples, fingerprints = [], []
     seen: dict[bytes, tuple[Path, bytes]] = {}
     for picture in tqdm(pictures, desc="reading", unit="picture", delay=1):
         labelled = picture.read()
@@ -56,11 +57,18 @@ def read_examples(
                     f"{picture.path}: {across_mm:.0f} mm across and {along_mm:.0f} mm long, not from {_LEAST_MM} mm "
                     f"to {MAX_VIEW_MM} by {MAX_LENGTH_MM}; check the scale and the direction of travel"
                 )
+            fingerprints.append(fingerprint(labelled.bgr))
             labelled = labelled.at_working_scale(mm_per_px, travel)
             defects = {kind: len(extents_px(labelled, kind)) for kind in labelled.kinds}
             original = None if labelled.patch else (picture, mm_per_px, travel)
             examples.append(Example(picture.path, picture.board, labelled, Counter(defects), original))
-    return examples
+    if copies := len(pictures) - len(examples):
+        log.info("left out %d pictures that are exact copies of others", copies)
+    named = [example.board for example in examples]
+    boards = join_near_copies(named, fingerprints)
+    if joined := [(name, board) for name, board in zip(named, boards, strict=True) if name != board]:
+        log.info("near copies count as one board, such as %s and %s", *joined[0])
+    return [replace(example, board=board) for example, board in zip(examples, boards, strict=True)]
 
 
 def extents_px(labelled: Labelled, kind: str) -> np.ndarray:
@@ -82,7 +90,7 @@ def teachable(examples: Sequence[Example], wanted: Collection[str], folder: Path
             lacks.append(f"{kind} has {defects[kind]} labelled on {boards} board{'s' * (boards != 1)}")
     advice = f"a kind needs at least {MIN_DEFECTS} on {MIN_BOARDS} boards, and 30 on 10 boards is a good start"
     if len({example.board for example in examples}) == 1 < len(examples):
-        advice += f"; by their names, all these pictures show the one board {examples[0].board}"
+        advice += f"; by their names or their likeness, all these pictures show the one board {examples[0].board}"
     if not kinds or (wanted and lacks):
         raise InputError(f"{folder}: {', '.join(lacks) or 'no defect is labelled'}; label more: {advice}")
     if lacks:

@@ -31,8 +31,8 @@ def write(folder, files):
     for name, content in files.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(content, str):
-            path.write_bytes(content.encode())
+        if isinstance(content, str | bytes):
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
         else:
             (content if isinstance(content, Image.Image) else Image.fromarray(content)).save(path)
     return folder
@@ -73,16 +73,16 @@ BAD = [
     ({"masks/a.png": KNOT}, "", "--names 1=rot"),
     ({"masks/a.png": KNOT}, "rot", "not LABEL=KIND"),
     ({"masks/a.png": KNOT * 3}, "1=rot", "a.png: the value 3 has no name"),
-    ({"masks/a.png": KNOT.T}, "1=rot", "the mask is 40x80, its picture 80x40"),
+    ({"masks/a.png": KNOT.T}, "1=rot", "drawn on 40x80 pixels, not on 80x40"),
     ({"masks/a.jpg": KNOT}, "1=rot", "save it as PNG"),
-    ({"masks/b.png": KNOT}, "1=rot", "no picture has this mask's name"),
+    ({"masks/b.png": KNOT}, "1=rot", "pictures that are not there, such as b"),
     ({"masks/a.png": KNOT, "classes.txt": "rot\ncrack"}, "", "start it with background"),
     ({"images/a.jpg": WOOD}, "", "rename one"),
-    ({"images/a.json": "{"}, "", "a.json: not a LabelMe file"),
+    ({"images/a.json": "{"}, "", "a.json: not a LabelMe"),
     ({"images/a.json": labelme(BOX, size=(40, 80))}, "", "drawn on 40x80"),
     ({"images/a.json": labelme(BOX, ("resin", *BOX[1:]))}, "", "labelled both dead_knot and resin"),
     ({"images/a.json": labelme(("röta", *BOX[1:]))}, "", "--names 'röta=KIND'"),
-    ({"images/a.json": labelme(("rot", "point", [[1, 1]]))}, "", "redraw"),
+    ({"images/a.json": labelme(("rot", "cuboid", [[1, 1]]))}, "", "redraw"),
     ({"images/a.json": labelme(("rot", "rectangle", [[90, 1], [99, 9]]))}, "", "outside its picture"),
     ({"labels/a.txt": YOLO}, "", "line 1: class '1' has no name"),
     ({"labels/a.txt": "0 30 15 20 10"}, "0=rot", "from 0 to 1"),

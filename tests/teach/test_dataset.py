@@ -11,6 +11,7 @@ from edge.labels.folders import read_labelled
 from edge.labels.labelled import Labelled
 from edge.teach.dataset import Example, hold_out, read_examples, teachable
 from edge.vision.evidence import PIXEL_MM
+from tests.labels.test_boards import on_a_belt
 from tests.labels.test_folders import KNOT, WOOD, write
 
 
@@ -51,3 +52,13 @@ def test_labels_follow_their_picture_to_the_working_scale(tmp_path):
     )
     assert np.array_equal(only.labelled.where("rot"), np.kron(KNOT, np.ones((2, 2))))
     assert only.labelled.bgr[only.labelled.where("rot")].mean() < 90
+
+
+def test_no_near_copy_of_a_taught_picture_is_held_out(tmp_path):
+    for seed in range(6):
+        for number, gain in enumerate((1, 0.95, 1.05)):
+            stem, bgr = f"{'xyz'[number]}{seed}", np.uint8(on_a_belt(seed) * gain)
+            write(tmp_path, {f"{stem}.png": bgr, f"{stem}.txt": "1 0.5 0.5 0.1 0.1"})
+    learnt, held = hold_out(read(tmp_path), ["rot"], 0.33, 0)
+    assert len({each.board for each in learnt + held}) == 6 and len(held) == 6
+    assert not {each.path.stem[1] for each in learnt} & {each.path.stem[1] for each in held}

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import msgspec
 from msgspec.structs import asdict
 
-from edge.board import BoxPx, Defect, Inspection, Scale, Travel
-from edge.cutting.plan import Plan
+from edge.board import BoxPx, Defect, Inspection, Scale, Travel, View
+from edge.cutting.plan import GradedBoard, Plan
 
 if TYPE_CHECKING:
     from edge.recipe import Recipe
@@ -21,6 +21,10 @@ class Record(Plan, frozen=True, kw_only=True):
     cut_status: str = ""  # `inspect` only: why a picture that is trusted still gives no cuts
     length_mm: float = 0.0
     width_mm: float = 0.0
+    crook_mm: float | None = None
+    middle_line_mm: tuple[float, ...] = ()
+    views: tuple[View, ...] = ()
+    both_faces: bool = False  # The bottom was seen too, by a camera or by the node before.
     defects: tuple[Defect, ...] = ()  # exactly those that the plan was made from, handed-over ones included
     rejected: tuple[Defect, ...] = ()
     looked_for: tuple[str, ...] = ()
@@ -28,7 +32,7 @@ class Record(Plan, frozen=True, kw_only=True):
     recipe: str = ""
     recipe_version: str = ""
 
-    # The inspected picture, which every `box_px` refers to.
+    # The top's picture, which the `box_px` of its defects refer to.
     size_px: tuple[int, int] = (0, 0)  # width, height
     mm_per_px: Scale = (1.0, 1.0)
     travel: Travel = "down"
@@ -57,6 +61,7 @@ class Record(Plan, frozen=True, kw_only=True):
         """`fields` add to what the inspection says, or overrule it."""
         shared = {key: value for key, value in asdict(inspection).items() if key in Record.__struct_fields__}
         named: dict[str, Any] = {"recipe": recipe.name, "recipe_version": recipe.version, "unchecked": recipe.unchecked}
+        shared["both_faces"] = inspection.both_faces
         return Record(**shared | named | asdict(plan) | fields)
 
     @property
@@ -68,6 +73,10 @@ class Record(Plan, frozen=True, kw_only=True):
     def graded(self) -> bool:
         """Whether the board was wholly seen and planned, even if no piece came of it."""
         return self.status == "ok" and not self.withheld and self.view == "face"
+
+    @property
+    def graded_board(self) -> GradedBoard:
+        return GradedBoard(*(getattr(self, field) for field in GradedBoard._fields))
 
     @property
     def outcome(self) -> str:

@@ -14,6 +14,7 @@ import pytest
 from edge import Inspector
 from edge.cli import main
 from edge.images import read_image
+from edge.journal.store import decode_record
 from edge.node.settings import load_settings
 from edge.scan.optics.calibration import load_calibration
 from edge.scan.optics.correction import CalibratedOptics
@@ -48,6 +49,13 @@ def assert_reported_as_before(released):
         row["time"] = row["time"][-2:]
     assert [{key: row[key] for key in before[0]} for row in now if row["grade"]] == [r for r in before if r["grade"]]
     assert page.read_text("utf-8").count("data:image/jpeg") >= 13  # One of the 14 boards was not seen.
+
+
+def test_a_handed_over_defect_of_the_first_release_lies_on_the_bottom():
+    defect = '{"kind":"crack","box_mm":[0,0,1,9],"area_mm2":9,"confidence":1%s}'
+    handed_over = defect % ',"face":1'
+    record = decode_record(f'{{"status":"ok","defects":[{defect % ""},{handed_over}]}}'.encode())
+    assert [(each.face, each.nodes_back) for each in record.defects] == [("top", 0), ("bottom", 1)]
 
 
 def test_the_journal_opens_in_a_report(released):

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from edge.board import MAX_THICKNESS_MM, Scale, Travel
+from edge.board import MAX_THICKNESS_MM, Face, Scale, Travel
 from edge.cli import complain
 from edge.errors import InputError
 
@@ -46,6 +46,42 @@ def scale(text: str) -> Scale:
     """`A` for square pixels, or `ACROSSxALONG`."""
     across, cross, along = text.lower().replace("\N{MULTIPLICATION SIGN}", "x").partition("x")
     return number(across), number(along if cross else across)
+
+
+def face_and_path(text: str) -> tuple[Face, Path | None]:
+    name, _, path = text.partition("=")
+    if name.lower() not in (Face.BOTTOM, Face.LEFT, Face.RIGHT):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not bottom=PATH, left=PATH or right=PATH; the plain paths are the top"
+        )
+    # Not every shell expands ~ after an equals sign.
+    return Face(name.lower()), (Path.home() / path[2:] if path.startswith("~/") else Path(path)) if path else None
+
+
+def add_face_option(parser: argparse.ArgumentParser, more_help: str = "") -> None:
+    parser.add_argument(
+        "--face",
+        type=face_and_path,
+        action="append",
+        default=[],
+        metavar="FACE=PATH",
+        help="a picture or a folder of the bottom, left or right face, paired in order with the top's" + more_help,
+    )
+
+
+def pictures_by_face(args: argparse.Namespace, tops: list[Path]) -> list[dict[Face, Path]]:
+    """Each board's pictures, the top first."""
+    from edge.images import list_images
+
+    paths = {Face.TOP: tops}
+    for face, path in args.face:
+        if path is None:
+            raise InputError(f"--face {face} needs its pictures: write --face {face}=PATH")
+        paths.setdefault(face, []).extend(list_images([path]))
+    for face, own in paths.items():
+        if len(own) != len(tops):
+            raise InputError(f"--face {face} names {len(own)} pictures for {len(tops)} boards; they pair up in order")
+    return [dict(zip(paths, board, strict=True)) for board in zip(*paths.values(), strict=True)]
 
 
 def add_picture_options(parser: argparse.ArgumentParser) -> None:
@@ -88,6 +124,8 @@ def orders_of(args: argparse.Namespace, recipe: "Rules") -> tuple["Order", ...]:
         if not recipe.sizes.include(Section(0, args.thickness_mm)):
             listed = ", ".join(f"{mm:g}" for mm in recipe.sizes.thickness_mm)
             raise InputError(f"--thickness-mm {args.thickness_mm:g} is none of the recipe's sizes: {listed}")
+    elif any(face.is_edge for face, _ in getattr(args, "face", ())):  # The edges give it.
+        return orders
     elif recipe.needs_thickness():
         raise InputError("the recipe has prices, limits or bins that depend on thickness: give --thickness-mm")
     elif needing := [order.name for order in orders if order.thickness_mm]:

@@ -3,18 +3,20 @@
 The board is a row of whole millimetres, and a defect lies on every one that its box touches.
 """
 
+import itertools
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from edge.board import MAX_LENGTH_MM, Defect
+from edge.board import MAX_LENGTH_MM, Face
 from edge.compiled import kernel
-from edge.cutting.limits import METRE_MM, SHARES, SIZES, Limit
-from edge.cutting.plan import Reason
+from edge.cutting.counting import Counted, counted_by_limit, measured_together
+from edge.cutting.crook import CrookCheck
+from edge.cutting.limits import CROOKS, METRE_MM, SHARES, SIZES, Limit, face_width_mm
+from edge.cutting.plan import GradedBoard, Reason
 from edge.cutting.rules import Rules
-from edge.cutting.search import ROUNDING, Fit
+from edge.cutting.search import ROUNDING, Fit, Offers, Search
 from edge.cutting.sizes import Section
 from edge.errors import InputError
 
@@ -22,28 +24,36 @@ Spans = tuple[np.ndarray, np.ndarray]  # starts, and ends that are not included
 
 
 class BoardGrader:
-    """A board with its defects, ready to grade any piece."""
+    """A board with its defects, ready to grade any piece.
 
-    def __init__(
-        self, defects: Sequence[Defect], length_mm: float, width_mm: float, thickness_mm: float, rules: Rules
-    ) -> None:
-        if not 0 <= length_mm <= MAX_LENGTH_MM:
-            raise InputError(f"a board of {length_mm:.0f} mm is outside the limit of {MAX_LENGTH_MM} mm")
-        self.length_mm, self.width_mm, self.defects = round(length_mm), width_mm, defects
-        self.section: Section = rules.section_of(width_mm, thickness_mm)
-        self.grades, self.margin_mm = list(rules.grades), rules.margin_mm
-        self._checks: list[LimitCheck] = []
-        by_kind = defaultdict(list)
-        for index, defect in enumerate(defects):
-            by_kind[defect.kind].append(index)
-        for name, limit in rules.limits_in_force():
-            of_its_kinds = sorted(index for kind in set(limit.kinds or (name,)) for index in by_kind[kind])
-            counted = [index for index in of_its_kinds if limit.counts(defects[index], width_mm)]
-            for face in sorted({defects[index].face for index in counted}):  # Each face is judged alone.
-                self._checks.append(LimitCheck(name, limit, self, [i for i in counted if defects[i].face == face]))
+    Where limits allow more on the worse face, a piece meets a grade if it does so with either face taken as the worse.
+    """
 
-    def fit(self) -> Fit:
-        shape = len(self.grades), self.length_mm + 1
+    def __init__(self, board: GradedBoard, rules: Rules) -> None:
+        if not 0 <= board.length_mm <= MAX_LENGTH_MM:
+            raise InputError(f"a board of {board.length_mm:.0f} mm is outside the limit of {MAX_LENGTH_MM} mm")
+        self.length_mm, self.measured = round(board.length_mm), Section(board.width_mm, board.thickness_mm)
+        self.section: Section = rules.section_of(*self.measured)
+        self.grades, self.rules = list(rules.grades), rules
+        self._checks = [
+            LimitCheck(name, limit, self, on_one_face)
+            for name, limit, counted in counted_by_limit(board.defects, rules, self.measured)
+            for on_one_face in measured_together(counted, limit)
+        ]
+        self._crooks = [
+            CrookCheck(name, limit, self.allowed_by(limit), board.middle_line_mm, self.length_mm)
+            for name, limit in rules.limits.items()
+            if limit.measure in CROOKS and len(board.middle_line_mm) > 1 and self.length_mm
+        ]
+        eased = {check.eased_face for check in self._checks if check.eased_face and board.both_faces}
+        self._worse_faces: Sequence[Face | None] = sorted(eased) or [None]
+
+    def allowed_by(self, limit: Limit) -> dict[str, float]:
+        return {grade: limit.allowed(grade, self.section) for grade in self.grades}
+
+    def search(self, offers: Offers) -> Search:
+        ways = list(itertools.product(self._worse_faces, self.grades))
+        shape = len(ways), self.length_mm + 1
         shares = [check for check in self._checks if check.limit.measure in SHARES]
         fit = Fit(
             earliest=np.zeros(shape, np.int32),
@@ -51,52 +61,76 @@ class BoardGrader:
             last_end=np.full(shape, self.length_mm, np.int32),
             sums=np.array([check.sums for check in shares], float).reshape(len(shares), shape[1]),
             # A share of none is a bar, which `earliest` holds.
-            caps=np.array([[check.allowed[grade] or math.inf for check in shares] for grade in self.grades], float),
+            caps=np.array([[check.allowed(*way) or math.inf for check in shares] for way in ways], float),
         )
         for check in self._checks:
-            check.restrict(fit)
+            check.restrict(fit, [check.allowed(*way) for way in ways])
+        for crook, (row, (_, grade)) in itertools.product(self._crooks, enumerate(ways)):
+            np.maximum(fit.earliest[row], crook.earliest(grade, self.length_mm), out=fit.earliest[row])
         np.maximum.accumulate(fit.earliest, axis=1, out=fit.earliest)
-        return fit
+        return Search(fit, offers, ways_a_grade=len(self._worse_faces))
 
     def breaches(self, grade: str, start: int, end: int) -> tuple[Reason, ...]:
         """Every limit of `grade` that the piece breaks."""
-        return tuple(reason for check in self._checks if (reason := check.breach(grade, start, end)))
+        by_worse_face = (
+            [reason for check in self._checks if (reason := check.breach(worse, grade, start, end))]
+            for worse in self._worse_faces
+        )
+        crooks = filter(None, (crook.breach(grade, start, end) for crook in self._crooks))
+        return (*min(by_worse_face, key=len), *crooks)
 
     def meets(self, grade: str, start: int, end: int) -> bool:
-        return not any(check.breach(grade, start, end) for check in self._checks)
+        return not any(crook.breach(grade, start, end) for crook in self._crooks) and any(
+            not any(check.breach(worse, grade, start, end) for check in self._checks) for worse in self._worse_faces
+        )
 
     def blame(self, gap: tuple[int, int], grade: str, start: int, end: int) -> str | None:
         """The limit that keeps the piece from reaching over `gap`; of several, the one that fills most of it."""
+        longer = grade, min(start, gap[0]), max(end, gap[1])
+        worse = self._worse_faces[0]
+        if len(self._worse_faces) > 1:
+            worse = min(self._worse_faces, key=lambda face: sum(bool(c.breach(face, *longer)) for c in self._checks))
         filled = [(_most_overlap_mm(check.barred_spans, gap), check) for check in self._checks]
         for mm, check in sorted(filled, key=lambda pair: -pair[0]):
-            if mm > 0 and check.breach(grade, min(start, gap[0]), max(end, gap[1])):
+            if mm > 0 and check.breach(worse, *longer):
                 return check.name
         keep_cuts_off = (check for check in self._checks if check.limit.clear_of_cut_mm)
-        return next((check.name for check in keep_cuts_off if _most_overlap_mm(check.uncut_spans, gap) > 0), None)
+        causes = itertools.chain(
+            (crook.name for crook in self._crooks if crook.breach(*longer)),
+            (check.name for check in keep_cuts_off if _most_overlap_mm(check.uncut_spans, gap) > 0),
+        )
+        return next(causes, None)
 
 
 class LimitCheck:
-    """One limit, and the defects on one face that count towards it."""
+    """One limit, and the defects that are measured together for it."""
 
-    def __init__(self, name: str, limit: Limit, board: BoardGrader, ids: list[int]) -> None:
-        self.name, self.limit, self._ids = name, limit, np.array(ids)
-        self.allowed = {grade: limit.allowed(grade, board.section) for grade in board.grades}
-        defects = [board.defects[i] for i in ids]
+    def __init__(self, name: str, limit: Limit, board: BoardGrader, counted: Counted) -> None:
+        self.name, self.limit, self._ids = name, limit, np.array(list(counted))
+        defects = list(counted.values())
+        face = defects[0].face
+        self._allowed = self._eased = board.allowed_by(limit)
+        self.eased_face = None if limit.worse_face == "same" or face.is_edge else face
+        if limit.worse_face == "free":
+            self._eased = dict.fromkeys(board.grades, math.inf)
+        elif self.eased_face:
+            self._eased = {grade: self._allowed[board.rules.grade_below(grade)] for grade in board.grades}
         x0, y0, x1, y1 = np.array([defect.box_mm for defect in defects], float).T
         starts, ends = np.floor(y0).astype(np.int64), np.floor(y1).astype(np.int64) + 1
-        margin_mm = 0 if limit.near_ends_mm else board.margin_mm
+        margin_mm = 0 if limit.near_ends_mm else board.rules.margin_mm
         self.barred_spans = starts - margin_mm, ends + margin_mm  # what a piece keeps off, if its grade bars the defect
         self.uncut_spans = starts - limit.clear_of_cut_mm, ends + limit.clear_of_cut_mm
         if limit.measure in SIZES:
             traced = [defect.traced_length_mm for defect in defects]
             self._sizes = x1 - x0 if limit.measure == "width_mm" else np.maximum(y1 - y0, traced)
             return
-        amounts = np.ones(len(ids))
+        amounts = np.ones(len(defects))
         if limit.measure == "count_per_m":
             starts = np.floor((y0 + y1) / 2).astype(np.int64)
             ends = starts + 1
         elif limit.measure == "area_percent":
-            amounts = np.array([defect.area_mm2 for defect in defects]) / (ends - starts) / max(board.width_mm, 1)
+            width_mm = max(face_width_mm(face, board.measured), 1)
+            amounts = np.array([defect.area_mm2 for defect in defects]) / (ends - starts) / width_mm
         self._summed_spans = starts, ends
         length_mm = board.length_mm
         rises, falls = (np.bincount(at.clip(0, length_mm), amounts, length_mm + 1) for at in self._summed_spans)
@@ -105,11 +139,14 @@ class LimitCheck:
             along = np.minimum(along, 1)  # Defects side by side cover the same length once.
         self.sums = np.concatenate(([0.0], np.cumsum(along * 100 if limit.measure in SHARES else along)))
 
-    def restrict(self, fit: Fit) -> None:
-        """Keep each grade's pieces off what they may not hold. Shares are left to the search."""
+    def allowed(self, worse: Face | None, grade: str) -> float:
+        return (self._eased if worse and worse is self.eased_face else self._allowed)[grade]
+
+    def restrict(self, fit: Fit, allowed_by_row: Sequence[float]) -> None:
+        """Keep each row's pieces off what they may not hold. Shares are left to the search."""
         zone_mm = self.limit.near_ends_mm
-        for grade, allowed in enumerate(self.allowed.values()):
-            earliest, first_start, last_end = fit.earliest[grade], fit.first_start[grade], fit.last_end[grade]
+        for row, allowed in enumerate(allowed_by_row):
+            earliest, first_start, last_end = fit.earliest[row], fit.first_start[row], fit.last_end[row]
             if self.limit.clear_of_cut_mm:
                 _bar_cuts(*self.uncut_spans, first_start, last_end)
             if allowed == math.inf:
@@ -126,17 +163,17 @@ class LimitCheck:
             elif self.limit.measure not in SHARES:
                 _bar_dense_stretches(self.sums, allowed, METRE_MM, earliest)
 
-    def breach(self, grade: str, start: int, end: int) -> Reason | None:
-        if self.allowed[grade] == math.inf:
+    def breach(self, worse: Face | None, grade: str, start: int, end: int) -> Reason | None:
+        if (allowed := self.allowed(worse, grade)) == math.inf:
             return None
         if zone_mm := self.limit.near_ends_mm:
             zones = (start, min(start + zone_mm, end)), (max(end - zone_mm, start), end)
-            reasons = filter(None, (self._breach_within(grade, *zone) for zone in zones))
+            reasons = filter(None, (self._breach_within(grade, allowed, *zone) for zone in zones))
             return max(reasons, key=lambda reason: reason.found, default=None)
-        return self._breach_within(grade, start, end)
+        return self._breach_within(grade, allowed, start, end)
 
-    def _breach_within(self, grade: str, start: int, end: int) -> Reason | None:
-        allowed, measure = self.allowed[grade], self.limit.measure
+    def _breach_within(self, grade: str, allowed: float, start: int, end: int) -> Reason | None:
+        measure = self.limit.measure
         blamed = _touching(self.barred_spans, start, end)
         if not blamed.any():
             return None

@@ -5,19 +5,32 @@ from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from msgspec import Meta
+from msgspec.structs import fields
 
-from edge.board import Defect
+from edge.board import Defect, Face
 from edge.cutting.sizes import ANY_SIZE, Amount, Distance, Section, SizeRow
 from edge.files.toml import Table
 
-Measure = Literal["width_mm", "length_mm", "count_per_m", "mm_per_m", "length_percent", "area_percent"]
+Measure = Literal[
+    "width_mm", "length_mm", "count_per_m", "mm_per_m", "length_percent", "area_percent", "crook_mm", "crook_per_2m_mm"
+]
 ByGrade = dict[str, Amount]
 
 METRE_MM = 1000
 SIZES = ("width_mm", "length_mm")  # of one defect; the other measures add defects up
 SHARES = ("length_percent", "area_percent")  # of the piece
+CROOKS = ("crook_mm", "crook_per_2m_mm")  # of the piece's shape, and of no defect
 
+_IN_MM = (*SIZES, *CROOKS, "mm_per_m")
+_ABOUT_DEFECTS = (
+    *("kinds", "ignore_up_to_mm", "near_edge_mm", "near_ends_mm", "clear_of_cut_mm"),
+    *("on", "together", "through", "arris_once", "worse_face"),
+)
 _USUAL_SECTION = Section(150, 50)
+
+
+def face_width_mm(face: Face, section: Section) -> float:
+    return section.thickness_mm if face.is_edge else section.width_mm
 
 
 class LimitRow(SizeRow, frozen=True, kw_only=True):
@@ -38,11 +51,28 @@ class Limit(Table, frozen=True, kw_only=True):
     near_edge_mm: Distance = 0  # Only defects this near to an edge of the board count.
     near_ends_mm: Distance = 0  # Only defects this near to an end of the piece count.
     clear_of_cut_mm: Distance = 0  # between a defect that counts and any piece's end, whatever the grade
+    on: Literal["all", "faces", "edges"] = "all"
+    together: bool = False  # The faces are measured as one, and not each alone.
+    through: bool = False  # Only what shows on both wide faces at one place counts.
+    arris_once: bool = False  # A defect that runs over an arris counts only where it is widest.
+    worse_face: Literal["same", "one_grade_lower", "free"] = "same"  # of the two wide faces, if both were seen
 
     def __post_init__(self) -> None:
+        if self.measure in CROOKS:
+            defaults = {field.name: field.default for field in fields(self)}
+            if keys := [key for key in _ABOUT_DEFECTS if getattr(self, key) != defaults[key]]:
+                raise ValueError(f"{keys[0]} is about defects, and does not go with {self.measure}")
+        if self.together and self.measure not in ("count_per_m", "mm_per_m", "length_percent"):
+            raise ValueError("together needs the measure count_per_m, mm_per_m or length_percent")
+        if self.arris_once and self.measure != "count_per_m":
+            raise ValueError("arris_once needs the measure count_per_m")
+        if self.worse_face != "same" and (self.together or self.through or self.on == "edges"):
+            raise ValueError('worse_face does not go with together, through or on = "edges"')
+        if self.through and self.on == "edges":
+            raise ValueError('through is about the two wide faces, and does not go with on = "edges"')
         if self.plus_width_percent and self.measure not in SIZES:
             raise ValueError(f"plus_width_percent needs the measure {' or '.join(SIZES)}")
-        if (self.max_width_percent or self.max_thickness_percent) and self.measure not in (*SIZES, "mm_per_m"):
+        if (self.max_width_percent or self.max_thickness_percent) and self.measure not in _IN_MM:
             raise ValueError("a share of the board's width or thickness needs a measure in millimetres")
         tables = self.max, *(row.max for row in self.by_size)
         if self.measure in SHARES and any(most > 100 for table in tables for most in table.values()):
@@ -58,12 +88,16 @@ class Limit(Table, frozen=True, kw_only=True):
         """The grades that it names."""
         return [*self.max, *self.max_width_percent, *self.max_thickness_percent]
 
-    def counts(self, defect: Defect, board_width_mm: float) -> bool:
+    def counts(self, defect: Defect, measured: Section) -> bool:
         """For a defect of one of its kinds."""
         left_mm, _, right_mm, _ = defect.box_mm
+        if self.on == ("faces" if defect.face.is_edge else "edges"):
+            return False
         if self.ignore_up_to_mm and right_mm - left_mm <= self.ignore_up_to_mm:
             return False
-        return not self.near_edge_mm or min(left_mm, board_width_mm - right_mm) < self.near_edge_mm
+        return (
+            not self.near_edge_mm or min(left_mm, face_width_mm(defect.face, measured) - right_mm) < self.near_edge_mm
+        )
 
     def allowed(self, grade: str, section: Section) -> float:
         """Zero bars the defect, whatever the board's width."""

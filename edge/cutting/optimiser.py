@@ -8,11 +8,11 @@ from edge.board import Defect
 from edge.cutting.grading import BoardGrader
 from edge.cutting.limits import Limit
 from edge.cutting.offers import make_offers
-from edge.cutting.plan import Piece, Plan
+from edge.cutting.plan import GradedBoard, Piece, Plan
 from edge.cutting.products import OpenOrder
 from edge.cutting.rules import Rules
 from edge.cutting.saws import SAWS
-from edge.cutting.search import GRADE, Choice, Offers, Search
+from edge.cutting.search import GRADE, Choice, Offers
 from edge.cutting.sizes import Lengths
 
 
@@ -24,16 +24,19 @@ def plan(
     fence_at_trailing_end: bool = False,
     *,
     thickness_mm: float = 0.0,
+    both_faces: bool = False,
+    middle_line_mm: Sequence[float] = (),
     orders: Sequence[OpenOrder] = (),
 ) -> Plan:
     """Grade and cut a board. No other cuts, at whole millimetres, are worth more.
 
+    Limits on crook need the `middle_line_mm` of the board's inspection.
     Raises SizeError for a board that has none of the recipe's sizes, or no thickness where one is needed.
     """
-    board = BoardGrader(defects, length_mm, width_mm, thickness_mm, recipe)
+    board = BoardGrader(GradedBoard(defects, length_mm, width_mm, thickness_mm, both_faces, middle_line_mm), recipe)
     orders = tuple(order for order in orders if order.owed > 0 and recipe.can_fill(order, board.section))
     offers = make_offers(recipe, board.section, orders)
-    sawing = recipe.saw.saw(Search(board.fit(), offers), recipe.lengths, fence_at_trailing_end)
+    sawing = recipe.saw.saw(board.search(offers), recipe.lengths, fence_at_trailing_end)
     pieces = tuple(_piece(choice, board, offers, orders, recipe) for choice in sawing.pieces)
     return Plan(
         pieces=pieces,
@@ -57,9 +60,10 @@ def warm_up() -> None:
         for measure in ("count_per_m", "width_mm")
         for zone_mm in (0, 1)
     }
+    limits["crook"] = Limit(measure="crook_mm", max={"A": 1})
     for saw in SAWS.values():
         rules = Rules(grades={"A": 1}, lengths=Lengths(min_mm=300), limits=limits, saw=saw())
-        plan([Defect("knot", (0, 0, 1, 1), 1, 1)], 1000, 100, rules)
+        plan([Defect("knot", (0, 0, 1, 1), 1, 1)], 1000, 100, rules, middle_line_mm=(0, 0, 0))
 
 
 def _piece(choice: Choice, board: BoardGrader, offers: Offers, orders: Sequence[OpenOrder], rules: Rules) -> Piece:

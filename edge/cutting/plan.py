@@ -1,9 +1,12 @@
 """How a board is to be cut, and why. Positions are whole millimetres from its leading end."""
 
 from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 
+from edge.board import Defect
 from edge.cutting.limits import Measure
 from edge.cutting.products import OpenOrder, OrderKey
 
@@ -14,7 +17,20 @@ _UNITS = {
     "mm_per_m": " mm in the worst metre",
     "length_percent": "% of the length",
     "area_percent": "% of the area",
+    "crook_mm": " mm",
+    "crook_per_2m_mm": " mm in the worst 2 m",
 }
+
+
+class GradedBoard(NamedTuple):
+    """All that planning takes from a board."""
+
+    defects: Sequence[Defect]
+    length_mm: float
+    width_mm: float
+    thickness_mm: float = 0.0
+    both_faces: bool = False  # A face that was not seen is not known to be the better one.
+    middle_line_mm: Sequence[float] = ()  # as an `Inspection` has it
 
 
 class Reason(Struct, frozen=True):
@@ -25,7 +41,7 @@ class Reason(Struct, frozen=True):
     measure: Measure
     found: float
     allowed: float
-    defects: tuple[int, ...]  # indices into the board's defects; for a size, the largest is first
+    defects: tuple[int, ...]  # indices into the board's defects; for a size, the largest is first; none for crook
 
     def __str__(self) -> str:
         found = f"{round(self.found, 2):g}{_UNITS[self.measure]}" if self.found >= 0.01 else "at the piece's end"

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from edge.cutting.limits import Limit
+from edge.cutting.limits import CROOKS, Limit
 from edge.cutting.products import Bin, Order, Price, PriceUnit, Tariff
 from edge.cutting.saws import AnySaw, Crosscut
 from edge.cutting.sizes import ANY_SIZE, Amount, Distance, Lengths, Section, Sizes
@@ -71,11 +71,16 @@ class Rules(Table, frozen=True, kw_only=True):
         ranked = self.ranked_grades()
         return ranked[: ranked.index(grade)] if grade in ranked else []
 
+    def grade_below(self, grade: str) -> str:
+        """The grade itself, if it is the lowest or is separate."""
+        ranked = self.ranked_grades()
+        return ranked[min(ranked.index(grade) + 1, len(ranked) - 1)] if grade in ranked else grade
+
     def limited_grades(self) -> set[str]:
         return {grade for limit in self.limits.values() for grade in limit.grades()}
 
     def kinds_of(self, limit: str) -> tuple[str, ...]:
-        return self.limits[limit].kinds or (limit,)
+        return () if self.limits[limit].measure in CROOKS else self.limits[limit].kinds or (limit,)
 
     def limits_in_force(self) -> list[tuple[str, Limit]]:
         """The recipe's limits by name, and those that hold without being written."""
@@ -104,7 +109,7 @@ class Rules(Table, frozen=True, kw_only=True):
             self.price_per == "m3"
             or any(price.per_m3 is not None for price in self.prices)
             or any(row.thickness_mm != ANY_SIZE for row in (*self.prices, *self.bins))
-            or any(limit.max_thickness_percent for limit in self.limits.values())
+            or any(limit.max_thickness_percent and limit.on != "edges" for limit in self.limits.values())
         )
 
     def section_of(self, width_mm: float, thickness_mm: float) -> Section:

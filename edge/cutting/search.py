@@ -11,6 +11,7 @@ ROUNDING = 1e-6  # in running sums; a piece exactly at a limit is within it
 # An offer is a row of these columns. It pays RATE for each nominal millimetre and AMOUNT for each piece, for MOST
 # pieces (0 for any number) of one GRADE, in nominal lengths from SHORTEST to LONGEST. An order has a single length.
 GRADE, SHORTEST, LONGEST, RATE, AMOUNT, MOST = range(6)
+_COPY_OF = 6  # The search copies each offer for every way to meet its grade, and adds this column.
 
 _PIECE_COST = 1 << 15  # Worth is scaled by this and each piece costs 1, so that a tie goes to fewer pieces.
 MAX_RATE = 10**10  # With the scale above, 20 m at this rate still fits in 63 bits.
@@ -18,7 +19,10 @@ _NO_START = -(1 << 63)  # ranks below every start that a piece can have
 
 
 class Fit(NamedTuple):
-    """Which pieces meet which grades. Positions are millimetres."""
+    """Which pieces meet which grades. Positions are millimetres.
+
+    If there are several ways to meet a grade, the rows of all grades come once for each way.
+    """
 
     earliest: np.ndarray  # [grade, end]: the least start that sizes, bars and worst metres allow; never falls
     first_start: np.ndarray  # [grade, end]: the least start that the wood near this end allows
@@ -47,9 +51,12 @@ class Choice(NamedTuple):
 class Search:
     """One board and what is offered for its pieces, with a method for each way in which a saw can cut."""
 
-    def __init__(self, fit: Fit, offers: Offers) -> None:
+    def __init__(self, fit: Fit, offers: Offers, ways_a_grade: int = 1) -> None:
         self.length_mm = fit.earliest.shape[1] - 1
-        self._fit, self._offers = fit, offers
+        rows = np.column_stack((offers.rows, np.arange(len(offers.rows)))).repeat(ways_a_grade, axis=0)
+        rows[:, GRADE] += np.arange(len(rows)) % ways_a_grade * (len(fit.earliest) // ways_a_grade)
+        self._fit, self._offers = fit, offers._replace(rows=rows, first_order=offers.first_order * ways_a_grade)
+        self._copy_of: list[int] = rows[:, _COPY_OF].tolist()
 
     def anywhere(self, first_mm: int, last_mm: int, gap_mm: int) -> list[Choice]:
         """The best pieces that lie at least `gap_mm` apart, moved to the middle of any room that they have."""
@@ -75,11 +82,11 @@ class Search:
         worth, offer = _best_offers(self._fit, self._offers, spans, nominal_mm, first_offer)
         best = worth.argmax()
         start_mm, end_mm = spans[best].tolist()
-        return [Choice(start_mm, end_mm, int(offer[best]), int(nominal_mm[best]))] if worth[best] else []
+        return [Choice(start_mm, end_mm, self._copy_of[offer[best]], int(nominal_mm[best]))] if worth[best] else []
 
     def _choices(self, pieces: np.ndarray) -> list[Choice]:
-        over_mm = self._offers.overlength_mm
-        return [Choice(start, end, offer, end - start - over_mm) for start, end, offer in pieces.tolist()]
+        over_mm, copy_of = self._offers.overlength_mm, self._copy_of
+        return [Choice(start, end, copy_of[offer], end - start - over_mm) for start, end, offer in pieces.tolist()]
 
 
 @kernel
@@ -198,7 +205,8 @@ def _sweep(
             if best_offer >= 0:
                 starts[now, end], chosen[now, end], previous = best_start, best_offer, ends_before[best_start]
                 for order in range(len(rows) - first_order):
-                    taken_now[end, order] = taken_before[previous, order] + (first_order + order == best_offer)
+                    filled = rows[first_order + order, _COPY_OF] == rows[best_offer, _COPY_OF]
+                    taken_now[end, order] = taken_before[previous, order] + filled
 
     pieces, count, now = np.empty((places, 3), np.int64), 0, max_pieces
     end = last_ends[now, -1]

@@ -1,13 +1,24 @@
-"""A board's picture for a page: lying down, its leading end on the left, in true proportion."""
+"""A board's picture for a page: lying down, its leading end on the left, in true proportion.
+
+The other faces follow under the top, as if the board were unrolled.
+"""
+
+from collections.abc import Mapping
 
 import cv2
 import numpy as np
 
-from edge.board import Box, Defect
+from edge.board import Box, BoxPx, Defect, Face, Travel
+from edge.faces import MIRRORED
 from edge.record import Record
-from edge.turning import TURNS_TO_UPRIGHT, turned, turned_point
+from edge.turning import TURNS_TO_UPRIGHT, turned, turned_point, upright
 
 FINEST_MM_PER_PX = 0.4
+_UNROLLED = Face.LEFT, Face.BOTTOM, Face.RIGHT
+_GAP_SHARE = 0.014  # of the picture's length: room for the name of a face
+_GAP_BGR = (25, 27, 28)
+
+FacePictures = Mapping[Face, np.ndarray]  # each of the wood alone, with its leading end at the top
 
 
 class PagePicture:
@@ -23,6 +34,13 @@ class PagePicture:
         else:
             self.width, self.height = record.length_mm, record.width_mm
             self.board = 0, 0, self.width, self.height
+        self.top_height, self.gap = self.height, _GAP_SHARE * self.width
+        self.faces: dict[Face, Box] = {}  # all but the top
+        seen = {view.face: view for view in record.views if view.width_mm and record.width_mm}
+        for face in filter(seen.__contains__, _UNROLLED):
+            width_mm = seen[face].width_mm if face.is_edge else record.width_mm
+            top, self.height = self.height + self.gap, self.height + self.gap + width_mm
+            self.faces[face] = self.board[0], top, min(self.board[0] + seen[face].length_mm, self.width), self.height
 
     def point(self, x: float, y: float) -> tuple[float, float]:
         x, y = turned_point(x, y, self._size_px, self.quarter_turns)
@@ -33,13 +51,22 @@ class PagePicture:
         return min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
 
     def defect(self, defect: Defect) -> Box:
-        if not defect.face and any(defect.box_px) and all(self._size_px):
+        """One from a face that has no picture is drawn on the top."""
+        if defect.face is Face.TOP and any(defect.box_px) and all(self._size_px):
             return self.box(defect.box_px)
-        (left, _, _, bottom), (x0, y0, x1, y1) = self.board, defect.box_mm
-        return left + y0, bottom - x1, left + y1, bottom - x0
+        (left, top, _, bottom), (x0, y0, x1, y1) = self.faces.get(defect.face, self.board), defect.box_mm
+        from_top = defect.face in MIRRORED if defect.face in self.faces else defect.face is Face.RIGHT
+        return (
+            (left + y0, top + x0, left + y1, top + x1) if from_top else (left + y0, bottom - x1, left + y1, bottom - x0)
+        )
 
 
-def thumbnail(bgr: np.ndarray, record: Record, longest_px: int = 5000) -> bytes:
+def wood_alone(bgr: np.ndarray, board_px: BoxPx, travel: Travel) -> np.ndarray:
+    x0, y0, x1, y1 = board_px
+    return upright(bgr[y0:y1, x0:x1], travel) if x1 > x0 else bgr[:0]
+
+
+def thumbnail(bgr: np.ndarray, record: Record, longest_px: int = 5000, others: FacePictures | None = None) -> bytes:
     """A JPEG of the inspected picture, from that picture or from a reduced copy of it.
 
     For a record with no `size_px`, the picture is of the board alone, with its leading end at the top.
@@ -47,10 +74,18 @@ def thumbnail(bgr: np.ndarray, record: Record, longest_px: int = 5000) -> bytes:
     view = PagePicture(record)
     if not view.width or not view.height:  # No board was measured, so nothing is drawn on the picture.
         view = PagePicture(Record(status=record.status, size_px=(bgr.shape[1], bgr.shape[0])))
-    mm_per_px = max(FINEST_MM_PER_PX, max(view.width, view.height) / longest_px, min(view.width, view.height) / 500)
-    size = max(round(view.width / mm_per_px), 1), max(round(view.height / mm_per_px), 1)
+    mm_per_px = max(FINEST_MM_PER_PX, max(view.width, view.height) / longest_px, min(view.width, view.top_height) / 500)
+    size = max(round(view.width / mm_per_px), 1), max(round(view.top_height / mm_per_px), 1)
     small = reduce(bgr, size[::-1] if view.quarter_turns % 2 else size)
-    return jpeg(turned(small, view.quarter_turns))
+    page = turned(small, view.quarter_turns)
+    if view.faces:
+        rows = max(round(view.height / mm_per_px) - len(page), 0)
+        page = cv2.copyMakeBorder(page, 0, rows, 0, 0, cv2.BORDER_CONSTANT, value=_GAP_BGR)
+    for face, wood in (others or {}).items():
+        x0, y0, x1, y1 = (round(mm / mm_per_px) for mm in view.faces.get(face, (0, 0, 0, 0)))
+        if wood.size and (place := page[y0:y1, x0:x1]).size:
+            place[:] = turned(reduce(wood, place.shape[:2]), -1)
+    return jpeg(page)
 
 
 def reduce(bgr: np.ndarray, size_px: tuple[int, int]) -> np.ndarray:

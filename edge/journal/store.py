@@ -7,6 +7,7 @@ import contextlib
 import itertools
 import logging
 import os
+import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from edge.board import Face
 from edge.cutting.rules import Rules
 from edge.errors import InputError
 from edge.record import UNFINISHED, Record
@@ -55,6 +57,16 @@ def encode(record: Record, rules: Rules) -> tuple[str, str, str]:
     """The three texts of a `BoardRow`."""
     fields = {field: getattr(rules, field) for field in Rules.__struct_fields__}
     return _text(record.to_json()), record.recipe_version, _text(fields)
+
+
+def decode_record(stored: str | bytes) -> Record:
+    """In the records of 0.1.0, a defect's `face` is a count of nodes, each of which saw the opposite face."""
+
+    def named(old: re.Match[bytes]) -> bytes:
+        return f'"face":"{Face.BOTTOM if int(old[1]) % 2 else Face.TOP}","nodes_back":{int(old[1])}'.encode()
+
+    text = stored.encode() if isinstance(stored, str) else stored
+    return msgspec.json.decode(re.sub(rb'"face": ?(\d{1,3})\b', named, text), type=Record)
 
 
 class Entry(NamedTuple):
@@ -124,7 +136,7 @@ class Store:
         latest = self._db.execute(f"{_RECORDS} ORDER BY number DESC LIMIT 100").fetchall()
         for number, text in latest:
             with contextlib.suppress(msgspec.DecodeError, UnicodeDecodeError):
-                if (record := msgspec.json.decode(text, type=Record)).passed:
+                if (record := decode_record(text)).passed:
                     return number if record.status == UNFINISHED and not record.length_mm else 0
         return 0
 
@@ -171,7 +183,7 @@ def read_journal(path: Path, after: int = 0) -> Iterator[Entry]:
         while rows := db.execute(query, (number, newest)).fetchall():
             for number, text in rows:
                 try:
-                    record = msgspec.json.decode(text, type=Record)
+                    record = decode_record(text)
                     yield Entry(number, record, rules[record.recipe_version])
                 except (msgspec.DecodeError, UnicodeDecodeError, KeyError) as error:
                     log.warning("%s: record %d is damaged, and left out (%s)", path, number, error)

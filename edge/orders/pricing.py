@@ -3,18 +3,16 @@
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import asdict
 
-from edge.board import Defect
 from edge.cutting.grading import BoardGrader
 from edge.cutting.offers import make_offers
+from edge.cutting.plan import GradedBoard
 from edge.cutting.products import OpenOrder, OrderKey
 from edge.cutting.rules import Rules
 from edge.cutting.saws import NoSaw
-from edge.cutting.search import Search
 from edge.cutting.sizes import Section
 from edge.orders.book import Progress
 from edge.orders.programme import least_wood
@@ -38,15 +36,6 @@ LEVELS, LEVEL_STEP = 3, 50.0
 
 Part = tuple[str, int]  # grade and length: orders for the same part have the same price
 Prices = Mapping[OrderKey, float]  # metres of wood that a metre of the order costs
-
-
-class GradedBoard(NamedTuple):
-    """All that planning takes from a board."""
-
-    defects: Sequence[Defect]
-    length_mm: float
-    width_mm: float
-    thickness_mm: float = 0.0
 
 
 def open_orders(progress: Sequence[Progress], prices: Prices, rules: Rules, section: Section) -> list[OpenOrder]:
@@ -200,7 +189,7 @@ def best_pattern(
         )
         if most
     ]
-    grader = BoardGrader(*board, rules)
-    search = Search(grader.fit(), make_offers(rules, grader.section, orders, stock=False))
+    grader = BoardGrader(board, rules)
+    search = grader.search(make_offers(rules, grader.section, orders, stock=False))
     pieces = rules.saw.saw(search, rules.lengths, False).pieces
     return np.bincount([orders[piece.offer].number for piece in pieces], minlength=len(parts))

@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 
 from edge.cutting.optimiser import plan
-from edge.cutting.plan import Plan
+from edge.cutting.plan import GradedBoard, Plan
 from edge.cutting.products import Order
 from edge.cutting.rules import Rules
 from edge.orders.book import OrderBook, Progress
-from edge.orders.pricing import GradedBoard, Pricer, Prices, open_orders
+from edge.orders.pricing import Pricer, Prices, open_orders
 
 
 def plan_to_order(
     board: GradedBoard, progress: Sequence[Progress], prices: Prices, rules: Rules, fence_at_trailing_end: bool = False
 ) -> Plan:
     """Raises SizeError, as `plan` does."""
-    defects, length_mm, width_mm, thickness_mm = board
-    orders = open_orders(progress, prices, rules, rules.section_of(width_mm, thickness_mm))
-    return plan(defects, length_mm, width_mm, rules, fence_at_trailing_end, thickness_mm=thickness_mm, orders=orders)
+    orders = open_orders(progress, prices, rules, rules.section_of(board.width_mm, board.thickness_mm))
+    return plan(**board._asdict(), recipe=rules, fence_at_trailing_end=fence_at_trailing_end, orders=orders)
 
 
 class OrderRun:

@@ -13,7 +13,7 @@ from edge.cutting.products import Order
 from edge.files.saving import check_target
 from edge.record import Record
 from edge.reports.totals import Totals
-from edge.reports.words import explain, printable, spaced
+from edge.reports.words import explain, face_name, printable, spaced
 
 _ROW = "{:<15} {:>9} {:>8} {:>7}  {:<18} {}"
 _NARROWEST_MM = 25  # Under this, centimetres or inches were probably given for millimetres.
@@ -86,6 +86,8 @@ def _row(record: Record) -> str:
     kinds = Counter(defect.kind for defect in record.defects)
     found = ", ".join(f"{count} {spaced(kind)}" for kind, count in kinds.most_common())
     found = found or ("none found" if record.status == "ok" else "not known")
+    if doubts := [f"{face_name(view.face)}: {view.status}" for view in record.views if view.status != "ok"]:
+        found += f" ({', '.join(doubts)})"
     if record.view == "end":
         found = "pith at {:.0f}, {:.0f} px".format(*record.pith_px) if record.pith_px else "no pith found"
     pieces = printable(" ".join(map(_piece, record.pieces)))

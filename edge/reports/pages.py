@@ -11,7 +11,7 @@ import jinja2
 from edge.files.saving import replacing
 from edge.journal.picture import PagePicture
 from edge.kinds import KINDS
-from edge.reports.words import clock_time, explain, spaced
+from edge.reports.words import clock_time, explain, face_name, spaced
 
 _KIND_COLOURS = {name: kind.colour for name, kind in KINDS.items()}
 _GRADE_COLOURS = {"A": "#1a7f4b", "B": "#1f6fb5", "C": "#a8650a", "D": "#7a5c99", "reject": "#686358"}
@@ -41,6 +41,7 @@ def _environment() -> jinja2.Environment:
         spaced=spaced,
         clock_time=clock_time,
         explain=explain,
+        face_name=face_name,
         kind_colour=functools.partial(_colour, _KIND_COLOURS, 65),
         grade_colour=functools.partial(_colour, _GRADE_COLOURS, 28),
         data_url=lambda jpeg: "data:image/jpeg;base64," + base64.b64encode(jpeg).decode(),

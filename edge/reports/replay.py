@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import asdict, replace
 
+from edge.cutting.limits import CROOKS
 from edge.cutting.optimiser import plan
 from edge.cutting.plan import Plan
 from edge.cutting.rules import Rules, SizeError
@@ -34,6 +35,8 @@ class Replay:
             new = _planned_again(old, rules)
             self.boards += 1
             limited = {kind for name in rules.limits for kind in rules.kinds_of(name)}
+            if not old.middle_line_mm:
+                limited |= {"crook" for limit in rules.limits.values() if limit.measure in CROOKS}
             self.not_looked_for.update(sorted(limited - set(old.looked_for)))
             if (new.cuts_mm, [p.grade for p in new.pieces]) != (old.cuts_mm, [p.grade for p in old.pieces]):
                 self.changed += 1
@@ -57,9 +60,9 @@ class Replay:
 
 def _planned_again(old: Record, rules: Rules) -> Record:
     """With the orders as they stood for this board: what they were owed, and their prices."""
-    board = old.defects, old.length_mm, old.width_mm
+    board = old.graded_board._asdict()
     try:
-        cuts = plan(*board, rules, old.fence_at_trailing_end, thickness_mm=old.thickness_mm, orders=old.orders)
+        cuts = plan(**board, recipe=rules, fence_at_trailing_end=old.fence_at_trailing_end, orders=old.orders)
     except SizeError as error:
         return replace(old, **asdict(Plan()), status=error.status)
     return replace(old, **asdict(cuts))

@@ -3,6 +3,8 @@
 import sys
 from datetime import datetime
 
+from edge.board import Face
+
 _REASONS = {
     "no_board": "No board was found against the belt.",
     "too_dark": "The picture is too dark to trust. Check the lamps and the exposure.",
@@ -14,6 +16,8 @@ _REASONS = {
     "end_not_seen": "The picture does not show both ends of the board.",
     "edge_not_seen": "An edge of the board is out of view.",
     "not_one_board": "This is not one single board.",
+    "face_not_seen": "The camera of one face did not see this board.",
+    "faces_disagree": "The views of the faces differ in length or width, or the edges are not of the given thickness.",
     "frames_lost": "Frames were lost, so part of the board was not seen.",
     "camera_fault": "The camera failed while the board passed.",
     "belt_too_fast": "The belt ran too fast for the camera's frame rate.",
@@ -42,6 +46,10 @@ _REASONS = {
 
 def spaced(code: str) -> str:
     return code.replace("_", " ")
+
+
+def face_name(face: Face) -> str:
+    return f"{face} {'edge' if face.is_edge else 'face'}"
 
 
 def explain(status: str) -> str:

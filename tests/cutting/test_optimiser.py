@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from edge.board import Defect
+from edge.board import Defect, Face
 from edge.cutting.optimiser import plan
 from edge.cutting.plan import Plan
 from edge.cutting.saws import SAWS
@@ -70,7 +70,7 @@ def test_a_piece_names_the_rule_and_defect_that_held_it_back(softwood):
 def test_each_face_is_judged_alone_and_the_worse_governs(softwood):
     def grade(near, far):
         knots = [defect("sound_knot", 700 + 50 * i, 720 + 50 * i) for i in range(near + far)]
-        knots[near:] = [msgspec.structs.replace(knot, face=1) for knot in knots[near:]]
+        knots[near:] = [msgspec.structs.replace(knot, face=Face.BOTTOM) for knot in knots[near:]]
         return plan(knots, 1820, 150, softwood).pieces[0].grade
 
     assert (grade(8, 0), grade(4, 4), grade(4, 5)) == ("C", "A", "B")

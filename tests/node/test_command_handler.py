@@ -332,7 +332,7 @@ def test_a_defect_that_the_first_of_four_nodes_saw_reaches_the_last(tmp_path):
             rig.ask(c.GiveFace(rig.boot, 1, 1000, page.offset, page.total, page.data))
         assert rig.take(wood).pieces[0].start_mm >= 440
         (hole,) = (defect for defect in rig.closed[0].decision.defects if defect.kind == "knot_hole")
-        assert (hole.face, hole.box_mm) == (face, (90, 400, 130, 440) if face % 2 else HOLE.box_mm)
+        assert (hole.nodes_back, hole.box_mm) == (face, (90, 400, 130, 440) if face % 2 else HOLE.box_mm)
         total = rig.ask(c.ReadFace(1, 1000, 0)).total
         pages = [rig.ask(c.ReadFace(1, 1000, offset)) for offset in range(0, total, c.PAGE_BYTES)]
 

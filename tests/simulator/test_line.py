@@ -99,6 +99,6 @@ def test_a_knot_seen_only_by_the_first_node_moves_the_second_nodes_cut(tmp_path)
     assert 865 < before.end_mm < 895 and 905 < after.start_mm < 935
     assert both.trimmer_cuts_mm == both.cuts_mm != alone.cuts_mm
     handed = max(both.defects, key=lambda defect: defect.area_mm2)
-    assert {defect.face for defect in both.defects} == {1}
+    assert {defect.face for defect in both.defects} == {"bottom"}
     assert (handed.box_mm[0] + handed.box_mm[2]) / 2 == pytest.approx(75, abs=8)  # mirrored
     assert (blind.status, blind.trimmer_cuts_mm) == ("no_hand_over", ())

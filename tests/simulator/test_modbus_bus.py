@@ -27,4 +27,4 @@ def test_nodes_never_talk_at_once_and_hand_over_through_the_registers(tmp_path):
     assert not run.line.wirings[0].cable.collisions
     for outcome in run.outcomes:
         first, second, _ = outcome.records
-        assert sum(defect.face == 1 for defect in second.defects) == len(first.defects) > 0
+        assert sum(defect.nodes_back == 1 for defect in second.defects) == len(first.defects) > 0

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from edge.cutting.grading import BoardGrader
 from edge.cutting.optimiser import plan
+from edge.cutting.plan import GradedBoard
 from edge.journal.store import read_journal
 from edge.recipe import load_recipe
 from edge.simulator.faults import FAULTS, FaultInjector
@@ -105,8 +106,8 @@ def _pieces_too_high(outcome):
     """Pieces whose grade is broken by what their own node, or any before it, saw for itself."""
     too_high, graders = 0, []
     for record in outcome.records:
-        own = [defect for defect in record.defects if not defect.face]
-        graders.append(record.looked_for and BoardGrader(own, record.length_mm, record.width_mm, 0, recipe()))
+        own = [defect for defect in record.defects if not defect.nodes_back]
+        graders.append(record.looked_for and BoardGrader(GradedBoard(own, record.length_mm, record.width_mm), recipe()))
         for piece in record.pieces if record.trimmer_cuts_mm else ():
             too_high += any(not each or each.breaches(piece.grade, piece.start_mm, piece.end_mm) for each in graders)
     return too_high

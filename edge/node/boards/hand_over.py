@@ -1,12 +1,13 @@
 """All that one node knows of a board's defects, packed for the controller to carry to the next node."""
 
 import zlib
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import msgspec
 
-from edge.board import Defect, Inspection
+from edge.board import Defect, Face, Inspection
 from edge.node.boards.key import BoardKey
 from firmware_io.commands import MAX_FACE_BYTES
 
@@ -16,27 +17,33 @@ LENGTH_SLACK_MM, LENGTH_SLACK = 30, 0.01
 WIDTH_SLACK_MM = 12
 
 _Size = Annotated[int, msgspec.Meta(ge=-(10**8), le=10**8)]
+_NodesBack = Annotated[int, msgspec.Meta(ge=0, le=255)]
 _Defects = tuple[tuple[str, _Size, _Size, _Size, _Size, _Size], ...]  # kind, box in tenths of a mm, area in mm2
 
 
 class HandOver(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
-    format: Literal[1, 2]  # 2 if it has `earlier`, so that a node which would pass over that refuses it
+    format: Literal[1, 2]  # 2 if it has `others`, so that a node which would pass over those refuses it
     board_id: int
     lead_mm: int
     view: Literal["face", "end"]
     length_mm: _Size
     width_mm: _Size
     looked_for: tuple[str, ...]
-    defects: _Defects
-    earlier: tuple[_Defects, ...] = ()  # what each node before this one saw, nearest first, as this one placed it
+    defects: _Defects  # of this node's own view of the top
+    others: tuple[tuple[Face, _NodesBack, _Defects], ...] = ()  # every other view, as this node placed it
+    edge_mm: _Size = 0  # across, if `others` has an edge
 
     @staticmethod
     def of(key: BoardKey, view: Literal["face", "end"], found: Inspection, defects: Sequence[Defect]) -> "HandOver":
         """`defects` are all that this node knows of, on any face."""
-        faces = range(max((defect.face for defect in defects), default=0) + 1)
-        own, *earlier = (tuple(_compact(defect) for defect in defects if defect.face == face) for face in faces)
+        views = defaultdict(list)
+        for defect in defects:
+            views[defect.face, defect.nodes_back].append(_compact(defect))
+        own = tuple(views.pop((Face.TOP, 0), ()))
+        others = tuple((face, nodes_back, tuple(seen)) for (face, nodes_back), seen in views.items())
         size_mm = round(found.length_mm), round(found.width_mm)
-        return HandOver(2 if earlier else 1, *key, view, *size_mm, found.looked_for, own, tuple(earlier))
+        edge_mm = round(max((max(found.thickness_mm, d.box_mm[2]) for d in defects if d.face.is_edge), default=0))
+        return HandOver(2 if others else 1, *key, view, *size_mm, found.looked_for, own, others, edge_mm)
 
     def goes_with(self, found: Inspection) -> bool:
         """Whether it can be the same board. A face must also have been searched for every kind that `found` was."""
@@ -52,12 +59,12 @@ class HandOver(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True)
 
     def seen_from_behind(self, length_mm: float) -> tuple[Defect, ...]:
         """The defects as a node on the opposite face places them: its left edge is this one's right."""
-        stretch, right = round(length_mm) / max(self.length_mm, 1), 10 * self.width_mm
-        defects = []
-        for face, seen in enumerate((self.defects, *self.earlier), 1):
+        stretch, defects = round(length_mm) / max(self.length_mm, 1), []
+        for face, nodes_back, seen in ((Face.TOP, 0, self.defects), *self.others):
+            right = 10 * (self.edge_mm if face.is_edge else self.width_mm)
             for kind, x0, y0, x1, y1, area_mm2 in seen:
                 box_mm = (right - x1) / 10, round(y0 * stretch) / 10, (right - x0) / 10, round(y1 * stretch) / 10
-                defects.append(Defect(kind, box_mm, area_mm2, 1, face=face))
+                defects.append(Defect(kind, box_mm, area_mm2, 1, face=face.opposite, nodes_back=nodes_back + 1))
         return tuple(defects)
 
 

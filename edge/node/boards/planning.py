@@ -5,14 +5,14 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from edge.board import Defect, Inspection, Status
-from edge.cutting.plan import Plan
+from edge.cutting.plan import GradedBoard, Plan
 from edge.cutting.rules import SizeError
 from edge.node.boards import hand_over
 from edge.node.boards.key import BoardKey
 from edge.node.boards.status_codes import Withheld
 from edge.node.settings import NodeSettings
 from edge.orders.book import Progress
-from edge.orders.pricing import GradedBoard, Prices
+from edge.orders.pricing import Prices
 from edge.orders.run import plan_to_order
 from edge.recipe import Recipe
 from edge.vision.end_face.pith_hint import reread_cracks
@@ -51,6 +51,13 @@ def plan_board(request: PlanRequest) -> Planned:
     return Planned(request.serial, verdict, hand_over.pack(known))
 
 
+def graded_board(
+    found: Inspection, defects: Sequence[Defect], thickness_mm: float, settings: NodeSettings
+) -> GradedBoard:
+    both_faces = found.both_faces or settings.hand_over == "opposite_face"
+    return GradedBoard(defects, found.length_mm, found.width_mm, thickness_mm, both_faces, found.middle_line_mm)
+
+
 def _judge(request: PlanRequest) -> Verdict:
     _, key, found, handed_over, recipe, settings, thickness_mm, progress, prices = request
     defects = found.defects
@@ -65,7 +72,7 @@ def _judge(request: PlanRequest) -> Verdict:
             defects = reread_cracks(defects, other.pith_mm, found.width_mm)
         else:
             defects += other.seen_from_behind(found.length_mm)
-    board = GradedBoard(defects, found.length_mm, found.width_mm, thickness_mm)
+    board = graded_board(found, defects, thickness_mm, settings)
     try:
         cuts = plan_to_order(board, progress, prices, recipe, fence_at_trailing_end=settings.zero == "trailing")
     except SizeError as error:

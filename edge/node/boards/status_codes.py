@@ -38,6 +38,8 @@ STATUS_CODES: dict[str, int] = {
     Status.END_NOT_SEEN: 17,
     Status.EDGE_NOT_SEEN: 18,
     Status.NOT_ONE_BOARD: 19,
+    Status.FACE_NOT_SEEN: 20,
+    Status.FACES_DISAGREE: 21,
     Unseen.FRAMES_LOST: 30,
     Unseen.CAMERA_FAULT: 31,
     Unseen.BELT_TOO_FAST: 32,

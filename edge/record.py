@@ -1,5 +1,6 @@
 """All that is known of one board: a line of `--json`, an entry in the journal, a card on a page."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
@@ -7,6 +8,7 @@ from msgspec.structs import asdict
 
 from edge.board import BoxPx, Defect, Inspection, Scale, Travel, View
 from edge.cutting.plan import GradedBoard, Plan
+from edge.cutting.products import OrderKey
 
 if TYPE_CHECKING:
     from edge.recipe import Recipe
@@ -51,7 +53,7 @@ class Record(Plan, frozen=True, kw_only=True):
     shadow: bool = False
     fence_at_trailing_end: bool = False
     sent: str = ""
-    delivery: str = ""  # "acknowledged", "unconfirmed" or "dropped"
+    delivery: str = ""  # what became of the cuts, such as "acknowledged" or "dropped"
     cuts_made: int = 0  # at a pusher, like the next
     pieces_cut: int | None = None
     trimmer_cuts_mm: tuple[int, ...] | None = None  # the simulator only
@@ -82,6 +84,10 @@ class Record(Plan, frozen=True, kw_only=True):
     def outcome(self) -> str:
         """What became of the cuts."""
         return "shadow" if self.shadow else self.delivery
+
+    def uncut_by_order(self) -> Counter[OrderKey]:
+        """The pieces that a pusher's saw has yet to cut."""
+        return Counter(filter(None, self.order_keys()[self.pieces_cut :]))
 
     def to_json(self) -> dict[str, Any]:
         """Plain values. Fields that do not apply to this board are left out."""

@@ -44,6 +44,7 @@ class Alarm(IntFlag):
     RECIPE = 256
     PORT = 512
     BAD_FILE = 1024
+    MACHINE = 2048
 
 
 class Message(Struct, frozen=True):

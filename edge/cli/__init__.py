@@ -21,10 +21,12 @@ COMMANDS = {
     "send": "send a command to a node",
     "teach": "learn a mill's own wood from labelled pictures",
     "score": "count found and false defects on labelled pictures",
-    "calibrate": "measure scale, lens, light and belt travel",
+    "calibrate": "measure scale, lens, light, belt travel and a pusher",
     "doctor": "check a node's settings, camera, ports and speed",
     "bench": "time each step, and give the fastest belt that this machine can follow",
     "report": "sum up, replay or audit a node's journal",
+    "backup": "save a node's settings, calibration, recipes, orders and journal in one file",
+    "restore": "make this machine the node that a backup was taken from",
 }
 
 

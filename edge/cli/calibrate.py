@@ -11,11 +11,13 @@ from msgspec.structs import replace
 from edge.cli import options
 from edge.commission.calibrate import target
 from edge.commission.calibrate.camera import CalibrationPictures, NamedPicture, calibrate, describe
+from edge.commission.calibrate.pusher import TOLERANCE, PusherSetUp, set_up_real_pusher
 from edge.commission.calibrate.travel import MAX_ERROR_MM, TravelGauge
 from edge.commission.watch import NO_BELT, watch
 from edge.errors import InputError
 from edge.files.saving import check_target, replacing
 from edge.images import list_images, read_image
+from edge.machines.saw_station import open_pusher
 from edge.node.settings import DEFAULT_SETTINGS, NodeSettings, load_settings
 from edge.scan.belt import make_belt
 from edge.scan.optics.calibration import Calibration
@@ -72,6 +74,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     camera.add_argument(
         "--out", type=Path, metavar="FILE.json", help="default: the settings' calibration, or calibration.json"
     )
+
+    step(
+        "pusher", _pusher, "find a pusher's units and its distance from the blade, by moves that you measure"
+    ).add_argument("--virtual", action="store_true", help="practise on the simulator's pusher; nothing is written")
 
     for passing in (
         step("belt", _belt, "find the belt's travel for a count, or its speed, as one board passes"),
@@ -153,6 +159,29 @@ def _latency(args: argparse.Namespace) -> None:
     found = _pass_board(args, settings).latency(args.length_mm, settings.belt.mm_per_count)
     print(f"Error left: {found.error_mm:.1f} mm over the board. Put this line under [camera]:")
     print(f"latency_ms = {max(found.ms, 0):.1f}")
+
+
+def _pusher(args: argparse.Namespace) -> None:
+    settings = load_settings(path := args.settings or DEFAULT_SETTINGS)
+    if not (pusher := settings.pusher):
+        raise InputError(f"{path}: has no [pusher] section")
+    try:
+        if args.virtual:
+            from edge.simulator.shop.by_hand import SetUpByHand
+
+            virtual = SetUpByHand(pusher)
+            machine = open_pusher(pusher, virtual.table.wire.open, TOLERANCE)
+            found = PusherSetUp(pusher, machine, virtual.look, virtual.say, virtual.ask).run()
+        else:
+            found = set_up_real_pusher(settings, pusher)
+    except EOFError:
+        raise InputError("no length was typed; nothing was written") from None
+    units = "mm" if abs(found.mm_per_unit) == 1 else "inches"
+    print(f"It counts in {units}, and takes boards up to {found.home_mm:.0f} mm.")
+    if not args.virtual:
+        with replacing(Path(pusher.calibration)) as file:
+            file.write(msgspec.json.encode(found).decode())
+        print(f"Wrote {pusher.calibration}.")
 
 
 def _pass_board(args: argparse.Namespace, settings: NodeSettings) -> TravelGauge:

@@ -2,12 +2,11 @@
 
 import argparse
 import logging
-import os
 from collections import Counter
 from pathlib import Path
 
 from edge.cli import options
-from edge.node.settings import DEFAULT_SETTINGS, load_settings
+from edge.node.settings import DEFAULT_SETTINGS, load_as_the_service
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,9 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.settings == DEFAULT_SETTINGS:
-        os.environ.setdefault("STATE_DIRECTORY", "/var/lib/sawline")  # as the service has it
-    settings = load_settings(args.settings)
+    settings = load_as_the_service(args.settings)
     # These load numba, which a message about the settings need not wait for.
     from edge.commission.doctor.checks import run_checks
     from edge.commission.doctor.finding import Finding

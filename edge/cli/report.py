@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
         for entry in _chosen(args):
             totals.add(entry.record)
             last.appendleft(entry)
-            if not entry.record.graded or entry.record.outcome in ("dropped", "unconfirmed"):
+            if not entry.record.graded or entry.record.outcome in ("dropped", "unconfirmed", "skipped", "spoiled"):
                 uncut.appendleft(entry)
             if pieces:
                 for row in piece_rows(entry):

@@ -8,6 +8,7 @@ import threading
 from pathlib import Path
 
 from edge.errors import InputError
+from edge.machines.pusher_calibration import load_pusher_calibration
 from edge.node.settings import DEFAULT_SETTINGS, load_recipes, load_settings
 
 
@@ -34,6 +35,8 @@ def run(args: argparse.Namespace) -> int:
         check_belt(settings.camera, settings.belt)
         loaded = LoadedRecipes(settings, load_recipes(settings))
         loaded.check_scale()
+        if settings.pusher:
+            load_pusher_calibration(settings.pusher)
         loaded.check_frame(frame_size_px(settings.camera))
     except InputError as error:
         raise InputError(f"{args.settings}: {error}") from None
@@ -54,7 +57,13 @@ def run(args: argparse.Namespace) -> int:
         stack.enter_context(live_page(settings.page, journal, lambda: node.view))
         sensors = stack.enter_context(contextlib.closing(Sensors(settings.camera, settings.belt, wake=work.set)))
         try:
-            serve(node, sensors.poll, work, lambda: not signals)
+            serve(
+                node,
+                sensors.poll,
+                work,
+                lambda: not signals,
+                sensors.encoder_mm if settings.belt.source == "encoder" else None,
+            )
         except (InputError, OSError) as error:
             # These would pass for bad settings, after which systemd does not start a node again.
             raise RuntimeError("the node has failed") from error

@@ -6,7 +6,7 @@ import itertools
 import logging
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,14 +16,17 @@ from edge.cli.port_options import add_port_options, port_of
 from edge.cutting.saws import SAWS
 from edge.errors import InputError
 from edge.simulator.faults import FAULTS, FaultInjector
+from firmware_io.pushers import DRIVERS
 
 if TYPE_CHECKING:
+    from edge.node.settings import NodeSettings
     from edge.recipe import Recipe
     from edge.simulator.line import InputBoard, Outcome
     from edge.simulator.virtual_node import VirtualNode
 
 WRONG_CUT = 1
 RENDERED_BOARDS = 8
+KERF_MM, DEAD_END_MM = 3.2, 100  # of the saw that --pusher gives
 BY_HAND_DEADLINE_MM = 120_000  # a minute: time to type the next command
 
 log = logging.getLogger(__name__)
@@ -37,10 +40,12 @@ class _Job(NamedTuple):
     show: Callable[["Outcome"], None]
 
 
-def _faults(text: str) -> list[str]:
-    names = list(FAULTS) if text == "all" else [name.strip().replace("-", "_") for name in text.split(",")]
-    if unknown := [name for name in names if name not in FAULTS]:
-        raise argparse.ArgumentTypeError(f"no fault is named {unknown[0]!r}; give all, or some of {', '.join(FAULTS)}")
+def _faults(text: str | None, known: Collection[str]) -> list[str]:
+    names = (
+        list(known) if text == "all" else [name.strip().replace("-", "_") for name in text.split(",")] if text else []
+    )
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"--faults: no fault is named {unknown[0]!r}; give all, or some of {', '.join(known)}")
     return names
 
 
@@ -57,7 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--boards", type=options.count, metavar="N", help=f"how many to render (default: {RENDERED_BOARDS})")
     add("--seed", type=int, default=1, help="for rendered boards and faults (default: %(default)s)")
     add("--saw", choices=SAWS, help="in place of the recipe's")
-    add("--faults", type=_faults, metavar="all|NAME,...", help=f"strike about one board in three: {', '.join(FAULTS)}")
+    add("--faults", metavar="all|NAME,...", help=f"strike about one board in three: {', '.join(FAULTS)}")
     add("--opposite", nargs="*", type=Path, metavar="PATH", help="add a node that sees these: each board's other face")
     options.add_cutting_options(parser)
     options.add_output_options(parser)
@@ -68,7 +73,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     link.add_argument("--shared-bus", action="store_true", help="one cable, on which nodes speak only when polled")
     real = link.add_mutually_exclusive_group()
     real.add_argument("--port", help="offer the node to a real controller on this serial port")
-    real.add_argument("--settings", type=Path, metavar="FILE", help="the same, with a node's own ports and recipes")
+    real.add_argument(
+        "--settings", type=Path, metavar="FILE", help="the same, with a node's own ports, recipes and machines"
+    )
+    real.add_argument(
+        "--pusher", choices=DRIVERS, help="no controller: a virtual person cuts the boards at this pusher"
+    )
+    add("--by-hand", action="store_true", help="with a pusher: work its switches and the saw from the keyboard")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -76,7 +87,8 @@ def run(args: argparse.Namespace) -> int:
     from edge.recipe import load_recipe  # These load numba, which --help need not wait for.
     from edge.reports.output import Output
 
-    on_real_port = bool(args.port or args.settings)
+    shop = _shop_settings(args)
+    on_real_port = bool(args.port or args.settings) and not shop
     if on_real_port and (args.faults or args.opposite is not None or args.board_width_mm):
         raise InputError("--port and --settings do not go with --faults, --opposite or --board-width-mm")
     recipe = load_recipe(args.recipe)
@@ -96,7 +108,10 @@ def run(args: argparse.Namespace) -> int:
             folder = args.journal or Path(scratch)
             folder.mkdir(parents=True, exist_ok=True)
             job = _Job(recipe, folder, itertools.chain([first], inputs), first.mm_per_px, show)
-            counts["late"] = _on_real_port(args, job) if on_real_port else _on_line(args, job)
+            if shop:
+                counts["wrong"] += _in_shop(args, job, shop)
+            else:
+                counts["late"] = _on_real_port(args, job) if on_real_port else _on_line(args, job)
     if args.faults or counts["wrong"] or counts["doubled"] or counts["late"]:
         log.info("%(struck)d boards met a fault: %(wrong)d wrong cuts, %(doubled)d doubled, %(late)d late", counts)
     return WRONG_CUT if counts["wrong"] or counts["doubled"] or counts["late"] else BAD_INPUT if counts["bad"] else 0
@@ -143,6 +158,7 @@ def _on_line(args: argparse.Namespace, job: _Job) -> int:
 
     for noisy in ("firmware_io.serial_link", "edge.journal.writer") if args.faults else ():
         logging.getLogger(noisy).setLevel(logging.CRITICAL)  # Their troubles are the ones asked for.
+    faults = _faults(args.faults, FAULTS)
     port, two = port_of(args, port="virtual"), args.opposite is not None
     link = {name: getattr(port, name) for name in ("protocol", "baud", "parity", "stop_bits", "address")}
     layout = Layout(nodes=1 + two, shared_bus=args.shared_bus, hand_over=two, real_time=bool(args.page), **link)
@@ -150,9 +166,57 @@ def _on_line(args: argparse.Namespace, job: _Job) -> int:
     with contextlib.closing(Line(layout, job.recipe, job.folder, args.seed)) as line:
         line.start_up(job.mm_per_px)
         with _page(args, line.nodes[-1]):
-            for outcome in line.run(job.inputs, args.faults and FaultInjector(args.faults, args.seed)):
+            for outcome in line.run(job.inputs, FaultInjector(faults, args.seed) if faults else None):
                 job.show(outcome)
     return sum(node.trimmer.late for node in line.nodes)
+
+
+def _shop_settings(args: argparse.Namespace) -> "NodeSettings | None":
+    """Those of a node with no controller, if one is asked for."""
+    from edge.machines.settings import PusherSettings
+    from edge.node.settings import load_settings
+    from edge.simulator.line import virtual_settings
+
+    settings = load_settings(args.settings) if args.settings else None
+    if args.pusher:
+        pusher = PusherSettings(kind=args.pusher, port="127.0.0.1", kerf_mm=KERF_MM, dead_end_mm=DEAD_END_MM)
+        settings = virtual_settings(pusher=pusher)
+    settings = settings if settings and settings.alone else None
+    if args.by_hand and (args.faults or not (settings and settings.pusher)):
+        raise InputError("--by-hand needs --pusher, or settings with a [pusher]; and it does not go with --faults")
+    if settings and (args.opposite is not None or args.saw or (args.faults and not settings.pusher)):
+        raise InputError("a node with no controller takes no --opposite or --saw, and --faults only with a pusher")
+    return settings
+
+
+def _in_shop(args: argparse.Namespace, job: _Job, settings: "NodeSettings") -> int:
+    """Returns how many pieces were wrong, and moves unsafe."""
+    from msgspec.structs import replace
+
+    from edge.node.settings import fitted_to_saw, load_recipes
+    from edge.simulator.line import Outcome
+    from edge.simulator.shop.by_hand import work_by_hand
+    from edge.simulator.shop.faults import SAW_FAULTS
+    from edge.simulator.shop.virtual_shop import VirtualShop
+
+    logging.getLogger("firmware_io.serial_link").setLevel(logging.CRITICAL)  # Its troubles are the ones asked for.
+    belt = replace(settings.belt, stated_thickness_mm=args.thickness_mm or settings.belt.stated_thickness_mm)
+    settings = replace(settings, belt=belt, state=str(job.folder), orders=str(args.orders or settings.orders))
+    recipes = load_recipes(settings) if args.settings else [fitted_to_saw(job.recipe, settings)]
+    wrong = 0
+    with contextlib.closing(VirtualShop(settings, recipes, _faults(args.faults, SAW_FAULTS), args.seed)) as shop:
+        shop.real_time = bool(args.page or args.by_hand)
+        shop.start_up(job.mm_per_px)
+        if shop.bench:
+            shop.bench.begin(work_by_hand(shop.bench, shop.page) if args.by_hand else shop.bench.sawyer.work())
+        with _page(args, shop.node):
+            for outcome in shop.run(job.inputs):
+                job.show(Outcome(outcome.given, [outcome.record], ",".join(outcome.wood.faults), False))
+                wrong += outcome.wrong
+    unsafe = shop.bench.table.unsafe if shop.bench else Counter()
+    for what, count in unsafe.items():
+        log.error("%d %s", count, what)
+    return wrong + unsafe.total()
 
 
 def _on_real_port(args: argparse.Namespace, job: _Job) -> int:

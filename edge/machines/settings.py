@@ -1,7 +1,6 @@
 """The `[switches]`, `[pusher]`, `[marker]` and `[[gates]]` sections of a node's settings."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -23,9 +22,6 @@ class SwitchSettings(Table, frozen=True, kw_only=True):
     confirm: Pin = 13
     skip: Pin = 19
     blade_clear: Pin = 26
-
-    def pins(self, with_pusher: bool) -> dict[str, int]:
-        return {name: getattr(self, name) for name in (Switches.NAMES if with_pusher else ("arm",))}
 
 
 class PusherSettings(Table, frozen=True, kw_only=True):
@@ -66,9 +62,25 @@ class GateSettings(OutputSettings, frozen=True, kw_only=True):
     late_mm: Annotated[float, Meta(ge=1, le=1000)] = 50
 
 
-def check_wiring(switch_pins: Sequence[int], marker: OutputSettings | None, gates: Sequence[GateSettings]) -> None:
-    """Raises ValueError."""
-    pins = [*switch_pins, *(output.pin for output in (marker, *gates) if output)]
-    for what, used in (("pin", pins), ("[[gates]]: bin", [gate.bin for gate in gates])):
-        if twice := [each for each, count in Counter(used).items() if count > 1]:
-            raise ValueError(f"{what} {twice[0]} is used twice")
+class MachineSettings(Table, frozen=True, kw_only=True):
+    """The part of a node's settings that says what it drives."""
+
+    switches: SwitchSettings = SwitchSettings()
+    pusher: PusherSettings | None = None
+    marker: OutputSettings | None = None
+    gates: Annotated[tuple[GateSettings, ...], Meta(max_length=32)] = ()
+
+    def __post_init__(self) -> None:
+        pins, bins = [*self.switch_pins.values(), *self.output_pins], [gate.bin for gate in self.gates]
+        for what, used in ("pin", pins), ("[[gates]]: bin", bins):
+            if twice := [each for each, count in Counter(used).items() if count > 1]:
+                raise ValueError(f"{what} {twice[0]} is used twice")
+
+    @property
+    def output_pins(self) -> list[int]:
+        return [output.pin for output in (self.marker, *self.gates) if output]
+
+    @property
+    def switch_pins(self) -> dict[str, int]:
+        names = Switches.NAMES if self.pusher else ("arm",) if self.output_pins else ()
+        return {name: getattr(self.switches, name) for name in names}

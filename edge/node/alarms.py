@@ -19,19 +19,23 @@ class Health(NamedTuple):
     bad_messages: int = 0
     port_fault: str = ""
     bad_file: str = ""  # why an edit was refused, or the orders' counts cannot be read
+    machine_fault: str = ""
 
 
 class Alarms:
     def __init__(self, settings: NodeSettings) -> None:
         self.health = Health()
         self._silence_ns = settings.silence_s * 1e9
-        self._heard_ns = {Alarm.CONTROLLER_SILENT: -math.inf}
+        self._heard_ns = {} if settings.alone else {Alarm.CONTROLLER_SILENT: -math.inf}
         if settings.trimmer:
             self._heard_ns[Alarm.TRIMMER_SILENT] = -math.inf
         self._cleared_not_journalled = 0
 
     def heard(self, silence: Alarm, now_ns: int) -> None:
         self._heard_ns[silence] = now_ns
+
+    def is_silent(self, silence: Alarm, now_ns: int) -> bool:
+        return now_ns - self._heard_ns.get(silence, now_ns) > self._silence_ns
 
     def clear(self) -> None:
         self._cleared_not_journalled = self.health.not_journalled
@@ -49,7 +53,8 @@ class Alarms:
             Alarm.RECIPE: missing_recipe and _NO_RECIPE.format(missing_recipe),
             Alarm.PORT: self.health.port_fault,
             Alarm.BAD_FILE: self.health.bad_file,
+            Alarm.MACHINE: self.health.machine_fault,
         }
-        for alarm, heard_ns in self._heard_ns.items():
-            causes[alarm] = now_ns - heard_ns > self._silence_ns and "no command has come lately"
+        for alarm in self._heard_ns:
+            causes[alarm] = self.is_silent(alarm, now_ns) and "no command has come lately"
         return {alarm: str(cause) for alarm, cause in causes.items() if cause}

@@ -54,13 +54,15 @@ class CommandHandler:
         self._fastest_mm_s = settings.belt.speed_mm_s
         self._belt_told: m.BeltPosition | None = None  # the controller's last count, with its wraps undone
         names = [recipe.name for recipe in recipes]
-        if (name := state_file.saved.recipe or names[0]) in names:  # Otherwise nothing is cut until one is chosen.
+        name = names[0] if settings.alone else state_file.saved.recipe or names[0]
+        if name in names:  # Otherwise nothing is cut until one is chosen.
             self._select(names.index(name))
 
     def turn(self, health: Health) -> None:
         """Call before each reading of the ports."""
         self._alarms.health = health
         self._last_turn_ns, self._turn_ns = self._turn_ns, self._clock_ns()
+        self.tracker.controller_is_silent = self._alarms.is_silent(Alarm.CONTROLLER_SILENT, self._turn_ns)
         for message in self._worker.receive():
             match message:
                 case m.ScannerState():
@@ -73,7 +75,7 @@ class CommandHandler:
                     self.tracker.belt_unseen(message)
                 case Planned():
                     self.tracker.planned(message)
-        self._last_turn_mm, self._turn_mm = self._turn_mm, self._position_mm()
+        self._last_turn_mm, self._turn_mm = self._turn_mm, self.position_mm()
         if self._turn_mm is not None:
             self.tracker.advance(self._turn_mm, self.scanner)
 
@@ -141,6 +143,14 @@ class CommandHandler:
         health = self._alarms.health
         return c.Counters(**self.tracker.counts, bad_messages=health.bad_messages, not_journalled=health.not_journalled)
 
+    def position_mm(self) -> float | None:
+        """The belt's, if it is known. Any thread may ask."""
+        scanner = self.scanner
+        age_ns = self._clock_ns() - scanner.time_ns
+        if "belt" in scanner.faults or age_ns > STALE_NS:
+            return None
+        return scanner.position_mm + scanner.speed_mm_s * age_ns / 1e9
+
     def _take_scanner_state(self, state: m.ScannerState) -> None:
         # While an encoder is out it misses some belt, so every position is void. The controller's count misses none.
         lost_now = "belt" in state.faults and "belt" not in self.scanner.faults
@@ -150,16 +160,10 @@ class CommandHandler:
         self._fastest_mm_s = min(max(self._fastest_mm_s, state.speed_mm_s), MAX_SPEED_MM_S)
 
     def _result_in_time(self) -> c.Result | None:
-        if not self.tracker.waiting or self._position_mm() is None:
+        if not self.tracker.waiting or self.position_mm() is None:
             return None
         age_s = (self._clock_ns() - self.scanner.time_ns) / 1e9  # The belt may have started or sped up since.
         return self.tracker.offer(self.scanner.position_mm + self._fastest_mm_s * age_s)
-
-    def _position_mm(self) -> float | None:
-        age_ns = self._clock_ns() - self.scanner.time_ns
-        if "belt" in self.scanner.faults or age_ns > STALE_NS:
-            return None
-        return self.scanner.position_mm + self.scanner.speed_mm_s * age_ns / 1e9
 
     def _may_have_waited(self) -> bool:
         return self._clock_ns() - self._last_turn_ns > _MAX_WAIT_NS
@@ -204,7 +208,7 @@ class CommandHandler:
     def _announce(self, command: c.Announce) -> Error | None:
         if abs(command.ahead_mm) > _MAX_AHEAD_MM:
             return Error.BAD_VALUE
-        position_mm = self._position_mm()
+        position_mm = self.position_mm()
         if position_mm is None or self._last_turn_mm is None:
             return Error.TRY_AGAIN
         # `ahead_mm` was true at some moment since the last turn. If the belt ran far since, it could fit another board.

@@ -11,6 +11,7 @@ from edge.cutting.products import Order
 from edge.errors import InputError
 from edge.node.loaded_recipes import LoadedRecipes
 from edge.node.messages import ReplaceRecipe
+from edge.node.settings import fitted_to_saw
 from edge.orders.order_list import read_orders
 from edge.recipe import load_recipe
 
@@ -54,7 +55,7 @@ class EditWatcher:
     def _changed_recipes(self, problems: list[str]) -> Iterator[ReplaceRecipe]:
         for index, old in enumerate(self._recipes):
             try:
-                new = load_recipe(old.files[0])
+                new = fitted_to_saw(load_recipe(old.files[0]), self._loaded.settings)
                 if new.version != old.version:
                     yield ReplaceRecipe(index, new, self._loaded.inspector_for_edit(old, new))
                     log.info("recipe %s is now version %s", new.name, new.version)

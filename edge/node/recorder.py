@@ -20,6 +20,9 @@ class Recorder:
         self._journal, self._loaded, self._boot, self._wall_s = journal, loaded, boot, wall_s
         self._pending: dict[TrackedBoard, PendingRecord] = {}
 
+    def entry_of(self, board: TrackedBoard) -> PendingRecord:
+        return self._pending[board]
+
     def __call__(self, board: TrackedBoard) -> None:
         pending = self._pending.get(board)
         length_is_new = board.state is State.SCANNED and not board.photocell_length_mm
@@ -37,7 +40,8 @@ class Recorder:
                 resumes = board.state is State.IN_VIEW and bool(board.scan_start and board.scan_start.is_rest)
                 self._pending[board] = self._journal.add(record, rules, picture, resumes=resumes)
         elif board.state is State.CLOSED and pending:
-            sent = "" if board.delivery is Delivery.DROPPED else msgspec.json.encode(board.result).decode()
+            was_sent = board.result and board.delivery is not Delivery.DROPPED
+            sent = msgspec.json.encode(board.result).decode() if was_sent else ""
             self._journal.update(self._pending.pop(board), delivery=str(board.delivery), sent=sent)
 
 
@@ -63,6 +67,7 @@ def record_of(board: TrackedBoard, loaded: LoadedRecipes, boot: int, time_s: flo
         shadow=decision.shadow,
         fence_at_trailing_end=loaded.settings.zero == "trailing",
         delivery=str(board.delivery),
+        pieces_cut=0 if board.delivery is Delivery.QUEUED else None,
     )
     return replace(record, recipe="") if recipe is None else record
 

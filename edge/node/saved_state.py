@@ -20,6 +20,7 @@ if sys.platform != "win32":
 
 MAX_BOOT = 0xFFFF
 _SECTOR_BYTES = 512
+_SKIPPED_BOOTS = 1000
 
 log = logging.getLogger(__name__)
 
@@ -73,6 +74,12 @@ class StateFile:
             self.fault = ""
         except OSError as error:
             self.fault = f"{self._path}: {error.strerror}"
+
+
+def skip_boot_counts(folder: Path) -> None:
+    """For a restored node. The one that it replaces has used the next counts, and a controller must see a new one."""
+    with contextlib.closing(StateFile(folder)) as file:
+        file.save(boot=(file.saved.boot + _SKIPPED_BOOTS - 2) % MAX_BOOT + 1)
 
 
 @contextlib.contextmanager

@@ -26,26 +26,44 @@ _HUNG_NS = 5_000_000_000
 log = logging.getLogger(__name__)
 
 
-def serve(node: Node, sense: Callable[[int], Sensed], work: threading.Event, going: Callable[[], bool]) -> None:
-    """Run while `going()`. Whoever has work for the scanning thread sets `work`. Its errors are raised here."""
+def serve(
+    node: Node,
+    sense: Callable[[int], Sensed],
+    work: threading.Event,
+    going: Callable[[], bool],
+    encoder_mm: Callable[[int], float | None] | None = None,
+) -> None:
+    """Run while `going()`. Whoever has work for the scanning thread sets `work`. Its errors are raised here.
+
+    The outputs follow `encoder_mm` if there is one, since the scanner's position is some milliseconds old.
+    """
     news, stop = threading.Event(), threading.Event()
     failures: list[BaseException] = []
 
-    def scan() -> None:
+    def scan(now_ns: int) -> None:
+        if node.worker.turn(sense(now_ns), now_ns):
+            news.set()
+        work.wait(_SCAN_SLEEP_S)
+        work.clear()
+
+    def pulse(now_ns: int) -> None:
+        assert node.machines.outputs
+        belt_mm = encoder_mm(now_ns) if encoder_mm else node.handler.position_mm()
+        time.sleep(node.machines.outputs.turn(now_ns / 1e9, belt_mm))
+
+    def repeat(turn: Callable[[int], None]) -> None:
         try:
             while not stop.is_set():
-                now_ns = time.monotonic_ns()
-                if node.worker.turn(sense(now_ns), now_ns):
-                    news.set()
-                work.wait(_SCAN_SLEEP_S)
-                work.clear()
+                turn(time.monotonic_ns())
         except BaseException as error:
             failures.append(error)
 
     sys.setswitchinterval(_SWITCH_S)
     gc.freeze()  # numba's many objects would make each full collection a pause of tens of milliseconds.
-    scanning = threading.Thread(target=scan, name="scanning", daemon=True)
-    scanning.start()
+    turns = {"outputs": pulse, "scanning": scan} if node.machines.outputs else {"scanning": scan}
+    threads = [threading.Thread(target=repeat, args=(turn,), name=name, daemon=True) for name, turn in turns.items()]
+    for thread in threads:
+        thread.start()
     reporter = _StatusReporter(node)
     try:
         while going() and not failures:
@@ -56,8 +74,10 @@ def serve(node: Node, sense: Callable[[int], Sensed], work: threading.Event, goi
     finally:
         reporter.systemd.stopping()
         stop.set()
+        node.machines.halt(time.monotonic())
         node.handler.execute(SetOnline(False))  # This closes the records of the boards that are still on the belt.
-        scanning.join(1)
+        for thread in threads:
+            thread.join(1)
     if failures:
         raise failures[0]
 
@@ -68,7 +88,7 @@ class _StatusReporter:
     def __init__(self, node: Node) -> None:
         self.systemd = Notifier()
         self._node, self._said, self._due_s = node, "", time.monotonic() + _STATUS_EVERY_S
-        self.systemd.ready("offline")
+        self.systemd.ready(node.view.state)
         log.info("ready: stage %s, boot %d", node.view.name, node.handler.boot)
 
     def turn(self) -> None:

@@ -53,15 +53,12 @@ class Recipe(_RecipeFile, frozen=True, kw_only=True):
     def is_too_coarse(self, mm_per_px: Scale) -> bool:
         return any(mm > most_mm for mm, most_mm in zip(mm_per_px, self.coarsest_mm_per_px, strict=True))
 
-    def with_saw(self, kind: str) -> "Recipe":
-        if kind == self.saw.kind:
-            return self
-        changed: dict[str, Any] = {
-            "saw": SAWS[kind](**asdict(self.saw)),
-            "version": _digest(self.version.encode(), kind.encode()),
-        }
+    def with_saw(self, kind: str, **keys: float) -> "Recipe":
+        """`keys` take the place of those in [saw]."""
         try:
-            return Recipe(**asdict(self) | changed)
+            saw = SAWS[kind](**asdict(self.saw) | keys)
+            changed: dict[str, Any] = {"saw": saw, "version": _digest(self.version.encode(), msgspec.json.encode(saw))}
+            return self if saw == self.saw else Recipe(**asdict(self) | changed)
         except ValueError as error:
             raise InputError(f"recipe {self.name}: {error}") from None
 

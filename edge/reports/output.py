@@ -93,7 +93,7 @@ def _row(record: Record) -> str:
     pieces = printable(" ".join(map(_piece, record.pieces)))
     if not pieces and record.status == "ok" and record.withheld:
         pieces = f"({record.withheld})"
-    if record.pieces and record.delivery not in ("", "acknowledged"):
+    if record.pieces and record.delivery not in ("", "acknowledged", "planned", "cut"):
         pieces += f" ({record.delivery})"
     sizes = [f"{mm:.0f}" if mm > 0 else "-" for mm in (record.length_mm, record.width_mm)]
     sizes.append(f"{record.value:.0f}" if record.pieces else "-")

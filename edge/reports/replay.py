@@ -65,4 +65,7 @@ def _planned_again(old: Record, rules: Rules) -> Record:
         cuts = plan(**board, recipe=rules, fence_at_trailing_end=old.fence_at_trailing_end, orders=old.orders)
     except SizeError as error:
         return replace(old, **asdict(Plan()), status=error.status)
-    return replace(old, **asdict(cuts))
+    if old.pieces_cut is None:
+        return replace(old, **asdict(cuts))
+    sawn_mm = old.pieces[old.pieces_cut].start_mm if old.pieces[old.pieces_cut :] else old.length_mm  # at a pusher
+    return replace(old, **asdict(cuts), pieces_cut=sum(piece.end_mm <= sawn_mm for piece in cuts.pieces))

@@ -96,8 +96,9 @@ def as_text(rows: Iterable[Figure]) -> str:
 def piece_rows(entry: Entry) -> Iterator[tuple[str | float | Decimal | None, ...]]:
     """A row of `PIECE_COLUMNS` for each piece, or one for a board that has none."""
     r = entry.record
-    board = entry.number, clock_time(r.time_s), r.source, r.board_id, r.status, r.outcome, r.recipe, r.recipe_version
-    for piece in r.pieces or (None,):
+    for index, piece in enumerate(r.pieces or (None,)):
+        outcome = "cut" if index < (r.pieces_cut or 0) else r.outcome
+        board = entry.number, clock_time(r.time_s), r.source, r.board_id, r.status, outcome, r.recipe, r.recipe_version
         reasons = ". ".join(map(str, piece.held_back_by)) if piece else ""
         cut = (piece.grade, piece.start_mm, piece.end_mm, piece.value, reasons) if piece else (None,) * 5
         volume_m3 = Decimal(str(piece.volume_m3)) if piece and piece.volume_m3 else None

@@ -57,15 +57,16 @@ class Totals:
             self.deliveries[record.outcome] += 1
         if not record.graded or record.outcome == "dropped":  # It was not cut.
             return
-        self.waste_mm.update(record.waste_mm)
+        if record.pieces_cut in (None, len(record.pieces)):
+            self.waste_mm.update(record.waste_mm)
         self.orders |= {order.key: order for order in record.orders}
-        for piece, key in zip(record.pieces, record.order_keys(), strict=True):
+        for piece, key in zip(record.pieces[: record.pieces_cut], record.order_keys(), strict=False):
             length_mm = piece.end_mm - piece.start_mm
             for total in self.all, self.by_grade[piece.grade], self.by_length[piece.grade, length_mm // 100 * 100]:
                 total.add(piece)
             if piece.bin:
                 self.by_bin[piece.bin].add(piece)
-            if key and record.outcome in ("", "acknowledged"):
+            if key and record.outcome not in ("unconfirmed", "shadow", "trial"):
                 self.by_order[key].add(piece)
 
     def metres_by_length(self) -> dict[int, float]:

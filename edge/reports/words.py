@@ -41,6 +41,8 @@ _REASONS = {
     "no_result": "The node was down, or knew nothing of this board.",
     "dropped": "The cuts were not delivered by the deadline, and were dropped.",
     "unconfirmed": "The cuts were sent but never acknowledged, so the board may or may not have been cut.",
+    "skipped": "The board was skipped at the saw.",
+    "spoiled": "The saw came down while the pusher was not known to be at a stop.",
 }
 
 

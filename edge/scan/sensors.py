@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -48,7 +49,8 @@ class Sensors:
         self._encoder = Encoder(belt.encoder) if belt.source == "encoder" else None
         self._beam = Beam(belt.photocell) if belt.photocell else None
         open_camera, start_ns = _opener(camera)
-        self._origin = [] if belt.source == "controller" else [(start_ns, 0.0)]
+        self._lock = threading.Lock()  # guards the encoder and its readings
+        self._readings = [] if belt.source == "controller" else [(start_ns, 0.0)]
         self._last_frame_mm = self._position_mm = 0.0
         self._capture = Capture(open_camera, camera, wake)
 
@@ -59,10 +61,9 @@ class Sensors:
     def poll(self, now_ns: int) -> Sensed:
         # The fault first and the encoder last: no frame may be newer than its position, or older than an ending.
         camera_fault, frames = self._capture.fault, self._capture.take()
-        positions, self._origin = self._origin, []
-        if self._encoder:
-            positions += [(time_ns, count * self._mm_per_count) for time_ns, count in self._encoder.read(now_ns)]
-        self._position_mm = positions[-1][1] if positions else self._position_mm
+        with self._lock:
+            self._read_encoder(now_ns)
+            positions, self._readings = self._readings, []
         if frames:
             self._last_frame_mm = self._position_mm
         elif abs(self._position_mm - self._last_frame_mm) > _PULSE_MM:
@@ -72,10 +73,21 @@ class Sensors:
         belt_fault = "; ".join(pin.fault for pin in (self._encoder, self._beam) if pin and pin.fault)
         return Sensed(frames, positions, photocell, camera_fault, belt_fault)
 
+    def encoder_mm(self, now_ns: int) -> float | None:
+        """The belt's position at this moment, or None while the encoder has a fault. Any thread may ask."""
+        with self._lock:
+            self._read_encoder(now_ns)
+            return self._position_mm if self._encoder and not self._encoder.fault else None
+
     def close(self) -> None:
         self._capture.close()
         for pin in filter(None, (self._encoder, self._beam)):
             pin.close()
+
+    def _read_encoder(self, now_ns: int) -> None:
+        for time_ns, count in self._encoder.read(now_ns) if self._encoder else ():
+            self._position_mm = count * self._mm_per_count
+            self._readings.append((time_ns, self._position_mm))
 
 
 def _opener(camera: CameraSettings) -> tuple[Callable[[], Camera], int]:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from edge.board import MAX_LENGTH_MM, BoxPx, Inspection, Scale, Status
 from edge.journal.store import BoardRow, Store
 from edge.journal.writer import Journal
+from edge.machines.machines import REAL_DEVICES, Devices
 from edge.node.boards.tracked_board import State, TrackedBoard
 from edge.node.boards.tracker import BoardListener
 from edge.node.loaded_recipes import LoadedRecipes
@@ -81,7 +82,17 @@ def at_node_of(board: TrackedBoard, at_nodes: list[BoardAtNode]) -> BoardAtNode 
 
 
 class VirtualNode:
-    def __init__(self, settings: NodeSettings, recipes: Sequence[Recipe], clocks: Clocks, open_port: OpenPort) -> None:
+    def __init__(
+        self,
+        settings: NodeSettings,
+        recipes: Sequence[Recipe],
+        clocks: Clocks,
+        open_port: OpenPort,
+        devices: Devices | None = None,
+    ) -> None:
+        """With no `devices`, it drives no machine that the settings name: a simulation must never move a real one."""
+        settings = settings if devices else replace(settings, pusher=None, marker=None, gates=())
+        self._devices = devices or REAL_DEVICES
         self.settings, self.disk_full = settings, 0
         self._closing = contextlib.ExitStack()
         self._closing.enter_context(sole_use_of(Path(settings.state)))
@@ -108,7 +119,9 @@ class VirtualNode:
 
     def start(self) -> None:
         if not self.running:
-            self.node = Node(self.loaded, self.journal, self._clocks, self._open_port, self._wake, self.listeners)
+            self.node = Node(
+                self.loaded, self.journal, self._clocks, self._open_port, self._wake, self.listeners, self._devices
+            )
             self.running = True
             if self.node.handler.tracker.recipe is None:  # The folder is from a run with another recipe.
                 self.node.handler.execute(SelectRecipe(1))

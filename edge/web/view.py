@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.machines.saw_station import SawView
 from edge.orders.book import Progress
 
 
@@ -16,3 +17,4 @@ class NodeView(NamedTuple):
     counters: Mapping[str, int]
     frame: np.ndarray | None  # the camera's latest
     orders: Sequence[Progress] = ()
+    saw: SawView | None = None  # on a node with a pusher

@@ -68,6 +68,11 @@ class Pusher:
         self._keep_asking(now_s)
         return outcome
 
+    @property
+    def reading(self) -> Reading | None:
+        """The last that can be believed."""
+        return self._readings.steady
+
     def halt(self, now_s: float) -> None:
         if self.move:
             self._stopping, self._halted_s = self.move, now_s

@@ -65,7 +65,7 @@ def test_the_manual_gives_settings_that_load_and_names_every_key(tmp_path):
     (tmp_path / "node.toml").write_text(page.split("```toml")[1].split("```")[0])
     settings = load_settings(tmp_path / "node.toml")
     for table in settings, settings.camera, settings.belt, settings.controller, settings.journal, settings.page:
-        assert [key for key in table.__struct_encode_fields__ if not re.search(rf"`\[?{key}\]?`", page)] == []
+        assert [key for key in table.__struct_encode_fields__ if not re.search(rf"`\[*{key}\]*`", page)] == []
 
 
 def test_a_recording_whose_name_begins_with_csi_is_found_beside_the_settings(tmp_path):
@@ -103,6 +103,9 @@ def test_settings_as_notepad_saves_them(tmp_path):
         ('["softwood"]', '["oak"]', "no such recipe"),
         ('["softwood"]', '["softwood", "softwood"]', "same name"),
         ("[controller]", "[trimmer]", "[controller]"),
+        ("baud = 115200", '[pusher]\nkind = "grbl"\nport = "x"\nkerf_mm = 3\ndead_end_mm = 90', "no [controller]"),
+        ("baud = 115200", "[marker]\npin = 4\nat_mm = 1", "on while a Pi starts"),
+        ("baud = 115200", "[switches]\narm = 23\n[marker]\npin = 23\nat_mm = 1", "pin 23 is used twice"),
         ("baud = 115200", '[trimmer]\nport = "/dev/ttyUSB0"', "controller's port"),
         ("mm_per_px = 0.4", "", "mm_per_px"),
         ("mm_per_px = 0.4", "mm_per_px = 2.0", "coarse"),

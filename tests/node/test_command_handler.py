@@ -186,7 +186,7 @@ def test_a_node_starts_offline_with_the_recipe_and_shadow_mode_that_it_had(rig):
     assert (status.boot, status.online, status.shadow, status.recipe) == (old_boot + 1, False, True, 2)
     assert rig.ask(c.Announce(old_boot, 1, 0, 500)) == c.Refused(Error.WRONG_BOOT)
     assert rig.ask(c.Announce(rig.boot, 1, 0, 500)) == c.Refused(Error.OFFLINE)
-    assert rig.past(rig.lay()) == c.NoResult() and ends(rig) == [("offline", "dropped")]
+    assert rig.past(rig.lay()) == c.NoResult() and ends(rig) == [("ok", "trial")]
 
 
 @pytest.mark.parametrize("torn", [b"", b'{"format":1,"bo', b"\0" * 512, b'{"format":2}', b'{"recipe":"\xff"}'])
@@ -262,6 +262,7 @@ def test_when_its_recipe_has_gone_a_node_cuts_nothing_until_one_is_chosen(rig):
 
 
 def test_silence_is_an_alarm_that_clears_itself(rig):
+    rig.silent = True
     rig.wait(2.1)
     assert list(rig.handler.active_alarms()) == [Alarm.CONTROLLER_SILENT]
     assert (status := rig.ask(c.Heartbeat(77))).echo == 77 and not status.alarms

@@ -50,7 +50,7 @@ def test_a_folder_as_the_camera_with_one_damaged_frame(tmp_path):
     for number, pixels in enumerate(video_frames(camera.source)):
         cv2.imwrite(str(tmp_path / f"{number}.png"), pixels)
     (tmp_path / "27.png").write_bytes(b"")
-    assert scan(replace(camera, source=str(tmp_path)), belt).counters["frames_lost"] == 1
+    assert scan(replace(camera, source=str(tmp_path)), belt).intake.counters["frames_lost"] == 1
 
 
 @pytest.mark.parametrize(

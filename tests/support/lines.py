@@ -64,7 +64,7 @@ def check_promise(run, count, reach=4):
     for outcome in run.outcomes:
         for record in outcome.records:
             assert record.status == "ok" or not (record.cuts_mm or record.pieces)
-            assert record.delivery in ("acknowledged", "unconfirmed", "dropped")
+            assert record.delivery in ("acknowledged", "unconfirmed", "dropped", "trial")
             if record.delivery != "unconfirmed":
                 assert record.trimmer_cuts_mm == (record.cuts_mm if record.delivery == "acknowledged" else ())
     hard = [n for n, outcome in enumerate(run.outcomes) if outcome.fault and not FAULTS[outcome.fault].mendable]

@@ -74,6 +74,7 @@ class Rig:
     def __init__(self, folder, online=True, recipes=RECIPES, **settings):
         self.folder, self.recipes, self.settings = folder, recipes, replace(SETTINGS, **settings)
         self.now_ns = self.position_mm = self.speed_mm_s = 0
+        self.silent = self.settings.alone  # Otherwise the controller is heard at every turn.
         self.wood, self.closed, self.state_file = [], [], None
         self.start()
         if online:
@@ -112,6 +113,8 @@ class Rig:
             self.worker.turn(Sensed(), self.now_ns)
         if poll:
             self.handler.turn(Health())
+            if not self.silent:
+                self.ask(c.Identify())
             self.orders.wait_for_prices()
 
     def move(self, distance_mm, **stalls):

@@ -4,7 +4,6 @@ import random
 from collections import Counter
 from typing import NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
 from edge.cutting.plan import Piece
@@ -61,7 +60,7 @@ class SawRig:
         self.table, self.sawyer, self._rng = self.bench.table, self.bench.sawyer, random.Random(seed)
         self.carriage = self.table.machine.carriage
         if calibrated:
-            (folder / "pusher.json").write_bytes(msgspec.json.encode(self.table.calibration))
+            self.settings = self.table.calibrated(self.settings, folder)
         self.start()
 
     def start(self):

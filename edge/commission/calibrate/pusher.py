@@ -1,20 +1,25 @@
 """Finds a pusher's units, direction and distance from the blade, by moves that a person measures."""
 
+import contextlib
 import re
+import time
 from collections.abc import Callable
 from fractions import Fraction
 
 from edge.errors import InputError
+from edge.machines.machines import REAL_DEVICES, Devices
 from edge.machines.pusher_calibration import MM_PER_INCH, MM_PER_UNIT, PusherCalibration
-from edge.machines.settings import PusherSettings
-from firmware_io.pushers.pusher import HOME, Move, Pusher
-from firmware_io.switches import Controls
+from edge.machines.saw_station import open_pusher
+from edge.machines.settings import MachineSettings, PusherSettings
+from firmware_io.pushers.pusher import ASK_S, HOME, Move, Pusher
+from firmware_io.switches import Controls, Switches
 
 TOLERANCE = 0.15  # in the machine's units, which are not yet known
 FIRST_MOVE = 6.0  # units: enough to measure if they are millimetres, and harmless if they are inches
 FIRST_MOVE_ERROR_MM = 2.5
 LONG_MOVE_MM, LONG_MOVE_ERROR_MM = 2000.0, 1.5
 SHORTEST_TABLE_MM, LONGEST_TABLE_MM = 600.0, 20_000.0
+_LOOK_S = 0.005
 _SURELY_NEGATIVE = -20.0  # A grbl that homes at its zero stands a little below it.
 _LENGTH = re.compile(r"(\d{1,5}(?:\.\d{1,4})?)(?:[ -]+(\d{1,2}/[1-9]\d?))? *(mm|in|\")?")
 
@@ -99,6 +104,26 @@ class PusherSetUp:
             self._say("Type a length such as 2410, 2410.5 mm or 94 7/8 in.")
         self._pusher.resume(self._look()[0])
         return length_mm
+
+
+def set_up_real_pusher(
+    settings: MachineSettings, pusher: PusherSettings, devices: Devices = REAL_DEVICES
+) -> PusherCalibration:
+    inputs, switches = devices.inputs(settings.switches.chip, settings.switch_pins), Switches()
+    machine = open_pusher(pusher, devices.pusher_port(pusher), TOLERANCE)
+
+    def look() -> tuple[float, Controls]:
+        time.sleep(_LOOK_S)
+        if (levels := inputs.read(now_s := time.monotonic())) is None:
+            raise InputError(f"{inputs.fault}; stop the service first")
+        return now_s, switches.read(levels, now_s)
+
+    with contextlib.closing(inputs), contextlib.closing(machine):
+        try:
+            return PusherSetUp(pusher, machine, look, print, input).run()
+        finally:
+            machine.halt(time.monotonic())
+            time.sleep(ASK_S)  # for the request to leave
 
 
 def _why_not(controls: Controls, fault: str) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.commission.doctor import camera_checks, system_checks
+from edge.commission.doctor import camera_checks, machine_checks, system_checks
 from edge.commission.doctor.finding import Finding
 from edge.commission.watch import NO_BELT
 from edge.errors import InputError
@@ -23,6 +23,7 @@ def run_checks(settings: NodeSettings, seconds: float, root: Path = Path("/")) -
     try:
         pixels = None if busy else (yield from _devices(settings, seconds))
         yield from _inspection(settings, pixels)
+        yield from () if busy else machine_checks.check_machines(settings)
     except InputError as error:
         yield Finding("FAULT", "settings", str(error))
     for part, port in (("controller", settings.controller), ("trimmer", settings.trimmer)):

@@ -50,7 +50,9 @@ class BoardMatcher:
         rivals = [b for b in self.open if b.key == new.key or abs(b.expected_mm - new.expected_mm) <= near_mm]
         for rival in rivals:
             rival.ambiguous = True
-        scanned = (b for b in self.open if b.scan and not b.key and self.fits(new.expected_mm, b.scan.lead_mm))
+        scanned = (
+            b for b in self.open if b.scan and not (b.key or b.unasked) and self.fits(new.expected_mm, b.scan.lead_mm)
+        )
         board = next(scanned, None) or self.add(State.ANNOUNCED)
         board.announcement, board.ambiguous = new, bool(rivals)
         return board

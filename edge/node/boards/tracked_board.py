@@ -38,11 +38,15 @@ _NEXT_STATES = {
 
 
 class Delivery(StrEnum):
-    """How far a result has got. The names are also those of the counters."""
+    """How far a result has got. The first three are also the names of counters."""
 
     DROPPED = "dropped"
     UNCONFIRMED = "unconfirmed"
     ACKNOWLEDGED = "acknowledged"
+    # No controller has asked for these boards, so they have no result.
+    TRIAL = "trial"  # The controller was offline or silent.
+    PLANNED = "planned"  # The node has no controller and no pusher.
+    QUEUED = "queued"  # for the pusher, which says what becomes of it
 
 
 class Announcement(NamedTuple):
@@ -69,7 +73,9 @@ class TrackedBoard:
     hand_over_bytes: int = 0  # how many there will be
     hidden_by: Unseen | None = None  # why the camera missed the place that it was announced for
     scan_start: ScanStart | None = None
-    likely_key: BoardKey | None = None  # for its record only: that of an announcement which it has not taken over
+    likely_key: BoardKey | None = (
+        None  # for its record only: the node's own, or an announcement's that it has not taken
+    )
     photocell_length_mm: float = 0.0  # known a little before the camera sees the trailing end
     flushed_by: str = ""  # the reason for a flush that came while it was in view
     scan: Ended | None = None
@@ -78,6 +84,7 @@ class TrackedBoard:
     decision: Decision | None = None
     result: Result | None = None
     delivery: Delivery = Delivery.DROPPED
+    unasked: Delivery | None = None  # what its delivery will be, if it is planned though no controller has asked
 
     @property
     def key(self) -> BoardKey | None:

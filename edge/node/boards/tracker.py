@@ -7,6 +7,8 @@ import math
 from collections import Counter, OrderedDict, deque
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from edge.board import Status
 from edge.node import messages as m
 from edge.node.boards.key import BoardKey
@@ -28,6 +30,7 @@ from firmware_io.commands import MAX_FACE_BYTES, Result
 _NOTICE_MM, _NOTICE_S = 400, 0.5
 _THICKNESS_SLACK_MM = 1
 _MAX_RESULT_NUMBER = 0xFFFF
+_NOT_ANNOUNCED = Announcement(BoardKey(0, 0), math.nan, 0)
 
 BoardListener = Callable[[TrackedBoard], None]
 
@@ -46,13 +49,16 @@ class BoardTracker:
         self.matcher = BoardMatcher(settings.match_mm)
         self.counts: Counter[str] = Counter()
         self.hand_overs: OrderedDict[BoardKey, bytes] = OrderedDict()  # of the last boards, for the next node
-        self.online = False
+        self.online = settings.alone
+        self.controller_is_silent = False
+        self.last_id = 0  # of the boards that a node with no controller has numbered
+        self.flushes = 0
         self.lost_result = False
         self.recipe: int | None = None  # its index in the settings
         self._settings, self._recipes, self._state_file = settings, recipes, state_file
         self._orders, self._to_worker = orders, to_worker
         self._listeners: list[BoardListener] = [orders, *listeners]
-        self._flushes = self._result_number = 0
+        self._result_number = 0
         self._with_result: list[TrackedBoard] = []  # oldest result first
         self._thicknesses: tuple[Thickness, ...] = ()
         self._in_view: TrackedBoard | None = None
@@ -80,7 +86,7 @@ class BoardTracker:
     def scan_started(self, start: m.ScanStart) -> None:
         board = self._in_view = self.matcher.add(State.IN_VIEW)
         board.scan_start, self._in_view_is_counted = start, self._parts.is_counted(start)
-        if start.flushes != self._flushes:
+        if start.flushes != self.flushes:
             board.flushed_by = self._why_flushed
         if announced := self._announcement_for(start, start.lead_mm):
             board.likely_key = announced.key
@@ -99,8 +105,14 @@ class BoardTracker:
         else:
             self._explain_missing_id(board, scan.lead_mm)
         board.deadline_mm = (position_mm if start.triggered else scan.tail_mm) + self._settings.deadline_mm
+        if self._settings.alone:
+            self.last_id += 1
+            board.likely_key = BoardKey(self.last_id, 0)
+            self._plan_unasked(board, Delivery.QUEUED if self._settings.pusher else Delivery.PLANNED)
+        elif not (board.key or board.flushed_by or self.online):
+            self._plan_unasked(board, Delivery.TRIAL)
         self._enter(board, State.SCANNED)
-        if not board.key and (board.flushed_by or not self.online or len(self.matcher.open) > 2 * MAX_OPEN):
+        if not (board.key or board.unasked) and (board.flushed_by or len(self.matcher.open) > 2 * MAX_OPEN):
             self._abandon(board, board.why_no_id)  # It is no use to wait for an id.
 
     def belt_unseen(self, gap: Gap) -> None:
@@ -112,21 +124,23 @@ class BoardTracker:
 
     def planned(self, planned: Planned) -> None:
         board = self.matcher.with_serial(planned.serial)
-        if not board or not board.key:  # It was flushed meanwhile, or passed its deadline.
+        if not board:  # It was flushed meanwhile, or passed its deadline.
             return
         self._decide(board, Verdict(Withheld.AMBIGUOUS_ID) if board.ambiguous else planned.verdict)
-        if not board.ambiguous and 0 < len(planned.hand_over) <= MAX_FACE_BYTES:
+        if board.key and not board.ambiguous and 0 < len(planned.hand_over) <= MAX_FACE_BYTES:
             self.hand_overs[board.key] = planned.hand_over
             if len(self.hand_overs) > REMEMBERED:
                 self.hand_overs.popitem(last=False)
 
     def advance(self, position_mm: float, scanner: m.ScannerState) -> None:
+        # One at a time, so that they reach a pusher's queue in the order of the wood.
+        first_unasked = next((board for board in self.matcher.open if board.unasked), None)
         for board in list(self.matcher.open):
             if position_mm >= board.deadline_mm:
                 self._expire(board)
             elif board.state is State.IN_VIEW and scanner.tail_in_view_mm is not None:
                 self._note_tail(board, scanner.tail_in_view_mm)
-            elif board.state is State.SCANNED and board.key:
+            elif board.state is State.SCANNED and (board.key or board is first_unasked):
                 self._consider(board, position_mm)
             elif board.state is State.ANNOUNCED and self._is_overdue(board, scanner):
                 board.deadline_mm = position_mm + self._settings.deadline_mm
@@ -149,7 +163,7 @@ class BoardTracker:
                 return
 
     def flush(self, why: str) -> None:
-        self._flushes += 1
+        self.flushes += 1
         self._why_flushed = why = why if self.online else Withheld.OFFLINE
         self._to_worker(m.FlushScanner())
         for board in list(self.matcher.open):
@@ -158,12 +172,15 @@ class BoardTracker:
             elif board.state is State.ANNOUNCED and board.announcement and not board.passed:
                 self._forgotten.append((board.announcement, why))
                 self._close(board)
-            else:
+            elif not board.unasked:
                 self._abandon(board, why if board.key else board.why_no_id)
         if why == Unseen.BELT_UNKNOWN:  # Their positions mean nothing now.
             self._forgotten.clear()
         self.matcher.forget()
         self.hand_overs.clear()
+
+    def _plan_unasked(self, board: TrackedBoard, delivery: Delivery) -> None:
+        board.unasked, board.deadline_mm = delivery, math.inf
 
     def _announcement_for(self, start: m.ScanStart, lead_mm: float) -> TrackedBoard | None:
         return self.matcher.with_serial(start.triggered) if start.triggered else self.matcher.announced_at(lead_mm)
@@ -189,9 +206,9 @@ class BoardTracker:
         return scanner.position_mm > board.expected_mm + wait_mm
 
     def _consider(self, board: TrackedBoard, position_mm: float) -> None:
-        assert board.announcement and board.scan_start and board.scan
-        (key, _, told_mm), recipe, scan = board.announcement, board.rules, board.scan
-        settings = self._settings
+        assert board.scan_start and board.scan
+        (key, _, told_mm), recipe, scan = board.announcement or _NOT_ANNOUNCED, board.rules, board.scan
+        settings = replace(self._settings, hand_over="none") if board.unasked else self._settings
         if board.ambiguous:
             self._decide(board, Verdict(Withheld.AMBIGUOUS_ID))
         elif recipe is None:
@@ -215,10 +232,12 @@ class BoardTracker:
 
     def _decide(self, board: TrackedBoard, verdict: Verdict, *, send: bool = True) -> None:
         saved, recipe = self._state_file.saved, board.scan_start.recipe if board.scan_start else self.recipe
-        board.decision = Decision(*verdict, recipe, saved.shadow)
+        board.decision = Decision(*verdict, recipe, saved.shadow and not self._settings.alone)
+        if board.unasked and (verdict.status == Status.OK or board.unasked is Delivery.QUEUED):
+            board.delivery = board.unasked
         if board.passed:
             self.counts.update(("boards", "ok" if verdict.status == Status.OK else "refused"))
-            self.counts["no_id"] += not board.key and board.why_no_id == Withheld.NO_ID
+            self.counts["no_id"] += not (board.key or self._settings.alone) and board.why_no_id == Withheld.NO_ID
         if board.key:
             self.hand_overs.pop(board.key, None)  # That of an earlier board with this key.
         if board.key and send:
@@ -227,10 +246,15 @@ class BoardTracker:
             board.result = result_of(board, saved.boot, self._result_number, rules, self._settings)
             self._with_result.append(board)
         self._enter(board, State.DECIDED)
+        if board.unasked:
+            self._close(board)
 
     def _expire(self, board: TrackedBoard) -> None:
         if board.scan and not board.key:
             self.matcher.note_missed(board.scan.lead_mm)
+            if self.controller_is_silent:
+                self._plan_unasked(board, Delivery.TRIAL)
+                return
         self.lost_result |= bool(board.key)
         self._abandon(board, Withheld.LATE if board.key else board.why_no_id)
 
@@ -242,7 +266,7 @@ class BoardTracker:
         self._close(board)
 
     def _close(self, board: TrackedBoard) -> None:
-        self.counts[board.delivery] += board.passed
+        self.counts[Delivery.DROPPED if board.unasked else board.delivery] += board.passed
         if board.result:
             self._with_result.remove(board)
         self.matcher.close(board)

@@ -15,6 +15,7 @@ from edge.node.orders.counts_file import CountsFile
 from edge.node.settings import NodeSettings
 from edge.orders.book import OrderBook, Pieces, Progress
 from edge.orders.pricing import GradedBoard, Pricer, Prices
+from edge.record import Record
 from firmware_io import commands as c
 
 _MOST_WAITING = 4  # boards, for the thread that works out prices. It passes over any more.
@@ -71,10 +72,21 @@ class OrderTracker:
         if board.state is State.DECIDED and board.decision:
             if board.result:
                 self._note_result(board, board.result)
+            elif board.delivery in (Delivery.PLANNED, Delivery.QUEUED):
+                self.reserve(pieces := board.decision.plan.pieces_by_order())
+                if pieces and board.delivery is Delivery.PLANNED:
+                    self.count(pieces)
             if board.decision.status == Status.OK and board.decision.plan.orders:
                 self._update_prices(board)
         elif board.state is State.CLOSED and (pieces := self._reserved.pop(board, None)):
             (self.count if board.delivery is Delivery.ACKNOWLEDGED else self.release)(pieces)
+
+    def follow_saw(self, before: Record, after: Record) -> None:
+        """A piece counts when the pusher's saw has cut it. The rest of a board that leaves the queue is owed again."""
+        if cut := before.uncut_by_order() - after.uncut_by_order():
+            self.count(cut)
+        if after.delivery != Delivery.QUEUED:
+            self.release(after.uncut_by_order())
 
     def sorting(self, number: int) -> c.Sorting | None:
         if number not in self._sortings:

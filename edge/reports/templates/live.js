@@ -2,6 +2,7 @@
 const POLL_MS = 1000;
 const element = (id) => document.getElementById(id);
 let cards = new Map();
+let nextPath = "";
 let held = false;
 
 async function get(path) {
@@ -23,12 +24,23 @@ async function showBoards(paths) {
   }
 }
 
+// The words and the picture change together, so that they are never those of two boards.
+async function showSaw(state) {
+  if (state.next !== nextPath) {
+    element("next").innerHTML = state.next ? await (await get(state.next)).text() : "";
+    nextPath = state.next;
+  }
+  element("steps").innerHTML = state.saw;
+  element("saw").hidden = !state.saw;
+}
+
 async function poll() {
   if (!document.hidden) {
     try {
       const state = await (await get("/state")).json();
       document.title = `${state.name} · sawline`;
       element("status").innerHTML = state.status;
+      await showSaw(state);
       element("picture").textContent = state.camera || "No picture from the camera.";
       element("camera").hidden = !state.camera;
       if (state.camera) {

@@ -3,10 +3,14 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
 
 from edge.machines.pusher_calibration import PusherCalibration
+from edge.machines.settings import PusherSettings
 from edge.simulator.shop.carriage import HOME_MM, VirtualPusher
 from edge.simulator.shop.grbl import VirtualGrbl
 from edge.simulator.shop.tigerstop import VirtualTigerStop
@@ -42,10 +46,6 @@ class Wood:
 
 
 class SawTable:
-    """It is also the node's `Inputs`."""
-
-    fault = ""
-
     def __init__(self, kind: PusherKind, kerf_mm: float, rng: random.Random) -> None:
         self.machine = VIRTUAL_PUSHERS[kind]()
         self.calibration = PusherCalibration(  # as a perfect tape would give it
@@ -66,11 +66,11 @@ class SawTable:
         self._pedal_was_down = False
         self._starts = 0
 
-    def read(self, now_s: float) -> Mapping[str, bool]:
-        return self.levels
-
-    def close(self) -> None:
-        pass
+    def calibrated(self, settings: PusherSettings, folder: Path) -> PusherSettings:
+        """The settings, with a calibration for this table that is written into `folder`."""
+        path = folder / "virtual-pusher.json"
+        path.write_bytes(msgspec.json.encode(self.calibration))
+        return replace(settings, calibration=str(path))
 
     def lay(self, wood: Wood) -> None:
         """Against the pusher."""

@@ -28,8 +28,8 @@ class Sawyer:
     def work(self) -> Script:
         while True:
             yield LOOK_S
-            if view := self._page():
-                yield from self._do(view)
+            if (view := self._page()) and (wood := self.pick_up(view)):
+                yield from self._do(view, wood)
 
     def press(self, button: str, held_s: float = PRESS_S) -> Script:
         self._table.levels[button] = True
@@ -50,15 +50,17 @@ class Sawyer:
         yield PRESS_S
         self._table.levels["arm"] = True
 
-    def _do(self, view: SawView) -> Script:
+    def pick_up(self, view: SawView) -> Wood | None:
+        """The next wood of the pile. That of which the node has no more to say is put away first."""
         table, shown_id = self._table, view.record.board_id if view.record else None
-        wood = table.in_hand = self.pile[0] if self.pile else None
-        if not wood:
-            return
-        if wood.board_id is None or shown_id is None or shown_id > wood.board_id:  # The node has no more to say of it.
-            table.wood = table.in_hand = table.confirmed = None
+        while self.pile and (not self.pile[0].board_id or not shown_id or shown_id > self.pile[0].board_id):
+            table.wood = table.confirmed = None
             self.done.append(self.pile.popleft())
-        elif shown_id < wood.board_id or view.step is Step.PUT_ASIDE:
+        table.in_hand = self.pile[0] if self.pile else None
+        return table.in_hand
+
+    def _do(self, view: SawView, wood: Wood) -> Script:
+        if not view.record or view.record.board_id != wood.board_id or view.step is Step.PUT_ASIDE:
             yield from self.press("skip")
         elif view.step is Step.ARM:
             yield from self._try_the_pedal()

@@ -1,0 +1,1 @@
+"""A whole node in one ZIP file, and from that file to a node again."""

@@ -25,7 +25,7 @@ def decode_jpeg_file(data: bytes, file: Image.Image) -> np.ndarray:
             raise EOFError("its last scans are missing")
     elif not any(data[scan_at - 3 : scan_at]):  # Some phones leave them zero. They mean nothing, but libjpeg objects.
         data = data[: scan_at - 3] + _WHOLE_SCAN + data[scan_at:]
-    end = data.find(_END_OF_IMAGE, scan_at)
+    end = len(data) - 2 if data.endswith(_END_OF_IMAGE) else data.find(_END_OF_IMAGE, scan_at)
     if end < 0 or data.endswith(_FILLING, 0, end):
         # Recorders fill a frame up to a block with zeros, or leave its end marker out. The zeros must go, or they
         # could stand in for data that is missing. A zero after 0xFF belongs to the data.

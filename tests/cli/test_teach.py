@@ -49,7 +49,8 @@ def boards(tmp_path, monkeypatch):
 
 
 def teach(folder, out, *options):
-    return main(["teach", folder, "--out", out, "--names", "1=crayon", *SCALE, *options])
+    names = [] if any(option.startswith("--names") for option in options) else ["--names", "1=crayon"]
+    return main(["teach", folder, "--out", out, *names, *SCALE, *options])
 
 
 def assert_finds_the_crayon(recipe):

@@ -98,10 +98,12 @@ def _plc_restart(context: FaultContext) -> Script:
 
 
 def _id_wrap(context: FaultContext) -> Script:
-    """This board takes the highest id and belt count, and the next the lowest."""
+    """This board takes the highest id, and the next the lowest. The first time, so it is with the belt count."""
     yield from context.until_about_to_be_named()
-    context.line.key_counter.last_id = 0xFFFE
-    context.line.key_counter.count_at_zero_mm = 2**31 - 200 - context.line.position_mm
+    counter, position_mm = context.line.key_counter, context.line.position_mm
+    counter.last_id = 0xFFFE
+    if counter.count_at_zero_mm + position_mm < 2**31 - 200:  # Set back, the count would give two boards one key.
+        counter.count_at_zero_mm = 2**31 - 200 - position_mm
 
 
 def _id_twice(context: FaultContext) -> Script:

@@ -14,7 +14,7 @@ from pathlib import Path
 from tests.support.soak import BROKEN_PROMISES, LAYOUTS, soak
 
 BOARDS = 500
-LAYOUT_BY_SEED = [list(LAYOUTS)[index] for index in (0, 1, 2, 3, 0, 1, 2, 3, 0, 1)]
+LAYOUT_BY_SEED = [list(LAYOUTS)[index] for index in (0, 1, 2, 3, 0, 1, 0, 1, 0, 1)]
 SHARES_STRUCK = 1 / 3, 1 / 10  # With the second, more boards are clear of faults, and so must be cut.
 COLUMNS = "boards", "struck", "cut", "clear of faults", "passed", "recorded", *BROKEN_PROMISES, "CPU s"
 

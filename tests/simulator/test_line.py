@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import json
 from collections import Counter
 
 import numpy as np
@@ -64,6 +65,14 @@ def test_two_nodes_with_a_hand_over_keep_the_promise_under_every_fault(tmp_path)
     ends = check_promise(run, 120, reach=8)  # Six of these boards lie between photocell and last saw.
     assert ends["no_hand_over", "acknowledged"]
     assert all(o.records[0].status == "ok" for o in run.outcomes if o.records[1].cuts_mm)
+
+
+def test_counters_that_wrap_again_and_again_never_give_two_boards_one_key(tmp_path):
+    run = run_line(Layout(), 12, tmp_path, ["id_wrap"], share=1)
+    sent = [json.loads(entry.record.sent) for entry in read_journal(tmp_path)]
+    assert len({result["lead_mm"] for result in sent}) == 12 and sent[-1]["lead_mm"] < 0
+    assert sorted(result["lead_mm"] % 2**32 for result in sent) == [result["lead_mm"] % 2**32 for result in sent]
+    assert check_promise(run, 12) == {("ok", "acknowledged"): 12}
 
 
 def test_a_run_repeats_from_its_seed(tmp_path):

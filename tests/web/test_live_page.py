@@ -13,6 +13,8 @@ import pytest
 from edge.board import Defect
 from edge.cutting.optimiser import plan
 from edge.journal.writer import Journal
+from edge.machines.saw_queue import Step
+from edge.machines.saw_station import SawView
 from edge.recipe import load_recipe
 from edge.record import Record
 from edge.web import live_page
@@ -27,12 +29,15 @@ FRAME = np.random.default_rng(0).integers(0, 256, (480, 800, 3), np.uint8)
 class Node:
     def __init__(self, folder):
         self.asked, self.frame, self.journal = 0, FRAME, Journal(folder)
+        self.saw = None
         self.page = LivePage(PageSettings().host, 0, self.journal, self.status)
         self.address = urlsplit(self.page.url).hostname, urlsplit(self.page.url).port
 
     def status(self):
         self.asked += 1
-        return NodeView(HOSTILE, "online", HOSTILE, [HOSTILE], {"boards": 1234, "frames": 987}, self.frame)
+        return NodeView(
+            HOSTILE, "online", HOSTILE, [HOSTILE], {"boards": 1234, "frames": 987}, self.frame, saw=self.saw
+        )
 
     def add(self, board_id):
         recipe, defects = load_recipe("softwood"), (Defect("dead_knot", (10, 900, 32, 920), 300, 0.9),)
@@ -109,3 +114,16 @@ def test_clients_that_never_finish_their_request_lock_nobody_out(node):
         for _ in range(3 * live_page.MAX_CONNECTIONS):
             stack.enter_context(socket.create_connection(node.address)).sendall(b"GET / HTTP/1.0\r\nAccept: ")
         assert [node.get(path)[0] for path in ("/", "/state")] == [200, 200]
+
+
+def test_the_next_board_at_the_saw_is_shown_by_picture_and_length_and_nothing_can_be_pressed(node):
+    first, second = node.add(7), node.add(8)
+    node.saw = SawView(Step.CONFIRM, 2, HOSTILE, True, first.record, first.jpeg, 1900, 2)
+    with browse(node.page.url) as tab:
+        tab.wait_for("document.querySelector('#next image')")
+        shown = tab.run("document.getElementById('saw').innerText")
+        assert "Board 7 · 74 13/16 in" in shown and "Press Confirm" in shown and "board 7" in shown
+        assert not tab.run("document.querySelector('#saw button, #saw form, #saw a')")
+        node.saw = SawView(Step.CUT, 1, "", False, second.record, second.jpeg, 1900, 2)
+        tab.wait_for("document.getElementById('steps').innerText.includes('Board 8 · 1900 mm')")
+        assert "board 8" in tab.run("document.getElementById('next').innerText") and "Make cut 1 of 2" in tab.html()

@@ -17,5 +17,5 @@ def test_three_nodes_that_hand_over_keep_every_promise():
 
 def test_if_a_node_hands_on_only_its_own_face_the_third_grades_too_high(monkeypatch):
     pack = hand_over.pack
-    monkeypatch.setattr(hand_over, "pack", lambda known: pack(replace(known, earlier=())))
+    monkeypatch.setattr(hand_over, "pack", lambda known: pack(replace(known, others=())))
     assert soak(THREE_NODES, 20, seed=1, share=0)["too high"]

@@ -119,7 +119,8 @@ def _value(row: dict[str, str], name: str) -> Fraction | None:
         raise ValueError(f"give {' or '.join(map(str, headings))}, and not both")
     heading, (least, most, whole) = str(headings[0]), _NUMBERS[name]
     text, unit = row[heading], Fraction(1) if heading == name else MM_PER_INCH
-    readings = {unit * reading for reading in _readings(text)}
+    own_unit = {"mm": "mm", "in": '(in|")'}.get(heading.rpartition("_")[2], "")
+    readings = {unit * reading for reading in _readings(re.sub(rf"{own_unit}$", "", text))}
     possible = sorted(value for value in readings if least <= value <= most and (value.denominator == 1 or not whole))
     if len(possible) > 1:
         either = " or ".join(f"{float(value / unit):g}" for value in possible)
@@ -131,12 +132,14 @@ def _value(row: dict[str, str], name: str) -> Fraction | None:
 
 
 def _readings(text: str) -> Iterator[Fraction]:
-    """What a number can mean: with a decimal point, with a decimal comma, or as a fraction such as 47 1/4."""
+    """What a number can mean: with a decimal point, with a decimal comma, with an exponent, or as in 47 1/4."""
     text = " ".join(text.split())
     if len(text) > MAX_NAME:
         return
     if mixed := re.fullmatch(r"(?:([0-9]+)[ -])?([0-9]+)/(2|4|8|16|32|64)", text):
         yield int(mixed[1] or 0) + Fraction(int(mixed[2]), int(mixed[3]))
+    if exponent := re.fullmatch(r"([0-9][.,][0-9]+)[Ee]([+-][0-9]{2})", text):
+        yield Fraction(exponent[1].replace(",", ".")) * Fraction(10) ** int(exponent[2])
     for point, group in (".", ","), (",", "."):
         grouped = rf"[1-9][0-9]{{0,2}}(?:[{group} '\u2019][0-9]{{3}})+"
         if (number := re.fullmatch(rf"\+?({grouped}|[0-9]*)(?:[{point}]([0-9]*))?", text)) and any(number.groups()):

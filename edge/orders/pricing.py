@@ -1,5 +1,6 @@
 """Prices that follow what is still owed and how scarce each part is, learnt from the latest boards."""
 
+import math
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -44,7 +45,7 @@ def open_orders(progress: Sequence[Progress], prices: Prices, rules: Rules, sect
     for level, rows in enumerate(levels):
         factor = ORDERS_OVER_STOCK * LEVEL_STEP ** (len(levels) - 1 - level)
         for row in rows:
-            wood_per_m = prices.get(row.order.key) or _first_guess(row.order.length_mm)
+            wood_per_m = prices.get(row.order.key) or _first_guess((row.order.grade, row.order.length_mm), rules)
             offered.append(OpenOrder(**asdict(row.order), owed=row.owed, weight=round(factor * wood_per_m, 1)))
     return offered
 
@@ -77,15 +78,16 @@ class Pricer:
 def _by_level(progress: Sequence[Progress], rules: Rules, section: Section) -> list[list[Progress]]:
     """The open orders that a board can fill, most urgent first."""
     rows = [row for row in progress if row.owed and rules.can_fill(row.order, section)]
-    priorities = sorted({row.order.priority for row in rows}, key=lambda priority: (priority is None, priority))
+    priorities = sorted({row.order.priority for row in rows}, key=lambda given: math.inf if given is None else given)
     level_of = {priority: min(rank, LEVELS - 1) for rank, priority in enumerate(priorities)}
     levels = range(min(len(priorities), LEVELS))
     return [[row for row in rows if level_of[row.order.priority] == level] for level in levels]
 
 
-def _first_guess(length_mm: int) -> float:
-    """Long parts are the harder to find."""
-    return 1 + length_mm / 2000
+def _first_guess(part: Part, rules: Rules) -> float:
+    """Long parts are the harder to find, and so are the better grades."""
+    grade, length_mm = part
+    return (1 + length_mm / 2000) * 0.8 ** len(rules.grades_above(grade))
 
 
 @dataclass
@@ -122,7 +124,7 @@ class _Sample:
     def _start_again(self, parts: list[Part], rules: Rules) -> None:
         """Old patterns would make a new part look scarce. The boards stay, and count again as they get new ones."""
         self._rules, self._parts = rules, parts
-        self._wood_per_m = np.array([_first_guess(length_mm) for _, length_mm in parts])
+        self._wood_per_m = np.array([_first_guess(part, rules) for part in parts])
         self._makes = _what_makes_what(parts, rules)
         # Only the pairs with no part between them: the rest follow from those.
         self._stand_ins = [(a, b) for a, b in np.argwhere(self._makes @ self._makes == 2).tolist()]

@@ -65,3 +65,11 @@ def test_reports_on_a_simulated_nodes_journal(capsys):
     capsys.readouterr()
     assert main(["report", "demo", "--replay"]) == 0
     assert re.search(r"Replayed boards\s+all +5 .*\s+changed +0 ", capsys.readouterr().out)
+
+
+def test_the_guide_to_grades_and_orders_fills_its_list(capsys):
+    page = "guides/grades-and-orders.md"
+    Path("mill.toml").write_text(*blocks(page, "toml"))
+    Path("week.csv").write_text(*blocks(page, "csv"))
+    assert main(blocks(page, "sh")[0].split()[1:]) == 0
+    assert capsys.readouterr().out.endswith("(A, 900 mm): 6 of 6\norder frames (B, 1180 mm): 10 of 10\n")

@@ -62,6 +62,12 @@ def test_an_order_with_a_size_is_filled_by_that_size_alone(sizes):
     assert [names(run.cut(board)) for board in boards] == [["#1"], ["#2"], [None], [None]]
 
 
+def test_even_the_first_board_gives_its_best_wood_to_the_better_grade():
+    board = GradedBoard([defect("knot_hole", 1500, 1520, across=60)], 2100, 150)
+    orders = listed(*({"grade": grade, "length_mm": 1000, "quantity": 1} for grade in "DA"))
+    assert names(OrderRun(orders, SOFTWOOD).cut(board)) == ["#2", "#1"]
+
+
 def test_scarce_clear_wood_is_kept_for_the_order_that_needs_it():
     knotty = GradedBoard([defect("dead_knot", y, y + 20, across=30) for y in range(200, 3000, 400)], 3000, 150)
     orders = listed(

@@ -34,6 +34,7 @@ FORMS = {
     "thousands with commas": CLEAN.replace("1180", '"1,180"').replace("1400", '"1,400.00"'),
     "whole numbers with decimals": CLEAN.replace(",20,", ",20.00,").replace("600", "600.000"),
     "the mill's own columns": "".join(f"{own},{row},\n" for own, row in zip("abc", CLEAN.splitlines(), strict=True)),
+    "units and exponents": CLEAN.replace("1180", "1180 mm").replace("12.5", "1.25E+01"),
     "short rows": CLEAN.replace("20,,", "20"),
     "a sum at the foot": f"{CLEAN}Total,,,1420,,\n",
 }
@@ -78,6 +79,7 @@ def test_one_order_may_have_several_parts_and_a_list_may_be_empty(read):
         (f"{HEAD}\n,A,900,1", "line 2: order is empty"),
         (f"{HEAD}\nx,A,900,", "quantity is empty"),
         (f"{HEAD}\nx,A,2.4,1", "length_mm '2.4' is not a number from 50 to 20000"),
+        (f"{HEAD}\nx,A,90 cm,1", "length_mm '90 cm' is not a number"),
         (f"{HEAD}\nx,A,900,1.5", "quantity '1.5' is not a whole number"),
         (f"{HEAD}\nx,A,900,-1", "quantity '-1' is not"),
         (f"{HEAD}\nx,A,900,5.000", "can be read as 5 or 5000"),

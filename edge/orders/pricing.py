@@ -64,7 +64,7 @@ class Pricer:
         sizes = frozenset(row.order.section for row in progress if rules.can_fill(row.order, section))
         prices = {row.order.key: self.prices[row.order.key] for row in progress if row.order.key in self.prices}
         for level, rows in enumerate(_by_level(progress, rules, section)):
-            sample = self._samples[sizes, level] = self._samples.pop((sizes, level), None) or _Sample()
+            sample = self._samples[sizes, level] = self._samples.pop((sizes, level), _Sample())
             owed: Counter[Part] = Counter()
             for row in rows:
                 owed[row.order.grade, row.order.length_mm] += row.owed

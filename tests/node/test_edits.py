@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import time
 
 import pytest
 
@@ -13,7 +14,9 @@ from edge.reports.replay import Replay
 from edge.simulator.line import InputBoard, Layout, Line
 from edge.synthetic.softwood import render_board
 from edge.vision.evidence import PIXEL_MM
-from firmware_io.commands import Alarm
+from firmware_io.commands import Alarm, GetOrder, GetStatus
+from tests.support.nodes import Plc, started, write_settings
+from tests.support.ptys import Pty
 
 RECIPE = 'format = 1\nextends = "base.toml"\n'
 ORDERS = "order,grade,length_mm,quantity\n"
@@ -110,3 +113,26 @@ def test_a_bad_edit_changes_nothing_and_says_why_until_it_is_mended(mill, name, 
     assert (orders_of(record), record.recipe_version) == (["slats"] * 2, version) and cause in mill.alarm()
     mill.edit(name, good)
     assert orders_of(mill.cut()) == ["slats"] and not mill.alarm()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("protocol", ["ascii", "modbus"])
+def test_a_real_node_notices_edits_by_itself(tmp_path, protocol):
+    def soon(condition):
+        give_up_s = time.monotonic() + 30
+        while not condition():
+            assert time.monotonic() < give_up_s
+            time.sleep(0.1)
+
+    (orders := tmp_path / "week.csv").write_text(ORDERS + "dörrar,B,1180,3")
+    port = f'controller = {{ port = "{tmp_path}/port", protocol = "{protocol}", parity = "none" }}'
+    settings = write_settings(tmp_path, BOARD.faces[0], PIXEL_MM, f'orders = "week.csv"\n{port}')
+    with contextlib.closing(Pty(tmp_path / "port")) as pty, started("run", settings):
+        plc = Plc(pty, protocol)
+        plc.go_online()
+        orders.write_text(ORDERS + "dörrar,X,1180,5")
+        soon(lambda: plc.ask(GetStatus()).alarms & Alarm.BAD_FILE)
+        assert (plc.ask(GetOrder(1)).name, plc.ask(GetOrder(1)).quantity) == ("dörrar", 3)
+        orders.write_text(ORDERS + "dörrar,B,1180,5")
+        soon(lambda: plc.ask(GetOrder(1)).quantity == 5)
+        assert not plc.ask(GetStatus()).alarms & Alarm.BAD_FILE

@@ -56,7 +56,8 @@ class Recipe(_RecipeFile, frozen=True, kw_only=True):
     def with_saw(self, kind: str, **keys: float) -> "Recipe":
         """`keys` take the place of those in [saw]."""
         try:
-            saw = SAWS[kind](**asdict(self.saw) | keys)
+            settings: dict[str, Any] = asdict(self.saw) | keys
+            saw = SAWS[kind](**settings)
             changed: dict[str, Any] = {"saw": saw, "version": _digest(self.version.encode(), msgspec.json.encode(saw))}
             return self if saw == self.saw else Recipe(**asdict(self) | changed)
         except ValueError as error:

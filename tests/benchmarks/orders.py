@@ -16,7 +16,6 @@ from edge.cutting.grading import BoardGrader
 from edge.cutting.offers import make_offers
 from edge.cutting.optimiser import warm_up
 from edge.cutting.products import OpenOrder
-from edge.cutting.search import Search
 from edge.orders.book import OrderBook
 from edge.orders.run import plan_to_order
 from edge.recipe import load_recipe
@@ -42,11 +41,11 @@ def longest_first(orders, rules):
     kerf_mm, trim_mm = rules.saw.gap_mm, rules.saw.end_trim_mm
 
     def cut(board):
-        grader, pieces = BoardGrader(*board, rules), Counter()
-        fit, free = grader.fit(), [(trim_mm, grader.length_mm - trim_mm)]
-        for order in sorted(orders, key=lambda order: -order.length_mm):
+        grader, pieces = BoardGrader(board, rules), Counter()
+        free = [(trim_mm, grader.length_mm - trim_mm)]
+        for order in sorted((order for order in orders if owed[order.key]), key=lambda order: -order.length_mm):
             offer = OpenOrder(**asdict(order), owed=1, weight=1)
-            search = Search(fit, make_offers(one_piece, grader.section, [offer], stock=False))
+            search = grader.search(make_offers(one_piece, grader.section, [offer], stock=False))
             waiting, free = free, []
             while waiting:
                 first_mm, last_mm = waiting.pop(0)

@@ -146,7 +146,7 @@ def bound_mm(boards, orders, rules, used_mm):
 def joint_distances_mm(boards, rules):
     """From each end of each piece to the nearest knot."""
     distances_mm = []
-    for defects, length_mm, width_mm, _ in boards:
+    for defects, length_mm, width_mm, *_ in boards:
         knots = [defect.box_mm[1::2] for defect in defects if defect.kind in KNOTS]
         for piece in plan(defects, length_mm, width_mm, rules).pieces:
             for at in piece.start_mm, piece.end_mm:

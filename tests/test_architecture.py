@@ -13,7 +13,10 @@ ROOT = Path(__file__).parents[1]
 # Each may import only from those before it.
 ORDER = (
     "firmware_io",
-    *(f"edge.{name}" for name in ("errors", "compiled", "files", "images", "board", "faces", "kinds", "turning")),
+    *(
+        f"edge.{name}"
+        for name in ("errors", "cores", "compiled", "files", "images", "board", "faces", "kinds", "turning")
+    ),
     *(f"edge.{name}" for name in ("cutting", "orders", "recipe", "record", "vision", "labels", "synthetic", "scan")),
     *(f"edge.{name}" for name in ("journal", "machines", "reports", "web", "node", "backup", "simulator")),
     *(f"edge.{name}" for name in ("commission", "teach", "cli")),

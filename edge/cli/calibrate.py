@@ -8,9 +8,11 @@ import cv2
 import msgspec
 from msgspec.structs import replace
 
+from edge.board import Face
 from edge.cli import options
 from edge.commission.calibrate import target
 from edge.commission.calibrate.camera import CalibrationPictures, NamedPicture, calibrate, describe
+from edge.commission.calibrate.offsets import OffsetGauge
 from edge.commission.calibrate.pusher import TOLERANCE, PusherSetUp, set_up_real_pusher
 from edge.commission.calibrate.travel import MAX_ERROR_MM, TravelGauge
 from edge.commission.watch import NO_BELT, watch
@@ -20,6 +22,7 @@ from edge.images import list_images, read_image
 from edge.machines.saw_station import open_pusher
 from edge.node.settings import DEFAULT_SETTINGS, NodeSettings, load_settings
 from edge.scan.belt import make_belt
+from edge.scan.faces.scanner import belt_at
 from edge.scan.optics.calibration import Calibration
 from edge.scan.optics.correction import load_optics
 from edge.scan.sensors import Sensors
@@ -45,7 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     step("target", _target, "write the target, to print", settings=False).add_argument(
         "file", type=Path, metavar="FILE.svg"
     )
-    step("snap", _snap, "take one picture with the node's camera").add_argument("file", type=Path, metavar="FILE.png")
+    snap = step("snap", _snap, "take one picture with the node's camera")
+    snap.add_argument("file", type=Path, metavar="FILE.png")
 
     camera = step("camera", _camera, "find scale, skew, lens, flat field and white balance from pictures")
     camera.add_argument(
@@ -79,10 +83,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "pusher", _pusher, "find a pusher's units and its distance from the blade, by moves that you measure"
     ).add_argument("--virtual", action="store_true", help="practise on the simulator's pusher; nothing is written")
 
-    for passing in (
+    passing_steps = (
         step("belt", _belt, "find the belt's travel for a count, or its speed, as one board passes"),
         step("latency", _latency, "find how late the camera stamps its frames, as one board starts from rest"),
-    ):
+    )
+    for one_camera in (snap, camera, *passing_steps):
+        one_camera.add_argument(
+            "--face", type=Face, choices=list(Face), default=Face.TOP, help="whose camera (default: %(default)s)"
+        )
+    step("offsets", _offsets, "find each camera's place along the belt, as one board passes them all")
+    for passing in passing_steps:
         passing.add_argument(
             "--length-mm", type=options.number, required=True, metavar="MM", help="the board's, with square ends"
         )
@@ -94,6 +104,18 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _settings_for(args: argparse.Namespace) -> NodeSettings:
+    """As if the node had only the camera of `--face`."""
+    settings = load_settings(path := args.settings or DEFAULT_SETTINGS)
+    if not (camera := settings.cameras.get(args.face)):
+        raise InputError(f"{path}: has no section {_section(args.face)}")
+    return replace(settings, camera=camera, other_cameras={}, belt=belt_at(args.face, camera, settings.belt))
+
+
+def _section(face: Face) -> str:
+    return "[camera]" if face is Face.TOP else f"[camera.{face}]"
+
+
 def _target(args: argparse.Namespace) -> None:
     check_target(args.file, ".svg")
     args.file.write_text(target.page_svg(), encoding="utf-8")
@@ -102,7 +124,7 @@ def _target(args: argparse.Namespace) -> None:
 
 def _snap(args: argparse.Namespace) -> None:
     check_target(args.file, ".png")
-    with contextlib.closing(Sensors(load_settings(args.settings or DEFAULT_SETTINGS).camera, NO_BELT)) as sensors:
+    with contextlib.closing(Sensors(_settings_for(args).camera, NO_BELT)) as sensors:
         sensed = list(watch(sensors, _SETTLING_S))
     frames = [frame for each in sensed for frame in each.frames]
     if not frames:
@@ -117,15 +139,16 @@ def _camera(args: argparse.Namespace) -> None:
         check_target(args.out, ".json")
     # Pictures can be worked on at a laptop, which has no settings.
     on_node = args.settings or DEFAULT_SETTINGS.exists()
-    camera = load_settings(args.settings or DEFAULT_SETTINGS).camera if on_node else CameraSettings()
+    camera = _settings_for(args).camera if on_node else CameraSettings()
 
     def read(path: Path) -> NamedPicture:
         return NamedPicture(str(path), read_image(path))
 
     elsewhere, raised, white = (list(map(read, list_images(p))) for p in (args.elsewhere, args.raised, args.white))
     moved, tag = (read(args.moved[0]), read(args.moved[1])), args.tag and read(args.tag)
-    found = calibrate(CalibrationPictures(moved, elsewhere, raised, args.raised_mm, white, tag, args.square_mm), camera)
-    out = args.out or Path(camera.calibration or "calibration.json")
+    raised_mm = -args.raised_mm if args.face is Face.BOTTOM else args.raised_mm  # That takes it away from its camera.
+    found = calibrate(CalibrationPictures(moved, elsewhere, raised, raised_mm, white, tag, args.square_mm), camera)
+    out = args.out or Path(camera.calibration or f"calibration{'' if args.face is Face.TOP else f'-{args.face}'}.json")
     try:  # What is written must load again.
         data = msgspec.json.encode(msgspec.json.decode(msgspec.json.encode(found), type=Calibration))
     except msgspec.ValidationError as error:
@@ -133,11 +156,14 @@ def _camera(args: argparse.Namespace) -> None:
     with replacing(out) as file:
         file.write(data.decode())
     print(describe(found))
-    print(f"Wrote {out}." + ("" if str(out) == camera.calibration else " Name it as `calibration` under [camera]."))
+    print(
+        f"Wrote {out}."
+        + ("" if str(out) == camera.calibration else f" Name it as `calibration` under {_section(args.face)}.")
+    )
 
 
 def _belt(args: argparse.Namespace) -> None:
-    settings = load_settings(args.settings or DEFAULT_SETTINGS)
+    settings = _settings_for(args)
     if settings.belt.source == "controller":
         raise InputError('[belt] source = "controller" sends millimetres, so there is nothing to measure')
     found = _pass_board(args, settings).scale(args.length_mm)
@@ -152,12 +178,12 @@ def _belt(args: argparse.Namespace) -> None:
 
 
 def _latency(args: argparse.Namespace) -> None:
-    settings = load_settings(args.settings or DEFAULT_SETTINGS)
+    settings = _settings_for(args)
     if settings.belt.source != "encoder" or not settings.belt.mm_per_count:
         raise InputError("this needs an encoder and its mm_per_count under [belt]; run `sawline calibrate belt` first")
     settings = replace(settings, camera=replace(settings.camera, latency_ms=0.0))
     found = _pass_board(args, settings).latency(args.length_mm, settings.belt.mm_per_count)
-    print(f"Error left: {found.error_mm:.1f} mm over the board. Put this line under [camera]:")
+    print(f"Error left: {found.error_mm:.1f} mm over the board. Put this line under {_section(args.face)}:")
     print(f"latency_ms = {max(found.ms, 0):.1f}")
 
 
@@ -184,12 +210,33 @@ def _pusher(args: argparse.Namespace) -> None:
         print(f"Wrote {pusher.calibration}.")
 
 
+def _offsets(args: argparse.Namespace) -> None:
+    settings = load_settings(path := args.settings or DEFAULT_SETTINGS)
+    if not settings.other_cameras:
+        raise InputError(f"{path}: has only one camera, so there is nothing to measure")
+    if settings.belt.source == "controller":
+        raise InputError('this cannot hear the controller; run the belt at a known speed, with source = "speed"')
+    gauge, prompt = OffsetGauge(settings.cameras, settings.belt), "Run one board past all cameras now."
+    with contextlib.closing(Sensors(settings.camera, settings.belt, others=settings.other_cameras)) as sensors:
+        for sensed in watch(sensors, _BOARD_WAIT_S):
+            gauge.look(sensed)
+            if sensed.frames and prompt:
+                print(prompt, flush=True)
+                prompt = ""
+            if gauge.done:
+                break
+    for face, offset_mm in gauge.offsets_mm().items():
+        print(f"Put this line under {_section(face)}:\noffset_mm = {offset_mm:.0f}")
+
+
 def _pass_board(args: argparse.Namespace, settings: NodeSettings) -> TravelGauge:
     """Watch one board pass the camera."""
     if args.length_mm < _MIN_BOARD_MM:
         raise InputError(f"--length-mm: use a board of {_MIN_BOARD_MM} mm or more; the longest that you have is best")
     unscaled = replace(settings.belt, mm_per_count=1.0, speed_mm_s=1.0, photocell="")  # in counts, or in seconds
-    gauge = TravelGauge(load_optics(settings.camera), args.thickness_mm or unscaled.thickness_mm)
+    gauge = TravelGauge(
+        load_optics(settings.camera), (args.face is Face.TOP and args.thickness_mm) or unscaled.thickness_mm
+    )
     belt, prompt = make_belt(unscaled), "Run the board past the camera now."
     with contextlib.closing(Sensors(settings.camera, unscaled)) as sensors:
         for sensed in watch(sensors, _BOARD_WAIT_S):

@@ -43,7 +43,8 @@ def run(args: argparse.Namespace) -> int:
     boards = options.pictures_by_face(args, paths)
 
     def work(files: dict[Face, Path]) -> tuple[Record, bytes | None]:
-        path, others = files[Face.TOP], {face: file for face, file in files.items() if face is not Face.TOP}
+        others = dict(files)
+        path = others.pop(Face.TOP)
         bgr = read_image(path)
         about: dict = {"source": str(path), "size_px": bgr.shape[1::-1], "mm_per_px": options.scale_of(args, bgr, path)}
         if args.view == "end":

@@ -2,12 +2,12 @@
 
 import argparse
 import math
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from edge.board import MAX_THICKNESS_MM, Face, Scale, Travel
 from edge.cli import complain
+from edge.cores import usable_cores
 from edge.errors import InputError
 
 if TYPE_CHECKING:
@@ -124,7 +124,7 @@ def orders_of(args: argparse.Namespace, recipe: "Rules") -> tuple["Order", ...]:
         if not recipe.sizes.include(Section(0, args.thickness_mm)):
             listed = ", ".join(f"{mm:g}" for mm in recipe.sizes.thickness_mm)
             raise InputError(f"--thickness-mm {args.thickness_mm:g} is none of the recipe's sizes: {listed}")
-    elif any(face.is_edge for face, _ in getattr(args, "face", ())):  # The edges give it.
+    elif any(face.is_edge for face, _ in args.face):  # The edges give it.
         return orders
     elif recipe.needs_thickness():
         raise InputError("the recipe has prices, limits or bins that depend on thickness: give --thickness-mm")
@@ -139,9 +139,8 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_threads_option(parser: argparse.ArgumentParser) -> None:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     parser.add_argument(
-        "--threads", type=count, default=cores, metavar="N", help="pictures at once (default: one a core)"
+        "--threads", type=count, default=usable_cores(), metavar="N", help="pictures at once (default: one a core)"
     )
 
 

@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     from edge.node.node import Node
     from edge.node.saved_state import sole_use_of
     from edge.node.service import REAL_CLOCKS, live_page, serve
-    from edge.scan.sensors import Sensors, check_belt, frame_size_px
+    from edge.scan.sensors import Sensors, check_belt
     from firmware_io.serial_link import open_serial
 
     try:
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
         loaded.check_scale()
         if settings.pusher:
             load_pusher_calibration(settings.pusher)
-        loaded.check_frame(frame_size_px(settings.camera))
+        loaded.check_frames()
     except InputError as error:
         raise InputError(f"{args.settings}: {error}") from None
     if args.check:
@@ -55,7 +55,9 @@ def run(args: argparse.Namespace) -> int:
         node = stack.enter_context(contextlib.closing(Node(loaded, journal, REAL_CLOCKS, open_serial, work.set)))
         stack.enter_context(watching_for_edits(loaded, node.take_edit))
         stack.enter_context(live_page(settings.page, journal, lambda: node.view))
-        sensors = stack.enter_context(contextlib.closing(Sensors(settings.camera, settings.belt, wake=work.set)))
+        sensors = stack.enter_context(
+            contextlib.closing(Sensors(settings.camera, settings.belt, work.set, settings.other_cameras))
+        )
         try:
             serve(
                 node,

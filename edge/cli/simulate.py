@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from edge.board import Scale
+from edge.board import Face, Scale
 from edge.cli import BAD_INPUT, complain, options
 from edge.cli.port_options import add_port_options, port_of
 from edge.cutting.saws import SAWS
@@ -37,6 +37,7 @@ class _Job(NamedTuple):
     folder: Path
     inputs: Iterator["InputBoard"]
     mm_per_px: Scale  # the first board's
+    offsets_mm: dict[Face, float]  # of the cameras beside the top one
     show: Callable[["Outcome"], None]
 
 
@@ -58,6 +59,7 @@ def _page_port(text: str) -> int:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="*", type=Path, metavar="PATH", help="one picture a board, or folders; with none, it renders")
+    options.add_face_option(parser, "; FACE alone for rendered boards")
     options.add_picture_options(parser)
     add("--boards", type=options.count, metavar="N", help=f"how many to render (default: {RENDERED_BOARDS})")
     add("--seed", type=int, default=1, help="for rendered boards and faults (default: %(default)s)")
@@ -83,7 +85,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from edge.journal.picture import thumbnail
     from edge.recipe import load_recipe  # These load numba, which --help need not wait for.
     from edge.reports.output import Output
 
@@ -97,17 +98,18 @@ def run(args: argparse.Namespace) -> int:
     counts: Counter[str] = Counter()
 
     def show(outcome: "Outcome") -> None:
-        source = outcome.given.about
-        record = source.own(outcome.records[-1])
-        output.add(record, thumbnail(source.bgr, record) if args.report else None, fault=outcome.fault)
+        sources = outcome.given.about
+        record = sources.own(outcome.records[-1])
+        output.add(record, sources.thumbnail(record) if args.report else None, fault=outcome.fault)
         counts.update(struck=bool(outcome.fault), wrong=outcome.wrong, doubled=outcome.doubled)
 
-    inputs = _inputs(args, recipe, counts)
+    offsets_mm = _camera_offsets_mm(args)
+    inputs = _inputs(args, recipe, list(offsets_mm), counts)
     with Output("Simulation", args.json, args.report, orders) as output, tempfile.TemporaryDirectory() as scratch:
         if first := next(inputs, None):
             folder = args.journal or Path(scratch)
             folder.mkdir(parents=True, exist_ok=True)
-            job = _Job(recipe, folder, itertools.chain([first], inputs), first.mm_per_px, show)
+            job = _Job(recipe, folder, itertools.chain([first], inputs), first.mm_per_px, offsets_mm, show)
             if shop:
                 counts["wrong"] += _in_shop(args, job, shop)
             else:
@@ -117,7 +119,31 @@ def run(args: argparse.Namespace) -> int:
     return WRONG_CUT if counts["wrong"] or counts["doubled"] or counts["late"] else BAD_INPUT if counts["bad"] else 0
 
 
-def _inputs(args: argparse.Namespace, recipe: "Recipe", counts: Counter[str]) -> Iterator["InputBoard"]:
+def _camera_offsets_mm(args: argparse.Namespace) -> dict[Face, float]:
+    """A camera for each face that is named, and for each that the settings have."""
+    from edge.node.settings import load_settings
+    from edge.simulator.faces_conveyor import USUAL_OFFSETS_MM
+
+    set_up = load_settings(args.settings).other_cameras if args.settings else {}
+    return {face: USUAL_OFFSETS_MM[face] for face, _ in args.face} | {face: c.offset_mm for face, c in set_up.items()}
+
+
+def _for_job(settings: "NodeSettings", args: argparse.Namespace, job: _Job) -> "NodeSettings":
+    from msgspec.structs import replace
+
+    from edge.simulator.line import virtual_cameras
+
+    belt = replace(settings.belt, stated_thickness_mm=args.thickness_mm or settings.belt.stated_thickness_mm)
+    settings = replace(settings, belt=belt, state=str(job.folder), orders=str(args.orders or settings.orders))
+    try:
+        return replace(settings, other_cameras=virtual_cameras(job.offsets_mm))
+    except ValueError as error:
+        raise InputError(f"{args.settings}: {error}") from None
+
+
+def _inputs(
+    args: argparse.Namespace, recipe: "Recipe", others: list[Face], counts: Counter[str]
+) -> Iterator["InputBoard"]:
     from edge.images import list_images
     from edge.simulator import input_boards
 
@@ -126,22 +152,25 @@ def _inputs(args: argparse.Namespace, recipe: "Recipe", counts: Counter[str]) ->
         counts["bad"] += 1
 
     if not args.paths:
-        if args.mm_per_px or args.board_width_mm or args.opposite:
-            raise InputError("a scale, and pictures after --opposite, need pictures of boards: name them first")
+        if args.mm_per_px or args.board_width_mm or args.opposite or any(path for _, path in args.face):
+            raise InputError(
+                "a scale, and pictures after --opposite or --face, need pictures of boards: name them first"
+            )
         hardwood = "sapwood" in recipe.detect  # Softwood is all sapwood to such a recipe.
-        return input_boards.rendered(
-            args.boards or RENDERED_BOARDS, abs(args.seed), args.opposite is not None, hardwood
-        )
+        if hardwood and others:
+            raise InputError("hardwood is rendered with one face only; give pictures of the faces")
+        count, opposite = args.boards or RENDERED_BOARDS, args.opposite is not None
+        return input_boards.rendered(count, abs(args.seed), opposite, hardwood, others, args.thickness_mm or 0.0)
     if args.boards:
         raise InputError("--boards is for rendered boards: leave it out, or the pictures")
     options.require_scale(args)
     paths, counts["bad"] = options.pictures_in(args.paths)
-    boards = [[path] for path in paths]
-    if args.opposite is not None:
-        others = list_images(args.opposite)
-        if len(others) != len(paths):
-            raise InputError(f"--opposite names {len(others)} pictures for {len(paths)} boards; they pair up in order")
-        boards = [list(pair) for pair in zip(others, paths, strict=True)]
+    if missing := [face for face in others if face not in dict(args.face)]:
+        raise InputError(f"{args.settings} has a {missing[0]} camera: give --face {missing[0]}=PATH")
+    opposites = [None] * len(paths) if args.opposite is None else list_images(args.opposite)
+    if len(opposites) != len(paths):
+        raise InputError(f"--opposite names {len(opposites)} pictures for {len(paths)} boards; they pair up in order")
+    boards = zip(opposites, options.pictures_by_face(args, paths), strict=True)
     return input_boards.from_files(boards, args.travel, lambda bgr, path: options.scale_of(args, bgr, path), refuse)
 
 
@@ -162,7 +191,9 @@ def _on_line(args: argparse.Namespace, job: _Job) -> int:
     port, two = port_of(args, port="virtual"), args.opposite is not None
     link = {name: getattr(port, name) for name in ("protocol", "baud", "parity", "stop_bits", "address")}
     layout = Layout(nodes=1 + two, shared_bus=args.shared_bus, hand_over=two, real_time=bool(args.page), **link)
-    layout = layout._replace(thickness_mm=args.thickness_mm or 0.0, orders=str(args.orders or ""))
+    layout = layout._replace(
+        thickness_mm=args.thickness_mm or 0.0, orders=str(args.orders or ""), offsets_mm=job.offsets_mm
+    )
     with contextlib.closing(Line(layout, job.recipe, job.folder, args.seed)) as line:
         line.start_up(job.mm_per_px)
         with _page(args, line.nodes[-1]):
@@ -191,7 +222,6 @@ def _shop_settings(args: argparse.Namespace) -> "NodeSettings | None":
 
 def _in_shop(args: argparse.Namespace, job: _Job, settings: "NodeSettings") -> int:
     """Returns how many pieces were wrong, and moves unsafe."""
-    from msgspec.structs import replace
 
     from edge.node.settings import fitted_to_saw, load_recipes
     from edge.simulator.line import Outcome
@@ -200,8 +230,7 @@ def _in_shop(args: argparse.Namespace, job: _Job, settings: "NodeSettings") -> i
     from edge.simulator.shop.virtual_shop import VirtualShop
 
     logging.getLogger("firmware_io.serial_link").setLevel(logging.CRITICAL)  # Its troubles are the ones asked for.
-    belt = replace(settings.belt, stated_thickness_mm=args.thickness_mm or settings.belt.stated_thickness_mm)
-    settings = replace(settings, belt=belt, state=str(job.folder), orders=str(args.orders or settings.orders))
+    settings = _for_job(settings, args, job)
     recipes = load_recipes(settings) if args.settings else [fitted_to_saw(job.recipe, settings)]
     wrong = 0
     with contextlib.closing(VirtualShop(settings, recipes, _faults(args.faults, SAW_FAULTS), args.seed)) as shop:
@@ -239,9 +268,7 @@ def _on_real_port(args: argparse.Namespace, job: _Job) -> int:
             virtual_settings(state=str(job.folder), controller=port, deadline_mm=BY_HAND_DEADLINE_MM),
             [job.recipe],
         )
-    belt = replace(settings.belt, stated_thickness_mm=args.thickness_mm or settings.belt.stated_thickness_mm)
-    settings = replace(settings, belt=belt, orders=str(args.orders or settings.orders))
-    with contextlib.closing(VirtualNode(settings, recipes, REAL_CLOCKS, open_serial)) as node:
+    with contextlib.closing(VirtualNode(_for_job(settings, args, job), recipes, REAL_CLOCKS, open_serial)) as node:
         real_port = RealPortNode(node, job.inputs, job.mm_per_px)
         # A recipe that was loaded again would lose the saw that --saw gave it.
         edits = contextlib.nullcontext() if args.saw else watching_for_edits(node.loaded, node.node.take_edit)

@@ -14,13 +14,15 @@ _OPENING_S = Timeouts().first_frame_s + 5  # so that a silent camera has time to
 
 
 def watch(sensors: Sensors, seconds: float) -> Iterator[Sensed]:
-    """What is sensed until `seconds` after the first frame, or until the camera fails."""
-    end_s, started = time.monotonic() + _OPENING_S, False
+    """What is sensed until `seconds` after every camera's first frame or fault, or until they have all failed."""
+    end_s, started, heard = time.monotonic() + _OPENING_S, False, set()
     while time.monotonic() < end_s:
         time.sleep(_POLL_S)
         sensed = sensors.poll(time.monotonic_ns())
-        if sensed.frames and not started:
+        cameras = sensed.by_camera
+        heard |= {face for face, own in cameras.items() if own.frames or own.camera_fault}
+        if len(heard) == len(cameras) and not started:
             end_s, started = time.monotonic() + seconds, True
         yield sensed
-        if sensed.camera_fault:
+        if all(own.camera_fault for own in cameras.values()):
             return

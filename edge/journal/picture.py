@@ -4,6 +4,7 @@ The other faces follow under the top, as if the board were unrolled.
 """
 
 from collections.abc import Mapping
+from types import MappingProxyType
 
 import cv2
 import numpy as np
@@ -19,6 +20,7 @@ _GAP_SHARE = 0.014  # of the picture's length: room for the name of a face
 _GAP_BGR = (25, 27, 28)
 
 FacePictures = Mapping[Face, np.ndarray]  # each of the wood alone, with its leading end at the top
+NO_OTHERS: FacePictures = MappingProxyType({})
 
 
 class PagePicture:
@@ -66,7 +68,7 @@ def wood_alone(bgr: np.ndarray, board_px: BoxPx, travel: Travel) -> np.ndarray:
     return upright(bgr[y0:y1, x0:x1], travel) if x1 > x0 else bgr[:0]
 
 
-def thumbnail(bgr: np.ndarray, record: Record, longest_px: int = 5000, others: FacePictures | None = None) -> bytes:
+def thumbnail(bgr: np.ndarray, record: Record, longest_px: int = 5000, others: FacePictures = NO_OTHERS) -> bytes:
     """A JPEG of the inspected picture, from that picture or from a reduced copy of it.
 
     For a record with no `size_px`, the picture is of the board alone, with its leading end at the top.
@@ -81,7 +83,7 @@ def thumbnail(bgr: np.ndarray, record: Record, longest_px: int = 5000, others: F
     if view.faces:
         rows = max(round(view.height / mm_per_px) - len(page), 0)
         page = cv2.copyMakeBorder(page, 0, rows, 0, 0, cv2.BORDER_CONSTANT, value=_GAP_BGR)
-    for face, wood in (others or {}).items():
+    for face, wood in others.items():
         x0, y0, x1, y1 = (round(mm / mm_per_px) for mm in view.faces.get(face, (0, 0, 0, 0)))
         if wood.size and (place := page[y0:y1, x0:x1]).size:
             place[:] = turned(reduce(wood, place.shape[:2]), -1)

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from edge.cutting.rules import Rules
 from edge.errors import InputError
-from edge.journal.picture import thumbnail
+from edge.journal.picture import NO_OTHERS, FacePictures, thumbnail
 from edge.journal.settings import JournalSettings
 from edge.journal.store import BoardRow, Entry, Store, encode, read_latest, read_picture, set_aside
 from edge.record import UNFINISHED, Record
@@ -55,6 +55,10 @@ class RecentBoard(NamedTuple):
     jpeg: bytes | None
 
 
+def _bytes_of(bgr: np.ndarray | None, others: FacePictures) -> int:
+    return 0 if bgr is None else bgr.nbytes + sum(picture.nbytes for picture in others.values())
+
+
 class Journal:
     def __init__(
         self,
@@ -68,7 +72,7 @@ class Journal:
         self._store: Store | None = None
         self._changed = threading.Condition()  # guards all that follows; never held over the disk or a picture
         self._recent: deque[PendingRecord] = deque(maxlen=RECENT)  # newest first
-        self._to_draw: deque[tuple[PendingRecord, Record, np.ndarray | None]] = deque()
+        self._to_draw: deque[tuple[PendingRecord, Record, np.ndarray | None, FacePictures]] = deque()
         self._to_write: dict[PendingRecord, None] = {}  # in order
         self._writing: set[PendingRecord] = set()
         self._raw_bytes = 0
@@ -92,13 +96,21 @@ class Journal:
         self.rewrite(pending, record, rules, bgr)
         return pending
 
-    def rewrite(self, pending: PendingRecord, record: Record, rules: Rules, bgr: np.ndarray | None = None) -> None:
+    def rewrite(
+        self,
+        pending: PendingRecord,
+        record: Record,
+        rules: Rules,
+        bgr: np.ndarray | None = None,
+        others: FacePictures = NO_OTHERS,
+    ) -> None:
         with self._changed:
-            if bgr is not None and (not bgr.size or (self._raw_bytes and self._raw_bytes + bgr.nbytes > MAX_RAW_BYTES)):
-                bgr = None
-            self._raw_bytes += 0 if bgr is None else bgr.nbytes
+            too_much = self._raw_bytes and self._raw_bytes + _bytes_of(bgr, others) > MAX_RAW_BYTES
+            if bgr is None or not bgr.size or too_much:
+                bgr, others = None, {}
+            self._raw_bytes += _bytes_of(bgr, others)
             pending.record, pending.rules = record, rules
-            self._to_draw.append((pending, record, bgr))
+            self._to_draw.append((pending, record, bgr, others))
             self._changed.notify_all()
 
     def update(self, pending: PendingRecord, **fields: Any) -> None:
@@ -148,15 +160,15 @@ class Journal:
 
     def _draw_pictures(self) -> None:
         while self._wait_for(self._to_draw):
-            (pending, record, bgr), jpeg = self._to_draw[0], None
+            (pending, record, bgr, others), jpeg = self._to_draw[0], None
             if bgr is not None:
                 try:
-                    jpeg = thumbnail(bgr, record, PICTURE_PX)
+                    jpeg = thumbnail(bgr, record, PICTURE_PX, others)
                 except Exception:  # The record is stored without it.
                     log.exception("journal: a board's picture could not be made")
             with self._changed:
                 self._to_draw.popleft()
-                self._raw_bytes -= 0 if bgr is None else bgr.nbytes
+                self._raw_bytes -= _bytes_of(bgr, others)
                 pending.jpeg = jpeg or pending.jpeg
                 pending.changes += 1
                 if not pending.lost:

@@ -17,7 +17,7 @@ from edge.node.saved_state import StateFile
 from edge.node.scan_worker import ScanWorker
 from edge.node.settings import NodeSettings
 from edge.recipe import Recipe
-from edge.scan.events import Ended, Gap, Unseen
+from edge.scan.events import Ended, Gap, Joined, Unseen
 from edge.scan.settings import MAX_SPEED_MM_S
 from firmware_io import commands as c
 from firmware_io.commands import Alarm, Error
@@ -42,7 +42,7 @@ class CommandHandler:
     ) -> None:
         self.tracker = BoardTracker(settings, recipes, state_file, orders, worker.send, listeners)
         self.boot = state_file.saved.boot
-        self.scanner = m.ScannerState(clock_ns(), 0.0, 0.0, None, {"belt": "starting"}, {}, {}, None)
+        self.scanner = m.ScannerState(clock_ns(), 0.0, 0.0, None, {"belt": "starting"}, {}, {}, {})
         self._settings, self._recipes, self._state_file = settings, recipes, state_file
         self._orders, self._worker, self._clock_ns = orders, worker, clock_ns
         self._alarms = Alarms(settings)
@@ -71,6 +71,8 @@ class CommandHandler:
                     self.tracker.scan_started(message)
                 case Ended():
                     self.tracker.scan_ended(message, self.scanner.position_mm)
+                case Joined():
+                    self.tracker.faces_joined(message)
                 case Gap():
                     self.tracker.belt_unseen(message)
                 case Planned():

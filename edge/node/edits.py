@@ -57,7 +57,7 @@ class EditWatcher:
             try:
                 new = fitted_to_saw(load_recipe(old.files[0]), self._loaded.settings)
                 if new.version != old.version:
-                    yield ReplaceRecipe(index, new, self._loaded.inspector_for_edit(old, new))
+                    yield ReplaceRecipe(index, new, self._loaded.inspectors_for_edit(old, new))
                     log.info("recipe %s is now version %s", new.name, new.version)
                 self._recipes[index] = new
             except InputError as error:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.board import Face
 from edge.node.boards.planning import Planned, PlanRequest
 from edge.recipe import Recipe
-from edge.scan.events import Ended, Gap
+from edge.scan.events import Ended, Gap, Joined
+from edge.scan.faces.scanner import Inspectors
 from edge.scan.next_board import Thickness
-from edge.vision.inspector import Inspector
 
 
 class UseRecipe(NamedTuple):
@@ -21,7 +22,7 @@ class ReplaceRecipe(NamedTuple):
 
     recipe: int
     rules: Recipe
-    inspector: Inspector
+    inspectors: Inspectors
 
 
 class ExpectThickness(NamedTuple):
@@ -52,7 +53,7 @@ class ScannerState(NamedTuple):
     faults: Mapping[str, str]
     warnings: Mapping[str, str]
     counters: Mapping[str, int]
-    frame: np.ndarray | None  # the latest
+    frames: Mapping[Face, np.ndarray]  # each camera's latest
 
 
 class ScanStart(NamedTuple):
@@ -67,4 +68,4 @@ class ScanStart(NamedTuple):
 
 
 ToScanWorker = UseRecipe | ReplaceRecipe | ExpectThickness | BeltPosition | TakeFrame | FlushScanner | PlanRequest
-FromScanWorker = ScannerState | ScanStart | Ended | Gap | Planned
+FromScanWorker = ScannerState | ScanStart | Ended | Joined | Gap | Planned

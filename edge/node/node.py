@@ -21,7 +21,7 @@ from edge.node.recorder import Recorder
 from edge.node.saved_state import StateFile
 from edge.node.scan_worker import ScanWorker
 from edge.scan.events import Unseen
-from edge.scan.scanner import Scanner
+from edge.scan.faces.scanner import FacesScanner
 from edge.web.view import NodeView
 
 _VIEW_EVERY_NS = 200_000_000
@@ -53,8 +53,15 @@ class Node:
         settings = loaded.settings
         self._loaded, self._journal, self._clocks = loaded, journal, clocks
         self._state_file = StateFile(Path(settings.state))
-        scanner = Scanner(settings.camera, settings.belt, loaded.optics, loaded.inspectors[0])
-        self.worker = ScanWorker(scanner, loaded.inspectors, loaded.recipes, wake)
+        self._scanner = FacesScanner(
+            settings.cameras,
+            settings.belt,
+            loaded.optics,
+            loaded.inspectors[0],
+            settings.match_mm,
+            settings.threads > 1,
+        )
+        self.worker = ScanWorker(self._scanner, loaded.inspectors, loaded.recipes, wake)
         self.orders = OrderTracker(settings, loaded.orders)
         self._edits: deque[Edit] = deque()
         self._refused_edit = ""
@@ -106,6 +113,7 @@ class Node:
     def close(self) -> None:
         self.machines.close()
         self._ports.close()
+        self._scanner.close()
         self._state_file.close()
         self.orders.close()
 
@@ -131,7 +139,7 @@ class Node:
     def _apply(self, edit: Edit) -> None:
         loaded, self._refused_edit = self._loaded, edit.problem
         for new in edit.recipes:
-            loaded.recipes[new.recipe], loaded.inspectors[new.recipe] = new.rules, new.inspector
+            loaded.recipes[new.recipe], loaded.inspectors[new.recipe] = new.rules, new.inspectors
             self.worker.send(new)
         if edit.orders is not None:
             loaded.orders = edit.orders
@@ -148,7 +156,7 @@ class Node:
             recipe="not chosen" if tracker.recipe is None else self._loaded.recipes[tracker.recipe].name,
             alarms=tuple(f"{str(alarm.name).lower().replace('_', ' ')}: {cause}" for alarm, cause in alarms.items()),
             counters={**counters, **self.machines.counters, **handler.scanner.counters},
-            frame=handler.scanner.frame,
+            frames=handler.scanner.frames,
             orders=self.orders.progress,
             saw=self.machines.saw.view() if self.machines.saw else None,
         )

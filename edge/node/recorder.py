@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from edge.board import Inspection, Status
+from edge.board import Face, Inspection, Status
 from edge.journal.writer import Journal, PendingRecord
 from edge.node.boards.tracked_board import Decision, Delivery, State, TrackedBoard
 from edge.node.loaded_recipes import LoadedRecipes
@@ -35,7 +35,7 @@ class Recorder:
                 record = replace(record, delivery=str(Delivery.UNCONFIRMED))
             rules = board.rules or self._loaded.recipes[_recipe_of(board) or 0]
             if pending:
-                self._journal.rewrite(pending, record, rules, picture)
+                self._journal.rewrite(pending, record, rules, picture, board.scan.other_pictures if board.scan else {})
             else:
                 resumes = board.state is State.IN_VIEW and bool(board.scan_start and board.scan_start.is_rest)
                 self._pending[board] = self._journal.add(record, rules, picture, resumes=resumes)
@@ -51,6 +51,7 @@ def record_of(board: TrackedBoard, loaded: LoadedRecipes, boot: int, time_s: flo
     decision = board.decision or Decision(UNFINISHED, (), NO_CUTS, recipe, shadow=False)
     length_mm = round(scan.tail_mm - scan.lead_mm if scan else board.photocell_length_mm)
     found = (scan.inspection if scan and board.decision else None) or Inspection(Status.NO_BOARD, length_mm=length_mm)
+    had_opposite = loaded.settings.hand_over == "opposite_face" and not board.unasked
     record = Record.of(
         found,
         board.rules or loaded.recipes[recipe or 0],
@@ -58,12 +59,13 @@ def record_of(board: TrackedBoard, loaded: LoadedRecipes, boot: int, time_s: flo
         source=loaded.settings.stage,
         status=str(decision.status),
         defects=decision.defects or found.defects,
-        mm_per_px=loaded.optics.mm_per_px,
+        mm_per_px=loaded.optics[Face.TOP].mm_per_px,
         passed=board.passed,
         board_id=key.board_id if key else None,
         boot=boot,
         time_s=time_s,
         thickness_mm=board.thickness_mm(loaded.settings),
+        both_faces=found.both_faces or had_opposite,
         shadow=decision.shadow,
         fence_at_trailing_end=loaded.settings.zero == "trailing",
         delivery=str(board.delivery),

@@ -7,21 +7,22 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from edge.board import Face
 from edge.node import messages as m
 from edge.node.boards.planning import PlanRequest, plan_board
 from edge.recipe import Recipe
 from edge.scan.events import Began, Ended, Event, Sensed
 
 if TYPE_CHECKING:
-    from edge.scan.scanner import Scanner
+    from edge.scan.faces.scanner import FacesScanner, Inspectors
     from edge.vision.inspector import Inspector
 
 
 class ScanWorker:
     def __init__(
         self,
-        scanner: "Scanner",
-        inspectors: Sequence["Inspector"],
+        scanner: "FacesScanner",
+        inspectors: Sequence["Inspectors"],
         recipes: Sequence[Recipe],
         wake: Callable[[], None] = lambda: None,
     ) -> None:
@@ -60,8 +61,8 @@ class ScanWorker:
                 None if self._lead_in_view_mm is None else scanner.tail_at_photocell_mm(self._lead_in_view_mm),
                 dict(scanner.faults),
                 dict(scanner.warnings),
-                dict(scanner.intake.counters),
-                scanner.intake.latest,
+                scanner.counters,
+                scanner.latest_frames,
             )
         )
         return urgent or bool(events)
@@ -73,12 +74,12 @@ class ScanWorker:
                 self._outbox.append(plan_board(message))
             case m.UseRecipe():
                 self._choose(message.recipe)
-            case m.ReplaceRecipe(index, recipe, inspector):
-                self._recipes[index], self._inspectors[index] = recipe, inspector
+            case m.ReplaceRecipe(index, recipe, inspectors):
+                self._recipes[index], self._inspectors[index] = recipe, inspectors
                 if index == self._recipe:
                     self._choose(index)
             case m.ExpectThickness():
-                scanner.next_board.announced = message.announced
+                scanner.expect(message.announced)
             case m.BeltPosition():
                 scanner.report_position(message.position_mm, message.time_ns)
             case m.TakeFrame():
@@ -91,8 +92,8 @@ class ScanWorker:
 
     def _choose(self, index: int) -> None:
         self._recipe = index
-        self._scanner.next_board.inspector = self._inspectors[index]
-        self._chosen[self._inspectors[index]] = index, self._recipes[index]
+        self._scanner.use(self._inspectors[index])
+        self._chosen[self._inspectors[index][Face.TOP]] = index, self._recipes[index]
 
     def _report(self, events: Sequence[Event]) -> None:
         for event in events:
@@ -101,7 +102,7 @@ class ScanWorker:
                 self._outbox.append(
                     m.ScanStart(event.lead_mm, event.is_rest, index, recipe, self._flushes, self._triggered)
                 )
-                in_use = event.inspector, *self._inspectors
+                in_use = event.inspector, *(inspectors[Face.TOP] for inspectors in self._inspectors)
                 self._chosen = {inspector: chosen for inspector, chosen in self._chosen.items() if inspector in in_use}
                 self._lead_in_view_mm, self._triggered = event.lead_mm, None
                 continue

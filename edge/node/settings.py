@@ -1,16 +1,19 @@
 """The one file that makes a node a sorting stage. See docs/reference/settings.md."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta
 from msgspec.structs import replace
 
+from edge.board import Face
 from edge.errors import InputError
-from edge.files.toml import read_toml
+from edge.files.toml import check, parse_toml
 from edge.journal.settings import JournalSettings
 from edge.machines.settings import MachineSettings
+from edge.scan.faces.settings import read_cameras
 from edge.scan.settings import BeltSettings, CameraSettings
 from edge.web.settings import PageSettings
 from firmware_io.protocol.modbus.tcp import TcpSettings
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
 
 DEFAULT_SETTINGS = Path("/boot/firmware/sawline.toml")
 SERVICE_STATE = "/var/lib/sawline"
+_LEAST_DEADLINE_MM = 300
 
 HandOverKind = Literal["none", "opposite_face", "end_face"]
 
@@ -31,13 +35,14 @@ class NodeSettings(MachineSettings, frozen=True, kw_only=True):
     orders: str = ""  # a CSV file
     view: Literal["face", "end"] = "face"
     hand_over: HandOverKind = "none"  # what another node must have seen of each board
-    deadline_mm: Annotated[float, Meta(ge=300, le=200_000)] = 1500.0  # of belt, after the trailing end
+    deadline_mm: Annotated[float, Meta(ge=_LEAST_DEADLINE_MM, le=200_000)] = 1500.0  # of belt, after the trailing end
     match_mm: Annotated[float, Meta(ge=10, le=1000)] = 100.0  # between an announced and a seen leading end
     zero: Literal["leading", "trailing"] = "leading"
     silence_s: Annotated[float, Meta(ge=0.1, le=3600)] = 2.0
     threads: Annotated[int, Meta(ge=1, le=64)] = 2
     state: str = ""  # a folder
-    camera: CameraSettings
+    camera: CameraSettings  # the top's
+    other_cameras: dict[Face, CameraSettings] = {}  # noqa: RUF012 - msgspec copies it
     belt: BeltSettings
     controller: PortSettings | None = None
     trimmer: PortSettings | None = None
@@ -57,11 +62,29 @@ class NodeSettings(MachineSettings, frozen=True, kw_only=True):
             raise ValueError('view = "end" needs mode = "trigger" in [camera], and takes no hand_over')
         if self.view == "end" and self.orders:
             raise ValueError('view = "end" plans no cuts, and takes no orders')
+        if self.other_cameras and (mistake := next(self._mistakes_in_cameras(), None)):
+            raise ValueError(mistake)
+
+    @property
+    def cameras(self) -> dict[Face, CameraSettings]:
+        return {Face.TOP: self.camera} | self.other_cameras
 
     @property
     def alone(self) -> bool:
         """With no controller, the node numbers the boards itself."""
         return not (self.controller or self.modbus_tcp)
+
+    def _mistakes_in_cameras(self) -> Iterator[str]:
+        last_mm = max(camera.offset_mm for camera in self.cameras.values())
+        for face, camera in self.cameras.items():
+            if camera.mode != "stitch":
+                yield f'camera.{face}: several cameras need mode = "stitch"'
+            if self.belt.photocell and self.belt.photocell_mm + camera.offset_mm < 0:
+                yield f"camera.{face}: the photocell must come before every camera; check offset_mm and photocell_mm"
+        if not self.alone and self.deadline_mm < last_mm + _LEAST_DEADLINE_MM:
+            yield f"deadline_mm must be {last_mm + _LEAST_DEADLINE_MM:g} or more, since it counts from the top camera"
+        if any(output and output.at_mm <= last_mm for output in (self.marker, *self.gates)):
+            yield "a marker or gate must come after every camera; its at_mm counts from the top camera"
 
     def _needs_a_controller(self) -> str:
         uses = {
@@ -76,17 +99,17 @@ class NodeSettings(MachineSettings, frozen=True, kw_only=True):
 
 def load_settings(path: Path) -> NodeSettings:
     """Paths in the file count from its own folder, and are made absolute."""
-    settings = read_toml(path, NodeSettings)
-    folder, camera = path.absolute().parent, settings.camera
-    if camera.calibration:
-        camera = replace(camera, calibration=str(folder / camera.calibration))
-    if not camera.is_csi:
-        camera = replace(camera, source=str(folder / camera.source))
+    tables, folder = parse_toml(path), path.absolute().parent
+    if "other_cameras" in tables:
+        raise InputError(f"{path}: unknown key `other_cameras`")
+    others = read_cameras(tables, path)
+    cameras = {"camera": others.pop(Face.TOP), "other_cameras": others} if others else {}
+    settings = check(tables | cameras, NodeSettings, path)
     state = folder / (settings.state or os.environ.get("STATE_DIRECTORY") or f"{path.stem}-state")
     recipes = tuple(str(folder / name) if Path(name).stem != name else name for name in settings.recipes)
     orders = settings.orders and str(folder / settings.orders)
     pusher = settings.pusher and replace(settings.pusher, calibration=str(folder / settings.pusher.calibration))
-    return replace(settings, camera=camera, state=str(state), recipes=recipes, orders=orders, pusher=pusher)
+    return replace(settings, state=str(state), recipes=recipes, orders=orders, pusher=pusher)
 
 
 def load_as_the_service(path: Path) -> NodeSettings:

@@ -72,6 +72,7 @@ class BoardFinder:
         self.inspector = inspector
         self.events: list[Began | Ended] = []
         self.thickness_mm: float | None = None  # that the rows now coming are scaled for
+        self.last_lead_mm = -np.inf  # of the last wood that it has taken an inspector for
         self._mm_per_px = mm_per_px
         self._clear_rows, self._lead_in_rows, self._chip_rows, self._longest_rows = (
             max(round(mm / mm_per_px[1]), 1) for mm in (CLEAR_BELT_MM, _LEAD_IN_MM, _CHIP_MM, longest_mm)
@@ -150,6 +151,7 @@ class BoardFinder:
 
     def _open(self, row: int) -> None:
         blind_row, reason = self._blind
+        self.last_lead_mm = row * self._mm_per_px[1]
         doubt = None
         if row - blind_row < self._clear_rows:
             doubt = Status.END_NOT_SEEN if reason is Unseen.FRAMES_LOST else reason

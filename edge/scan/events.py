@@ -1,12 +1,12 @@
 """What goes into a scanner, and what comes out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from edge.board import Inspection, Status
+from edge.board import Face, Inspection, Status
 from firmware_io.cameras.frame import Frame
 
 if TYPE_CHECKING:
@@ -21,6 +21,14 @@ class Sensed(NamedTuple):
     photocell: Sequence[tuple[int, bool]] = ()  # time_ns, blocked
     camera_fault: str = ""  # why the camera is out of use now
     belt_fault: str = ""  # why the encoder or photocell is
+    other_cameras: Mapping[Face, "Sensed"] = {}  # their frames and their faults; the rest is the top camera's
+
+    @property
+    def by_camera(self) -> dict[Face, "Sensed"]:
+        return {Face.TOP: self, **self.other_cameras}
+
+    def for_camera(self, other: "Sensed") -> "Sensed":
+        return Sensed(other.frames, self.positions, self.photocell, other.camera_fault, self.belt_fault)
 
 
 class Unseen(StrEnum):
@@ -51,6 +59,16 @@ class Ended(NamedTuple):
     picture: np.ndarray | None = None  # small, BGR, leading end up; cropped to the board if one was found
     top_mm: float = 0.0  # where row 0 of the inspection's `box_px` is
     thickness_mm: float | None = None  # that the scale was worked out for; None without a calibration
+    awaits_faces: bool = False  # It may not be cut as it is. One `Joined` follows, perhaps after other boards.
+    other_pictures: Mapping[Face, np.ndarray] = {}
+    other_tops_mm: Mapping[Face, float] = {}  # each one's `top_mm`, as the belt stood for its own camera
+
+
+class Joined(NamedTuple):
+    """Every camera has seen a board, or has missed it."""
+
+    top: Ended  # as it was told
+    whole: Ended
 
 
 class Gap(NamedTuple):
@@ -61,4 +79,4 @@ class Gap(NamedTuple):
     reason: Unseen
 
 
-Event = Began | Ended | Gap
+Event = Began | Ended | Joined | Gap

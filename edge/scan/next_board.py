@@ -16,9 +16,9 @@ class NextBoard:
     def __init__(self, inspector: Inspector, usual_thickness_mm: float) -> None:
         self.inspector = inspector
         self.announced: tuple[Thickness, ...] = ()  # in order along the belt
-        self._usual_mm = usual_thickness_mm
+        self.usual_mm = usual_thickness_mm
 
     def thickness_mm(self, position_mm: float) -> float:
         """That of the first board from `position_mm` on."""
         coming = (board.thickness_mm for board in self.announced if board.last_lead_mm >= position_mm)
-        return next(coming, 0) or self._usual_mm
+        return next(coming, 0) or self.usual_mm

@@ -27,6 +27,11 @@ class Scanner:
     def warnings(self) -> dict[str, str]:
         return self.intake.drift.warnings
 
+    @property
+    def stitching(self) -> StitchMode:
+        assert isinstance(self._mode, StitchMode)
+        return self._mode
+
     def position_mm(self, now_ns: int) -> float:
         return self._belt.guess(now_ns)
 

@@ -4,11 +4,12 @@ import contextlib
 import functools
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from edge.board import Face
 from edge.errors import InputError
 from edge.images import list_images, read_image
 from edge.scan.events import Sensed
@@ -33,45 +34,55 @@ def check_belt(camera: CameraSettings, belt: BeltSettings) -> None:
 def frame_size_px(camera: CameraSettings) -> tuple[int, int]:
     """Width and height. A camera must give what the settings say, but a recording has a size of its own."""
     if not camera.is_recording:
-        return camera.size_px
+        return camera.view_px
     first = next((pixels for pixels in _recorded_pictures(camera) if pixels is not None), None)
     if first is None:
         raise InputError(f"{camera.source}: holds no picture that can be read")
-    return first.shape[1], first.shape[0]
+    height, width, _ = camera.view_of(first).shape
+    return width, height
 
 
 class Sensors:
-    """`wake` is called, on another thread, when a frame has come."""
+    """`wake` is called, on another thread, when a frame has come. `others` are the cameras beside the first."""
 
-    def __init__(self, camera: CameraSettings, belt: BeltSettings, wake: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self,
+        camera: CameraSettings,
+        belt: BeltSettings,
+        wake: Callable[[], None] = lambda: None,
+        others: Mapping[Face, CameraSettings] = {},
+    ) -> None:
         check_belt(camera, belt)
         self._mm_per_count = belt.mm_per_count
         self._encoder = Encoder(belt.encoder) if belt.source == "encoder" else None
         self._beam = Beam(belt.photocell) if belt.photocell else None
-        open_camera, start_ns = _opener(camera)
+        self._cameras = {Face.TOP: camera, **others}
+        openers = {face: _opener(each) for face, each in self._cameras.items()}
+        start_ns = time.monotonic_ns()  # Recordings all count from here.
         self._lock = threading.Lock()  # guards the encoder and its readings
         self._readings = [] if belt.source == "controller" else [(start_ns, 0.0)]
-        self._last_frame_mm = self._position_mm = 0.0
-        self._capture = Capture(open_camera, camera, wake)
+        self._position_mm, self._last_frame_mm = 0.0, dict.fromkeys(self._cameras, 0.0)
+        self._captures = {face: Capture(openers[face](start_ns), each, wake) for face, each in self._cameras.items()}
 
-    @property
-    def camera_notes(self) -> Sequence[CameraNote]:
-        return self._capture.notes
+    def camera_notes(self, face: Face = Face.TOP) -> Sequence[CameraNote]:
+        return self._captures[face].notes
 
     def poll(self, now_ns: int) -> Sensed:
-        # The fault first and the encoder last: no frame may be newer than its position, or older than an ending.
-        camera_fault, frames = self._capture.fault, self._capture.take()
+        # The faults first and the encoder last: no frame may be newer than its position, or older than an ending.
+        seen = {face: self._take_frames(face) for face in self._captures}
         with self._lock:
             self._read_encoder(now_ns)
             positions, self._readings = self._readings, []
-        if frames:
-            self._last_frame_mm = self._position_mm
-        elif abs(self._position_mm - self._last_frame_mm) > _PULSE_MM:
-            self._last_frame_mm = self._position_mm
-            self._capture.expect_frames()
+        for face, capture in self._captures.items():
+            if seen[face].frames:
+                self._last_frame_mm[face] = self._position_mm
+            elif abs(self._position_mm - self._last_frame_mm[face]) > _PULSE_MM:
+                self._last_frame_mm[face] = self._position_mm
+                capture.expect_frames()
         photocell = self._beam.read(now_ns) if self._beam else []
         belt_fault = "; ".join(pin.fault for pin in (self._encoder, self._beam) if pin and pin.fault)
-        return Sensed(frames, positions, photocell, camera_fault, belt_fault)
+        top = seen.pop(Face.TOP)
+        return Sensed(top.frames, positions, photocell, top.camera_fault, belt_fault, seen)
 
     def encoder_mm(self, now_ns: int) -> float | None:
         """The belt's position at this moment, or None while the encoder has a fault. Any thread may ask."""
@@ -80,9 +91,15 @@ class Sensors:
             return self._position_mm if self._encoder and not self._encoder.fault else None
 
     def close(self) -> None:
-        self._capture.close()
+        for capture in self._captures.values():
+            capture.close()
         for pin in filter(None, (self._encoder, self._beam)):
             pin.close()
+
+    def _take_frames(self, face: Face) -> Sensed:
+        capture, camera = self._captures[face], self._cameras[face]
+        fault, frames = capture.fault, capture.take()
+        return Sensed([frame._replace(pixels=camera.view_of(frame.pixels)) for frame in frames], camera_fault=fault)
 
     def _read_encoder(self, now_ns: int) -> None:
         for time_ns, count in self._encoder.read(now_ns) if self._encoder else ():
@@ -90,17 +107,16 @@ class Sensors:
             self._readings.append((time_ns, self._position_mm))
 
 
-def _opener(camera: CameraSettings) -> tuple[Callable[[], Camera], int]:
-    """How to open the camera, and the time from which its frames count."""
+def _opener(camera: CameraSettings) -> Callable[[int], Callable[[], Camera]]:
+    """Does what is slow. The result takes the time from which frames count, and gives a way to open the camera."""
     if camera.is_csi:
         with contextlib.suppress(CameraError):  # Opening the camera raises it again, as an alarm.
             import_picamera2(camera)
-        return functools.partial(CsiCamera, camera), time.monotonic_ns()
+        return lambda _: functools.partial(CsiCamera, camera)
     if not camera.is_recording:
-        return functools.partial(UsbCamera, camera, {}), time.monotonic_ns()
-    pictures, start_ns = _recorded_pictures(camera), time.monotonic_ns()
-    recording = Recording(camera, pictures, start_ns)
-    return lambda: recording, start_ns
+        return lambda _: functools.partial(UsbCamera, camera, {})
+    pictures = _recorded_pictures(camera)
+    return lambda start_ns: functools.cache(functools.partial(Recording, camera, pictures, start_ns))
 
 
 def _recorded_pictures(camera: CameraSettings) -> Iterator[np.ndarray | None]:

@@ -1,10 +1,12 @@
 """Scans a moving belt: gives each frame and each photocell edge its place, and notices what no frame showed."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 
 from edge.board import MAX_LENGTH_MM, Status
 from edge.scan.belt import Belt, Photocell
+from edge.scan.board_finder import BoardFinder
 from edge.scan.checks.frames import Motion, MotionCheck, sample_of
 from edge.scan.events import Event, Sensed, Unseen
 from edge.scan.frame_intake import FrameIntake
@@ -39,6 +41,19 @@ class StitchMode:
         self._motion = MotionCheck()
         self._last_placed_ns = 0  # After a start: 0, and then the time of the first `advance`.
 
+    @property
+    def finder(self) -> BoardFinder:
+        return self._reader.finder
+
+    @property
+    def read_to_mm(self) -> float:
+        """All belt before this has been seen, or given up."""
+        return self._stitcher.next_row * self._along_mm if self._stitcher else -math.inf
+
+    @property
+    def has_frames_waiting(self) -> bool:
+        return bool(self._frames)
+
     def advance(self, frames: Sequence[Frame], sensed: Sensed, now_ns: int) -> list[Event]:
         self._frames += frames
         self._beam += sensed.photocell
@@ -62,6 +77,10 @@ class StitchMode:
         row = self._reader.photocell.next_clear_row(round(lead_mm / self._along_mm))
         return None if row is None else row * self._along_mm
 
+    def spoil_board_in_view(self, reason: Unseen) -> None:
+        if self._stitcher and self.finder.busy:
+            self.finder.spoil(self._stitcher.next_row, reason)
+
     def lose_belt(self) -> None:
         self._frames.clear()
         self._beam.clear()
@@ -70,6 +89,7 @@ class StitchMode:
 
     def _start_afresh(self, reason: Unseen) -> None:
         self._reader.break_off(reason)
+        self.finder.last_lead_mm = -math.inf
         self._stitcher, self._motion = None, MotionCheck()
         self._last_placed_ns, self.blind = 0, False
 

@@ -18,7 +18,7 @@ from firmware_io.cameras.frame import Frame
 FrameFault = Literal["lost", "late", "frozen", "frozen_pixels", "unplugged"]
 FRAME_FAULTS: tuple[FrameFault, ...] = get_args(FrameFault)
 
-_RUN_UP_MM = 1000
+RUN_UP_MM = 1000
 _KEPT_MM = 2500  # behind the camera, for a belt that runs back
 _BELT_BGR = (24, 24, 18)
 _PLAIN_BELT_MM = 15  # Nearer to an end, a row may hold splinters or the end's glow.
@@ -72,15 +72,19 @@ class Conveyor:
         self._last: Frame | None = None
         self._unplugged = False
 
-    def lay(self, bgr: np.ndarray, gap_mm: float = 400.0, lead_mm: float | None = None) -> BeltSpan:
-        """Put an upright picture behind the last one, or with its wood beginning at `lead_mm`."""
-        if self._pictures and self._pictures[-1].pixels.shape[1] != bgr.shape[1]:
-            gap_mm = max(gap_mm, 2 * self._height * self._along_mm)  # The camera's width changes between them.
-        top_mm = max(self.end_mm + gap_mm, self.position_mm + _RUN_UP_MM)
+    def lay(
+        self, bgr: np.ndarray, gap_mm: float = 400.0, lead_mm: float | None = None, on_grid: bool = False
+    ) -> BeltSpan:
+        """Put an upright picture behind the last one, or with its wood beginning at `lead_mm`.
+
+        `on_grid` moves it a little from there, so that it is inspected exactly as its file is.
+        """
+        top_mm = max(self.end_mm + max(gap_mm, self.least_gap_mm(bgr)), self.position_mm + RUN_UP_MM)
         top_row = math.ceil(top_mm / self._along_mm / GRID_ROWS) * GRID_ROWS
         wood = wood_rows(bgr)
         if lead_mm is not None:
             top_row = round(lead_mm / self._along_mm) - int(wood.argmax())
+            top_row = round(top_row / GRID_ROWS) * GRID_ROWS if on_grid else top_row
         end_row = top_row + len(bgr)
         lead_row, tail_row = top_row + int(wood.argmax()), end_row - int(wood[::-1].argmax())
         span = BeltSpan(top_row * self._along_mm, lead_row * self._along_mm, tail_row * self._along_mm)
@@ -89,6 +93,11 @@ class Conveyor:
         self._pictures.append(_LaidPicture(span, bgr, top_row, end_row, belt, unknown_rows))
         self.end_mm = end_row * self._along_mm
         return span
+
+    def least_gap_mm(self, bgr: np.ndarray) -> float:
+        """The camera's width can change only between two pictures that no frame shows both of."""
+        other_width = self._pictures and self._pictures[-1].pixels.shape[1] != bgr.shape[1]
+        return 2 * self._height * self._along_mm if other_width else 0.0
 
     def take_off(self, span: BeltSpan) -> None:
         self._pictures = deque(picture for picture in self._pictures if picture.span is not span)

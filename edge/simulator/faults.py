@@ -5,6 +5,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from edge.board import Face
+
 if TYPE_CHECKING:
     from edge.simulator.conveyor import FrameFault
     from edge.simulator.line import BoardOnLine, Line, Wiring
@@ -27,7 +29,7 @@ class FaultContext:
             yield
 
     def until_in_view(self) -> Script:
-        return self.until(self.rng.uniform(self.at_node.span.lead_mm, self.at_node.span.tail_mm))
+        return self.until(self.rng.uniform(self.at_node.span.lead_mm, self.at_node.last_tail_mm))
 
     def until_named(self) -> Script:
         while not self.board.named:
@@ -43,7 +45,7 @@ class FaultContext:
         if self.rng.random() < 0.5:
             yield from self.until_about_to_be_named()
             return self.wirings[0]
-        yield from self.until(self.at_node.span.tail_mm + 50)
+        yield from self.until(self.at_node.last_tail_mm + 50)
         return self.wirings[-1]
 
     def wait(self, seconds: float) -> Script:
@@ -62,8 +64,11 @@ class FaultContext:
 
 
 def _frames(kinds: Sequence["FrameFault"], fewest: int, most: int, context: FaultContext) -> Script:
-    yield from context.until_in_view()
-    context.node.conveyor.strike(context.rng.choice(kinds), context.rng.randint(fewest, most))
+    conveyor, spans = context.node.conveyor, context.at_node.spans
+    face = context.rng.choice(list(spans)) if conveyor.others else Face.TOP
+    yield from context.until(context.rng.uniform(spans[face].lead_mm, spans[face].tail_mm))
+    context.board.struck_camera = face
+    conveyor.others.get(face, conveyor).strike(context.rng.choice(kinds), context.rng.randint(fewest, most))
 
 
 def _on_cable(counter: str, seconds: float, context: FaultContext) -> Script:
@@ -84,14 +89,14 @@ def _lost_ack(context: FaultContext) -> Script:
 
 
 def _node_restart(context: FaultContext) -> Script:
-    yield from context.until(context.rng.uniform(context.at_node.span.lead_mm, context.at_node.span.tail_mm + 300))
+    yield from context.until(context.rng.uniform(context.at_node.span.lead_mm, context.at_node.last_tail_mm + 300))
     context.node.stop()
     yield from context.wait(0.3)  # far quicker than a real one, so that old and new overlap as much as they can
     context.node.start()
 
 
 def _plc_restart(context: FaultContext) -> Script:
-    yield from context.until(context.rng.uniform(context.at_node.span.lead_mm, context.at_node.span.tail_mm + 300))
+    yield from context.until(context.rng.uniform(context.at_node.span.lead_mm, context.at_node.last_tail_mm + 300))
     context.line.stop_controller()
     yield from context.wait(0.3)
     context.line.start_controller()
@@ -125,7 +130,7 @@ def _id_missing(context: FaultContext) -> Script:
 
 def _take_off(context: FaultContext) -> None:
     for node, at_node in list(zip(context.line.nodes, context.board.at_nodes, strict=True))[context.place :]:
-        node.conveyor.take_off(at_node.span)
+        node.conveyor.take_board_off(at_node.spans)
         at_node.passed = at_node.span.lead_mm <= context.line.position_mm + node.conveyor.belt.photocell_mm
 
 
@@ -144,13 +149,13 @@ def _jam(context: FaultContext) -> Script:
 
 def _board_removed(context: FaultContext) -> Script:
     """Someone takes it off before the camera, and the controller never knows."""
-    yield from context.until(context.at_node.span.lead_mm - 600)
+    yield from context.until(context.at_node.span.lead_mm - context.node.conveyor.first_camera_mm - 600)
     _take_off(context)
 
 
 def _belt_stop(context: FaultContext) -> Script:
     """For longer than any timeout, with a short run back."""
-    yield from context.until(context.rng.uniform(context.at_node.span.lead_mm, context.at_node.span.tail_mm + 200))
+    yield from context.until(context.rng.uniform(context.at_node.span.lead_mm, context.at_node.last_tail_mm + 200))
     yield from context.hold(context.line, "stops", context.wait(2.5))
     yield from context.hold(context.line, "reversals", context.wait(0.3))
 
@@ -159,14 +164,14 @@ def _clock_step(context: FaultContext) -> Script:
     yield from context.until_in_view()
     step_s = context.rng.choice([-3600, 365 * 86400])
     context.line.wall_offset_s += step_s
-    yield from context.until(context.at_node.span.tail_mm + 1000)
+    yield from context.until(context.at_node.last_tail_mm + 1000)
     context.line.wall_offset_s -= step_s
 
 
 def _disk_full(context: FaultContext) -> Script:
     yield from context.until_in_view()
     context.node.settle_journal()
-    yield from context.hold(context.node, "disk_full", context.until(context.at_node.span.tail_mm + 1000))
+    yield from context.hold(context.node, "disk_full", context.until(context.at_node.last_tail_mm + 1000))
     context.node.settle_journal()
 
 

@@ -7,7 +7,7 @@ import itertools
 import random
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from edge.board import Scale
+from edge.board import Face, Scale
 from edge.node.node import Clocks
 from edge.node.ports import CALLERS
 from edge.node.settings import NodeSettings
@@ -52,6 +52,7 @@ class Layout(NamedTuple):
     address: int = 1  # the first node's; the others count on from it
     thickness_mm: float = 0.0  # of every board; 0 if it is not known
     orders: str = ""  # the last node's list
+    offsets_mm: Mapping[Face, float] = {}  # of the last node's other cameras
 
     def address_of(self, place: int) -> int:
         return (self.address + place - 1) % _MAX_ADDRESS + 1
@@ -63,6 +64,7 @@ class InputBoard(NamedTuple):
     faces: Sequence[np.ndarray]  # upright pictures; the nodes see them in turn
     mm_per_px: Scale
     about: Any = None  # comes back in its `Outcome`
+    others: Mapping[Face, np.ndarray] = {}  # for the last node's other cameras
 
 
 class Outcome(NamedTuple):
@@ -84,6 +86,7 @@ class BoardOnLine:
     given: InputBoard
     at_nodes: list[BoardAtNode]
     fault: str = ""
+    struck_camera: Face | None = None
     named: bool = False
     tracks: list[Track] = field(default_factory=list)
 
@@ -202,6 +205,7 @@ class Line:
             hand_over="opposite_face" if self.layout.hand_over and place else "none",
             deadline_mm=self.layout.deadline_mm,
             orders=self.layout.orders if last else "",
+            other_cameras=virtual_cameras(self.layout.offsets_mm if last else {}),
             belt=BeltSettings(stated_thickness_mm=self.layout.thickness_mm or None),
             **dict(zip(_PORTS, ports, strict=False)),
         )
@@ -213,8 +217,8 @@ class Line:
         first_top_mm = behind_mm if self.boards else self.position_mm + LAY_AHEAD_MM
         for place, (node, bgr) in enumerate(zip(self.nodes, itertools.cycle(given.faces))):
             top_mm = at_nodes[0].span.top_mm + place * self.layout.node_spacing_mm if place else first_top_mm
-            span = node.conveyor.lay(bgr, max(top_mm - node.conveyor.end_mm, self.layout.gap_mm / 2))
-            at_nodes.append(BoardAtNode(span, bgr))
+            gap_mm = max(top_mm - node.conveyor.end_mm, self.layout.gap_mm / 2)
+            at_nodes.append(BoardAtNode(node.conveyor.lay_board(bgr, given.others, gap_mm), bgr))
             node.boards.append(at_nodes[-1])
             node.trimmer.coming.append(at_nodes[-1].slot)
         self.boards.append(BoardOnLine(given, at_nodes))
@@ -264,6 +268,10 @@ class Line:
             node.boards.remove(at_node)
             records.append(replace(at_node.record(node.loaded), trimmer_cuts_mm=at_node.slot.cuts_mm))
         return Outcome(board.given, records, board.fault, any(at_node.slot.doubled for at_node in board.at_nodes))
+
+
+def virtual_cameras(offsets_mm: Mapping[Face, float]) -> dict[Face, CameraSettings]:
+    return {face: CameraSettings(offset_mm=offset_mm) for face, offset_mm in offsets_mm.items()}
 
 
 def virtual_settings(**fields: Any) -> NodeSettings:

@@ -73,10 +73,13 @@ class RealPortNode:
         conveyor = self._node.conveyor
         while self._to_lay and self._next.done():
             key, expected_mm, _ = announcement = self._to_lay.popleft()
-            if expected_mm < max(conveyor.position_mm + LEAST_AHEAD_MM, conveyor.end_mm + LEAST_GAP_MM):
+            in_time_mm = conveyor.position_mm + conveyor.first_camera_mm + LEAST_AHEAD_MM
+            if expected_mm < max(in_time_mm, conveyor.end_mm + LEAST_GAP_MM):
                 log.warning("board %d is announced too near the camera or the board before it", key.board_id)
             elif given := self._next.result():
-                at_node = BoardAtNode(conveyor.lay(given.faces[0], lead_mm=expected_mm), given.faces[0])
+                at_node = BoardAtNode(
+                    conveyor.lay_board(given.faces[0], given.others, lead_mm=expected_mm), given.faces[0]
+                )
                 self._laid.append((announcement, given, at_node))
                 self._next = self._helper.submit(self._fetch)
         return conveyor.poll(now_ns)

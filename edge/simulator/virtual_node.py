@@ -2,7 +2,7 @@
 
 import contextlib
 import errno
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from edge.board import MAX_LENGTH_MM, BoxPx, Inspection, Scale, Status
+from edge.board import MAX_LENGTH_MM, BoxPx, Face, Inspection, Scale, Status
 from edge.journal.store import BoardRow, Store
 from edge.journal.writer import Journal
 from edge.machines.machines import REAL_DEVICES, Devices
@@ -24,7 +24,8 @@ from edge.node.saved_state import sole_use_of
 from edge.node.settings import NodeSettings
 from edge.recipe import Recipe
 from edge.record import Record
-from edge.simulator.conveyor import BeltSpan, Conveyor
+from edge.simulator.conveyor import BeltSpan
+from edge.simulator.faces_conveyor import FacesConveyor
 from edge.simulator.trimmer import Slot, Trimmer
 from firmware_io.commands import SelectRecipe
 
@@ -37,7 +38,7 @@ NO_RESULT = "no_result"  # The node was down, or was neither told of the board n
 class BoardAtNode:
     """A physical board at one node."""
 
-    span: BeltSpan
+    spans: Mapping[Face, BeltSpan]
     bgr: np.ndarray
     slot: Slot = field(default_factory=Slot)
     # What the node made of the wood that lay here, whatever it was called: each with its boot and the wall clock.
@@ -45,29 +46,40 @@ class BoardAtNode:
     sawn: bool = False
     passed: bool = True  # False if it was taken off before it reached this node
 
+    @property
+    def span(self) -> BeltSpan:
+        return self.spans[Face.TOP]
+
+    @property
+    def last_tail_mm(self) -> float:
+        """Where its trailing end passes the last camera."""
+        return max(span.tail_mm for span in self.spans.values())
+
     def record(self, loaded: LoadedRecipes) -> Record:
-        """With `box_px` in the picture that was laid."""
-        size_px, along_mm = (self.bgr.shape[1], len(self.bgr)), loaded.optics.mm_per_px[1]
+        """With `box_px` in the pictures that were laid."""
+        size_px, mm_per_px = (self.bgr.shape[1], len(self.bgr)), loaded.optics[Face.TOP].mm_per_px
         if not self.tracked:
             nothing = Record.of(Inspection(Status.NO_BOARD), loaded.recipes[0], status=NO_RESULT, delivery="dropped")
-            return replace(nothing, passed=self.passed, size_px=size_px, mm_per_px=loaded.optics.mm_per_px)
+            return replace(nothing, passed=self.passed, size_px=size_px, mm_per_px=mm_per_px)
         board, boot, time_s = max(reversed(self.tracked), key=lambda b: (bool(b[0].scan), bool(b[0].key)))
-        rows = round((board.scan.top_mm - self.span.top_mm) / along_mm) if board.scan else 0
+        tops_mm = {Face.TOP: board.scan.top_mm, **board.scan.other_tops_mm} if board.scan else {}
 
-        def move(box: BoxPx) -> BoxPx:
+        def move(box: BoxPx, face: Face) -> BoxPx:
+            rows = round((tops_mm[face] - self.spans[face].top_mm) / mm_per_px[1]) if tops_mm else 0
             return box[0], box[1] + rows, box[2], box[3] + rows
 
         return moved(record_of(board, loaded, boot, time_s), move, size_px)
 
 
-def moved(record: Record, move: Callable[[BoxPx], BoxPx], size_px: tuple[int, int]) -> Record:
-    """The record for another picture of its board. Empty boxes stay empty."""
+def moved(record: Record, move: Callable[[BoxPx, Face], BoxPx], size_px: tuple[int, int]) -> Record:
+    """The record for other pictures of its board. Empty boxes stay empty."""
     changed = {
-        field: tuple(replace(d, box_px=move(d.box_px)) if any(d.box_px) else d for d in getattr(record, field))
+        field: tuple(replace(d, box_px=move(d.box_px, d.face)) if any(d.box_px) else d for d in getattr(record, field))
         for field in ("defects", "rejected")
     }
-    board_px = move(record.board_px) if any(record.board_px) else record.board_px
-    return replace(record, size_px=size_px, board_px=board_px, **changed)
+    board_px = move(record.board_px, Face.TOP) if any(record.board_px) else record.board_px
+    views = tuple(replace(v, board_px=move(v.board_px, v.face)) if any(v.board_px) else v for v in record.views)
+    return replace(record, size_px=size_px, board_px=board_px, views=views, **changed)
 
 
 def at_node_of(board: TrackedBoard, at_nodes: list[BoardAtNode]) -> BoardAtNode | None:
@@ -104,15 +116,17 @@ class VirtualNode:
         self._recipes, self._clocks, self._open_port = recipes, clocks, open_port
 
     def set_up(self, mm_per_px: Scale, wake: Callable[[], None] | None = None) -> None:
-        """Start the node on a new, empty belt, with a camera of this scale. `wake` is for a node in real time."""
-        model = Conveyor(mm_per_px, SPEED_MM_S)
+        """Start the node on a new, empty belt, with cameras of this scale. `wake` is for a node in real time."""
+        offsets_mm = {face: camera.offset_mm for face, camera in self.settings.other_cameras.items()}
+        model = FacesConveyor(mm_per_px, SPEED_MM_S, offsets_mm)
         belt = replace(
             model.belt, longest_board_mm=MAX_LENGTH_MM, stated_thickness_mm=self.settings.belt.stated_thickness_mm
         )
-        self.loaded = LoadedRecipes(replace(self.settings, camera=model.camera, belt=belt), self._recipes)
+        settings = replace(self.settings, camera=model.camera, other_cameras=model.other_cameras, belt=belt)
+        self.loaded = LoadedRecipes(settings, self._recipes)
         if wake:  # Before the belt starts, or every frame of that time would be waiting.
             self.loaded.warm_up()
-        self.conveyor = Conveyor(mm_per_px, SPEED_MM_S, start_ns=self._clocks.steady_ns())
+        self.conveyor = FacesConveyor(mm_per_px, SPEED_MM_S, offsets_mm, self._clocks.steady_ns())
         self._wake = wake or (lambda: None)
         self.stop()
         self.start()

@@ -70,7 +70,7 @@ class Scene:
         return RenderedBoard(self.bgr, (over.start, down.start, over.stop, down.stop), defects, ring_waves)
 
 
-def _place_knots(rng: Generator, timber: Timber, poor: float) -> list[draw.Knot]:
+def place_knots(rng: Generator, timber: Timber, poor: float) -> list[draw.Knot]:
     """Branches grow in whorls. A poorer log has more and thicker ones, and more of them dead."""
     knots: list[draw.Knot] = []
     width_mm = float(timber.across_mm[-1])
@@ -132,7 +132,7 @@ def _paint(rng: Generator, scene: Scene, kind: str, stretch_mm: float) -> None:
 def _add_defects(rng: Generator, scene: Scene, tone: np.ndarray, poor: float, with_pith: bool) -> None:
     timber, bgr, face = scene.timber, scene.bgr[scene.board], scene.face[scene.board]
     rows, columns = timber.shape
-    knots = _place_knots(rng, timber, poor)
+    knots = place_knots(rng, timber, poor)
     for knot in knots:
         timber.flow_round(knot.x_px, knot.y_px, knot.radius_mm)
     pith_at = rng.uniform(0.1, 0.9) * rows, log_uniform(rng, 250, 1400)
@@ -155,6 +155,11 @@ def _add_defects(rng: Generator, scene: Scene, tone: np.ndarray, poor: float, wi
         scene.note(knot.kind, draw.knot(bgr, face, rng, knot))
 
 
+def spruce_tone(rng: Generator) -> np.ndarray:
+    """Spruce as the shipped tables know it: the spread of the VSB frames' median colours."""
+    return rng.uniform(200, 228) * np.array([rng.uniform(0.55, 0.595), rng.uniform(0.836, 0.85), 1])
+
+
 def render_board(
     seed: int,
     *,
@@ -167,8 +172,7 @@ def render_board(
     rng = np.random.default_rng(seed)
     usual_length_mm, usual_width_mm = rng.uniform(3050, 4950), float(rng.choice([100, 125, 150, 150]))
     scene = Scene(rng, length_mm or usual_length_mm, width_mm or usual_width_mm)
-    # Spruce as the shipped tables know it: the spread of the VSB frames' median colours.
-    tone = rng.uniform(200, 228) * np.array([rng.uniform(0.55, 0.595), rng.uniform(0.836, 0.85), 1])
+    tone = spruce_tone(rng)
     waves = _make_waves(rng, scene.timber) if ring_waves else ()
     if clear:
         scene.timber.shade(tone, scene.bgr[scene.board])

@@ -12,7 +12,7 @@ import socket
 import socketserver
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import Any
@@ -20,6 +20,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from edge.board import Face
 from edge.journal.picture import jpeg, reduce
 from edge.journal.writer import Journal, RecentBoard
 from edge.machines.instructions import instruction, length_text
@@ -33,6 +34,7 @@ PACE_S = 0.01  # between connections; twenty viewers need 80 a second
 MAX_CONNECTIONS = 32
 _CLIPPED_LEVEL = 254
 _CAMERA_PX, _FOCUS_PX = 640, 320
+_CAMERA_PATHS = {f"/{face}/{name}": face for face in Face for name in ("levels", "camera.jpg", "focus.jpg")}
 _LOOPBACK_NAME = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?")
 _POLICY = "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self' data:; style-src 'unsafe-inline'"
 
@@ -51,6 +53,8 @@ class LivePage:
         self._journal, self._view = journal, view
         self._lock = threading.Lock()  # guards the answers
         self._made_s = -FRESH_S
+        self._frames: Mapping[Face, np.ndarray] = {}
+        self._shown: set[Face] = set()  # Only the cameras that someone looks at cost any time.
         self._answers: dict[str, Answer] = {
             "/": ("text/html", template("live.html").render(title="Live").encode(errors="replace")),
             "/live.js": ("text/javascript", template("live.js").render().encode()),
@@ -73,6 +77,9 @@ class LivePage:
             if path == "/state" and time.monotonic() - self._made_s >= FRESH_S:
                 self._made_s = time.monotonic()
                 self._refresh()
+            if (face := _CAMERA_PATHS.get(path)) and face not in self._shown and face in self._frames:
+                self._shown.add(face)
+                self._show_camera(face, self._frames[face])
             return self._answers.get(path)
 
     def _refresh(self) -> None:
@@ -89,20 +96,19 @@ class LivePage:
                 card = template("card.html").render(record=record, picture=picture, key=self._serial)
                 self._answers[path] = "text/html", card.encode(errors="replace")
                 time.sleep(0.001)  # This lets the node's threads run between two cards.
+        self._frames, self._shown = view.frames, set()
         state = {
             "name": view.name,
             "status": template("status.html").render(view=view),
-            "camera": self._camera(view.frame),
+            "cameras": list(view.frames),
             "boards": [self._cards[_key(board)][1] for board in recent],
             "saw": _saw_panel(view.saw) if view.saw else "",
             "next": self._cards[_key(next_up[0])][1] if next_up else "",
         }
         self._answers["/state"] = "application/json", json.dumps(state).encode()
 
-    def _camera(self, frame: np.ndarray | None) -> str:
-        """Make the camera's two pictures, and say how sharp and bright its view is; nothing if it has none."""
-        if frame is None:
-            return ""
+    def _show_camera(self, face: Face, frame: np.ndarray) -> None:
+        """Make a camera's two pictures, and say how sharp and bright its view is."""
         height, width = frame.shape[:2]
         shrink = min(_CAMERA_PX / max(height, width), 1)
         whole = reduce(frame, (max(round(width * shrink), 1), max(round(height * shrink), 1)))
@@ -110,10 +116,11 @@ class LivePage:
         middle = frame[top : top + _FOCUS_PX, left : left + _FOCUS_PX]
         grey = cv2.cvtColor(middle, cv2.COLOR_BGR2GRAY)
         sharpness = cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S))[1].item()
-        self._answers["/camera.jpg"] = "image/jpeg", jpeg(whole)
-        self._answers["/focus.jpg"] = "image/jpeg", jpeg(middle)
+        self._answers[f"/{face}/camera.jpg"] = "image/jpeg", jpeg(whole)
+        self._answers[f"/{face}/focus.jpg"] = "image/jpeg", jpeg(middle)
         clipped = 100 * np.count_nonzero(middle >= _CLIPPED_LEVEL) / middle.size
-        return f"Sharpness {sharpness:.1f} · brightness {cv2.mean(grey)[0]:.0f} of 255 · {clipped:.0f}% clipped"
+        text = f"Sharpness {sharpness:.1f} · brightness {cv2.mean(grey)[0]:.0f} of 255 · {clipped:.0f}% clipped"
+        self._answers[f"/{face}/levels"] = "text/plain", text.encode()
 
 
 def _key(board: RecentBoard) -> tuple[int, bool]:

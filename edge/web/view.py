@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.board import Face
 from edge.machines.saw_station import SawView
 from edge.orders.book import Progress
 
@@ -15,6 +16,6 @@ class NodeView(NamedTuple):
     recipe: str
     alarms: tuple[str, ...]
     counters: Mapping[str, int]
-    frame: np.ndarray | None  # the camera's latest
+    frames: Mapping[Face, np.ndarray]  # each camera's latest
     orders: Sequence[Progress] = ()
     saw: SawView | None = None  # on a node with a pusher

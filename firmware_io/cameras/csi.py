@@ -6,6 +6,7 @@ import json
 import math
 import os
 import tempfile
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,8 @@ _IDLE_LIMIT_MS = 86_400_000
 _UNCROPPED_SHARE = 0.9  # of the sensor's width
 _PI_MODEL = Path("/proc/device-tree/compatible")
 _PI_4_TUNINGS = "/usr/share/libcamera/ipa/rpi/vc4"
+# libcamera reads one tuning for all cameras as it starts. It must not be started for one while another is being probed.
+_OPENING = threading.Lock()
 
 
 class CsiCamera:
@@ -33,9 +36,10 @@ class CsiCamera:
         self._job: object = None
         picamera2, libcamera = import_picamera2(settings)
         number = int(settings.source.partition(":")[2] or 0)
-        tuning = _tuning_for(_free_camera_model(libcamera, number), picamera2.Picamera2)
+        with _OPENING:
+            tuning = _tuning_for(_free_camera_model(libcamera, number), picamera2.Picamera2)
+            self._camera = picamera2.Picamera2(number, tuning=tuning)
         self._matrix = colour_matrix(tuning)
-        self._camera = picamera2.Picamera2(number, tuning=tuning)
         atexit.unregister(self._camera.close)  # It can hang for ever on a stalled camera.
         self._gain = max(settings.gain, self._camera.camera_controls["AnalogueGain"][0])  # Not every sensor reaches 1.
         with contextlib.ExitStack() as on_failure:
@@ -100,7 +104,9 @@ class CsiCamera:
             _check_kept("frames_per_s", settings.frames_per_s, 1e6 / metadata["FrameDuration"])
         # libcamera does not say which tuning it uses, but each frame names its colour matrix.
         if np.abs(np.ravel(metadata["ColourCorrectionMatrix"]) - self._matrix).max() > _MATRIX_TOLERANCE:
-            raise DamagedFrame("libcamera does not use sawline's tuning; restart the node")
+            raise DamagedFrame(
+                "libcamera does not use sawline's tuning; restart the node, or fit two cameras of one model"
+            )
 
     def close(self) -> None:
         self._camera.cancel_all_and_flush()  # Otherwise `stop` waits behind the job for ever.

@@ -38,7 +38,7 @@ def view(address, pause_s, answered):
     shown = []
     while True:
         boards = json.loads(get("/state"))["boards"]
-        for path in "/camera.jpg", "/focus.jpg", *set(boards).difference(shown):
+        for path in "/top/levels", "/top/camera.jpg", "/top/focus.jpg", *set(boards).difference(shown):
             get(path)
         shown = boards
         time.sleep(pause_s)
@@ -69,7 +69,7 @@ def main():
     inspector = Inspector(mm_per_px=boards[0].mm_per_px, threads=1)
     inspector.warm_up()
     optimiser.warm_up()
-    state = NodeView("bench", "online", "softwood", (), {"boards": 0}, boards[0].bgr[1000:2088])
+    state = NodeView("bench", "online", "softwood", (), {"boards": 0}, {"top": boards[0].bgr[1000:2088]})
     processes = multiprocessing.get_context("spawn")
     with (
         tempfile.TemporaryDirectory() as folder,

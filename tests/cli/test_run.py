@@ -65,7 +65,8 @@ def test_the_manual_gives_settings_that_load_and_names_every_key(tmp_path):
     (tmp_path / "node.toml").write_text(page.split("```toml")[1].split("```")[0])
     settings = load_settings(tmp_path / "node.toml")
     for table in settings, settings.camera, settings.belt, settings.controller, settings.journal, settings.page:
-        assert [key for key in table.__struct_encode_fields__ if not re.search(rf"`\[*{key}\]*`", page)] == []
+        keys = set(table.__struct_encode_fields__) - {"other_cameras"}  # That is made from the sections of [camera].
+        assert [key for key in keys if not re.search(rf"`\[*{key}\]*`", page)] == []
 
 
 def test_a_recording_whose_name_begins_with_csi_is_found_beside_the_settings(tmp_path):

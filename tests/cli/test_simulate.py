@@ -85,7 +85,7 @@ def test_rendered_boards_reach_the_trimmer(sawline, tmp_path, more):
     assert [board["source"] for board in boards] == ["rendered-4-1", "rendered-4-2"]
     assert all(board["trimmer_cuts_mm"] == board["cuts_mm"] != [] for board in boards)
     assert [list(entry.record.cuts_mm) for entry in read_journal(tmp_path)] == [board["cuts_mm"] for board in boards]
-    assert any("face" in defect for defect in boards[0]["defects"]) == ("--opposite" in more)
+    assert any(defect["face"] == "bottom" for defect in boards[0]["defects"]) == ("--opposite" in more)
 
 
 def test_the_virtual_line_uses_every_option_of_the_link(sawline, monkeypatch):

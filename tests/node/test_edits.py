@@ -67,11 +67,11 @@ def test_a_board_keeps_the_recipe_that_it_began_with_and_replays_by_it(mill):
 
         line.scripts.append(script())
 
-    pipeline = mill.line.nodes[0].loaded.inspectors[0].pipeline
+    pipeline = mill.line.nodes[0].loaded.inspectors[0]["top"].pipeline
     first, second = mill.cut(edit_in_mid_board), mill.cut()
     assert (first.pieces[0].value, max(piece.value for piece in second.pieces if piece.order)) == (64, 128)
     assert first.recipe_version != second.recipe_version
-    assert mill.line.nodes[0].loaded.inspectors[0].pipeline is pipeline
+    assert mill.line.nodes[0].loaded.inspectors[0]["top"].pipeline is pipeline
     mill.line.nodes[0].journal.flush()
     replay = Replay("", None, {})
     assert [replay.add(entry).record.pieces for entry in read_journal(mill.folder / "state")] == [

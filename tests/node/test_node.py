@@ -189,7 +189,8 @@ def test_an_end_face_node_tells_the_next_that_a_line_is_pith(tmp_path, stack, de
 def test_recipes_share_their_working_arrays_and_still_find_their_own_defects():
     recipes = [*RECIPES, load_recipe("hardwood")]
     loaded = LoadedRecipes(replace(SETTINGS, camera=CameraSettings(mm_per_px=PIXEL_MM)), recipes)
-    assert loaded.inspectors[0].pipeline is loaded.inspectors[1].pipeline
-    for seed, (inspector, recipe) in enumerate(zip(loaded.inspectors, recipes, strict=True)):
+    inspectors = [by_face["top"] for by_face in loaded.inspectors]
+    assert inspectors[0].pipeline is inspectors[1].pipeline
+    for seed, (inspector, recipe) in enumerate(zip(inspectors, recipes, strict=True)):
         bgr = render_board(seed, length_mm=900, width_mm=75).bgr
         assert inspector.inspect(bgr) == Inspector(PIXEL_MM, recipe=recipe).inspect(bgr)

@@ -7,8 +7,18 @@ import numpy as np
 
 from edge.commission.calibrate import target
 from edge.commission.calibrate.camera import CalibrationPictures, NamedPicture
+from edge.scan.optics.calibration import FLAT_CELLS, Calibration, Lens
 
 PAPER_MM = 0.125  # a pixel of the rendered printout
+PINHOLE = Calibration(  # a camera with no faults, 450 mm from its target
+    version=2,
+    travel="down",
+    size_px=(728, 544),
+    lens=Lens((1125, 1125), (363.5, 271.5), (0, 0), (0, 0, 0), (0, 0, 450)),
+    mm_per_px=(0.4, 0.4),
+    error_mm=0,
+    gains=((1, 1, 1),) * FLAT_CELLS**2,
+)
 
 
 class RenderedCamera:

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
 
 from msgspec.structs import replace
 
-from edge.board import Defect, Inspection, Status
+from edge.board import Defect, Face, Inspection, Status
 from edge.node.alarms import Health
 from edge.node.boards.tracked_board import State
 from edge.node.command_handler import CommandHandler
@@ -45,8 +44,14 @@ class FakeScanner:
     def __init__(self, rig):
         self.rig, self.faults, self.warnings = rig, {}, {}
         self.open, self.next_board = None, NextBoard(rig.recipes[0].name, 0)
-        self.intake = SimpleNamespace(counters={}, latest=None)
+        self.counters, self.latest_frames = {}, {}
         self.seen_mm, self.speed_mm_s = rig.position_mm, 0
+
+    def use(self, inspectors):
+        self.next_board.inspector = inspectors[Face.TOP]
+
+    def expect(self, announced):
+        self.next_board.announced = announced
 
     def position_mm(self, now_ns):
         return self.rig.position_mm
@@ -86,7 +91,7 @@ class Rig:
             self.state_file.close()
             self.orders.close()
         self.state_file, self.scanner = StateFile(self.folder), FakeScanner(self)
-        self.worker = ScanWorker(self.scanner, [recipe.name for recipe in self.recipes], self.recipes)
+        self.worker = ScanWorker(self.scanner, [{Face.TOP: recipe.name} for recipe in self.recipes], self.recipes)
         listed = read_orders(Path(self.settings.orders), self.recipes) if self.settings.orders else ()
         self.orders = OrderTracker(replace(self.settings, state=str(self.folder)), listed)
         self.handler = CommandHandler(

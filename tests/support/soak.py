@@ -84,7 +84,7 @@ def soak(layout, count, seed, share):
     counts = Counter(boards=len(outcomes), struck=len(faults), late=sum(node.trimmer.late for node in line.nodes))
     for board, outcome in zip(on_line, outcomes, strict=True):
         cut = all(at_node.slot.result and not at_node.slot.result.status for at_node in board.at_nodes)
-        clear = not any(_is_near(board, struck, end_mm, layout) for struck, end_mm in faults)
+        clear = not any(is_near(board, struck, end_mm, layout) for struck, end_mm in faults)
         counts.update({"cut": int(cut), "clear of faults": int(clear), "not cut": int(clear and not cut)})
         counts.update({"wrong": int(_is_wrong(outcome)), "doubled": int(outcome.doubled)})
         counts["too high"] += _pieces_too_high(outcome)
@@ -113,7 +113,7 @@ def _pieces_too_high(outcome):
     return too_high
 
 
-def _is_near(board, struck, end_mm, layout):
+def is_near(board, struck, end_mm, layout):
     """Whether a fault that may cost boards, and that ended at `end_mm`, could reach this one."""
     if FAULTS[struck.fault].mendable:
         return False
@@ -121,8 +121,11 @@ def _is_near(board, struck, end_mm, layout):
     if struck.fault in _LINK_REACH_MM:
         before_mm, after_mm = _LINK_REACH_MM[struck.fault]
         known_from_mm = spans[0].lead_mm - layout.photocell_mm
-        return known_from_mm < end_mm + after_mm and end_mm + before_mm < spans[-1].tail_mm + SAW_MARGIN_MM
+        return (
+            known_from_mm < end_mm + after_mm and end_mm + before_mm < board.at_nodes[-1].last_tail_mm + SAW_MARGIN_MM
+        )
     if struck.fault in ("frame_gap", "camera_unplugged"):
+        spans = [at_node.spans[struck.struck_camera] for at_node in board.at_nodes]
         return any(s.lead_mm < end_mm + _CAMERA_REACH_MM[1] and end_mm + _CAMERA_REACH_MM[0] < s.tail_mm for s in spans)
     return board is struck
 

@@ -28,7 +28,7 @@ FRAME = np.random.default_rng(0).integers(0, 256, (480, 800, 3), np.uint8)
 
 class Node:
     def __init__(self, folder):
-        self.asked, self.frame, self.journal = 0, FRAME, Journal(folder)
+        self.asked, self.frames, self.journal = 0, {"top": FRAME, "left": FRAME[:64]}, Journal(folder)
         self.saw = None
         self.page = LivePage(PageSettings().host, 0, self.journal, self.status)
         self.address = urlsplit(self.page.url).hostname, urlsplit(self.page.url).port
@@ -36,7 +36,7 @@ class Node:
     def status(self):
         self.asked += 1
         return NodeView(
-            HOSTILE, "online", HOSTILE, [HOSTILE], {"boards": 1234, "frames": 987}, self.frame, saw=self.saw
+            HOSTILE, "online", HOSTILE, [HOSTILE], {"boards": 1234, "frames": 987}, self.frames, saw=self.saw
         )
 
     def add(self, board_id):
@@ -83,12 +83,12 @@ def test_a_browser_shows_state_camera_boards_and_silence_with_names_as_text(node
 
 def test_the_list_follows_the_journal_and_stays_short(node, monkeypatch):
     monkeypatch.setattr(live_page, "FRESH_S", 0)
-    node.frame = None
+    node.frames = {}
     tickets = [node.add(board_id) for board_id in range(12)]
     before = json.loads(node.get("/state")[1])
     node.journal.update(tickets[-1], delivery="unconfirmed")
     after = json.loads(node.get("/state")[1])
-    assert len(after["boards"]) == 8 and after["boards"][1:] == before["boards"][1:] and after["camera"] == ""
+    assert len(after["boards"]) == 8 and after["boards"][1:] == before["boards"][1:] and after["cameras"] == []
     assert b"unconfirmed" in node.get(after["boards"][0])[1] and node.get(before["boards"][0]) == (200, b"")
 
 

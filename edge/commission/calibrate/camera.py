@@ -37,7 +37,7 @@ class CalibrationPictures(NamedTuple):
     moved: tuple[NamedPicture, NamedPicture]  # the target on the belt, before and after a short run forward
     elsewhere: Sequence[NamedPicture]  # on the belt, anywhere
     raised: Sequence[NamedPicture]
-    raised_mm: float
+    raised_mm: float  # towards the camera
     white: Sequence[NamedPicture]
     tag: NamedPicture | None = None
     square_mm: float = SQUARE_MM
@@ -51,9 +51,9 @@ def calibrate(pictures: CalibrationPictures, camera: CameraSettings) -> Calibrat
     height, width, _ = upright(first.bgr, camera.travel).shape
     tag_px, tag_side_px = _place_tag(pictures.tag, camera) if pictures.tag else (None, (0, 0))
     left, right = map(max, camera.ignore_px, tag_side_px)
-    if left + right > width / 2:
-        raise InputError("[camera] ignore_px and the tag leave less than half of the view")
-    if pictures.raised_mm < _MIN_RAISE_MM:
+    if left + right > width * 3 / 4:
+        raise InputError("[camera] ignore_px and the tag leave less than a quarter of the view")
+    if abs(pictures.raised_mm) < _MIN_RAISE_MM:
         raise InputError(f"raise the target by at least {_MIN_RAISE_MM} mm; best by the thickest board")
 
     views = [_view(picture, 0.0, pictures, camera) for picture in flat]
@@ -137,8 +137,10 @@ def _check_move(before: TargetView, after: TargetView, pictures: CalibrationPict
 def _distance_mm(flat: TargetView, raised: TargetView, pictures: CalibrationPictures) -> float:
     """A first guess at the camera's height, from how much larger the raised target looks."""
     shrink = 1 - abs(rough_pose(flat)[0]) / abs(rough_pose(raised)[0])
-    if not pictures.raised_mm / _DISTANCES_MM[1] < shrink < pictures.raised_mm / _DISTANCES_MM[0]:
-        raise InputError(f"{pictures.raised[-1].name}: the target does not look raised by {pictures.raised_mm:g} mm")
+    if not 1 / _DISTANCES_MM[1] < shrink / pictures.raised_mm < 1 / _DISTANCES_MM[0]:
+        raise InputError(
+            f"{pictures.raised[-1].name}: the target does not look raised by {abs(pictures.raised_mm):g} mm"
+        )
     return pictures.raised_mm / shrink
 
 

@@ -57,6 +57,10 @@ class TravelGauge:
         counts, _, board_mm = self._samples(length_mm)
         return BeltScale(*self._fit(counts - counts[0], board_mm))
 
+    def ends_mm(self) -> np.ndarray:
+        """The belt's positions with each end in the middle of the view, if the counts are millimetres."""
+        return np.array([np.median([e.counts + e.ahead_mm for e in ends]) for ends in (self._leading, self._trailing)])
+
     def latency(self, length_mm: float, mm_per_count: float) -> Latency:
         """A late stamp puts a frame further along the belt, the faster the belt runs."""
         counts, counts_per_s, board_mm = self._samples(length_mm)

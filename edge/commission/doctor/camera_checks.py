@@ -2,12 +2,14 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from edge.board import Face
 from edge.commission.doctor.finding import Finding, at_least, at_most
 from edge.commission.timing import PASSING, correction_seconds, step_seconds
 from edge.commission.watch import watch
@@ -39,17 +41,30 @@ _DEADLINE_MARGINS = 1.5, 1
 
 class CameraSample(NamedTuple):
     findings: list[Finding]
-    pixels: np.ndarray | None
+    pixels: dict[Face, np.ndarray]  # of each camera that gave a frame
+    cores: float  # that it took to read and decode the frames
 
 
-def check_devices(camera: CameraSettings, belt: BeltSettings, seconds: float) -> CameraSample:
-    times_ns, ages_ns, positions_mm, pixels = [], [], [], None
-    with contextlib.closing(Sensors(camera, belt)) as sensors:
+def of_face(face: Face, settings: NodeSettings, findings: Iterable[Finding]) -> Iterator[Finding]:
+    """On a node with several cameras, each finding names its own."""
+    return (each._replace(seen=f"{face}: {each.seen}") if settings.other_cameras else each for each in findings)
+
+
+def check_devices(settings: NodeSettings, belt: BeltSettings, seconds: float) -> CameraSample:
+    """All cameras run at once, as they will at work."""
+    times_ns: dict[Face, list[int]] = defaultdict(list)
+    ages_ns: dict[Face, list[int]] = defaultdict(list)
+    positions_mm, pixels = [], {}
+    with contextlib.closing(Sensors(settings.camera, belt, others=settings.other_cameras)) as sensors:
+        began_s, began_cpu_s = time.monotonic(), time.process_time()
         for sensed in watch(sensors, seconds):
-            times_ns += [frame.time_ns for frame in sensed.frames]
-            ages_ns += [time.monotonic_ns() - frame.time_ns for frame in sensed.frames]
             positions_mm += [position_mm for _, position_mm in sensed.positions]
-            pixels = sensed.frames[-1].pixels if sensed.frames else pixels
+            for face, own in sensed.by_camera.items():
+                times_ns[face] += [frame.time_ns for frame in own.frames]
+                ages_ns[face] += [time.monotonic_ns() - frame.time_ns for frame in own.frames]
+                if own.frames:
+                    pixels[face] = own.frames[-1].pixels
+        cores = (time.process_time() - began_cpu_s) / (time.monotonic() - began_s)
     findings = []
     if sensed.belt_fault:
         findings.append(Finding("FAULT", "belt", sensed.belt_fault))
@@ -60,15 +75,17 @@ def check_devices(camera: CameraSettings, belt: BeltSettings, seconds: float) ->
         findings.append(
             Finding("ok" if moved_mm > 0 else "warning", "belt", f"the encoder ran {moved_mm:.0f} mm", advice)
         )
-    if sensed.camera_fault and not (camera.is_recording and times_ns):
-        findings.append(Finding("FAULT", "camera", sensed.camera_fault))
-    elif pixels is None:
-        findings.append(Finding("FAULT", "camera", "no frame came", "A triggered camera needs pulses: run the belt."))
-    else:
-        findings.append(Finding("ok", "camera", f"{camera.source} gives {pixels.shape[1]}x{pixels.shape[0]}"))
-        findings += (Finding("warning", "camera", *note) for note in sensors.camera_notes)
-        findings += _check_frames(camera, times_ns, ages_ns)
-    return CameraSample(findings, pixels)
+    for face, camera in settings.cameras.items():
+        if (fault := sensed.by_camera[face].camera_fault) and not (camera.is_recording and face in pixels):
+            found = [Finding("FAULT", "camera", fault)]
+        elif face not in pixels:
+            found = [Finding("FAULT", "camera", "no frame came", "A triggered camera needs pulses: run the belt.")]
+        else:
+            found = [Finding("ok", "camera", "{} gives {}x{}".format(camera.source, *pixels[face].shape[1::-1]))]
+            found += (Finding("warning", "camera", *note) for note in sensors.camera_notes(face))
+            found += _check_frames(camera, times_ns[face], ages_ns[face])
+        findings += of_face(face, settings, found)
+    return CameraSample(findings, pixels, cores)
 
 
 def _check_frames(camera: CameraSettings, times_ns: list[int], ages_ns: list[int]) -> Iterator[Finding]:
@@ -110,8 +127,8 @@ def check_picture(pixels: np.ndarray, optics: Optics, camera: CameraSettings) ->
             )
 
 
-def check_scale(loaded: LoadedRecipes) -> Iterator[Finding]:
-    across, along = loaded.optics.mm_per_px
+def check_scale(loaded: LoadedRecipes, face: Face) -> Iterator[Finding]:
+    across, along = loaded.optics[face].mm_per_px
     for recipe in loaded.recipes if loaded.settings.view == "face" else ():
         most_across, most_along = recipe.coarsest_mm_per_px
         seen = f"{across:.2f} x {along:.2f} mm a pixel; {recipe.name} allows {most_across:g} x {most_along:g}"
@@ -119,8 +136,7 @@ def check_scale(loaded: LoadedRecipes) -> Iterator[Finding]:
         yield Finding(at_most(max(across / most_across, along / most_along), 1, 1), "scale", seen, advice)
 
 
-def check_motion(settings: NodeSettings, view_mm: float) -> Iterator[Finding]:
-    camera, belt, speed = settings.camera, settings.belt, settings.belt.speed_mm_s
+def check_motion(camera: CameraSettings, speed: float, view_mm: float) -> Iterator[Finding]:
     blur_mm = speed * camera.exposure_us / 1e6
     advice = f"Small defects smear. Add light, and set exposure_us to {PIXEL_MM[1] / speed * 1e6:.0f} or less."
     yield Finding(
@@ -133,25 +149,33 @@ def check_motion(settings: NodeSettings, view_mm: float) -> Iterator[Finding]:
     yield Finding(
         at_least(views, *_FRAMES_A_POINT), "overlap", f"each point is in {views:.1f} frames of {view_mm:.0f} mm", advice
     )
+
+
+def check_encoder(belt: BeltSettings) -> Iterator[Finding]:
+    speed = belt.speed_mm_s
     if belt.source == "encoder" and belt.mm_per_count and speed / abs(belt.mm_per_count) > _MAX_COUNTS_PER_S:
         advice = "Lost counts make boards too short. Use an encoder with fewer pulses a turn, or a larger wheel."
         yield Finding("warning", "belt", f"{speed / abs(belt.mm_per_count):.0f} counts a second", advice)
 
 
-def check_speed(loaded: LoadedRecipes, pixels: np.ndarray) -> Iterator[Finding]:
-    """Time the slowest recipe on the longest board, and the correction of its rows."""
-    settings, optics, thickness_mm = loaded.settings, loaded.optics, loaded.settings.belt.thickness_mm
+def check_speed(loaded: LoadedRecipes, face: Face, pixels: np.ndarray) -> tuple[list[Finding], float]:
+    """Time the slowest recipe on the longest board, and the correction of its rows. Also gives the cores needed."""
+    settings, optics, thickness_mm = loaded.settings, loaded.optics[face], loaded.height_mm(face)
+    camera = settings.cameras[face]
     speed, length_mm = settings.belt.speed_mm_s, settings.belt.longest_board_mm
     correcting_s, width_px = correction_seconds(optics, pixels, thickness_mm, length_mm)
     board = plain_board(optics.mm_per_px, width_px, length_mm)
-    steps = max((step_seconds(each, board, repeats=3) for each in loaded.inspectors), key=lambda s: sum(s.values()))
+    steps = max(
+        (step_seconds(each[face], board, repeats=3) for each in loaded.inspectors), key=lambda s: sum(s.values())
+    )
     margin = length_mm / speed / (sum(steps.values()) + correcting_s)
     advice = "Boards will come late. Lower size_px, set threads = 2, look for fewer kinds, or use a Pi 5."
-    yield Finding(
+    fast_enough = Finding(
         at_least(margin, *_SPEED_MARGINS), "speed", f"inspection is {margin:.1f} times as fast as the belt", advice
     )
-    waits_s = (make_belt(settings.belt).delay_ns + 2 * settings.camera.period_ns) / 1e9 + _DELIVERY_S
-    needed_mm = CLEAR_BELT_MM + speed * (waits_s + sum(steps.values()) - steps[PASSING])
+    waits_s = (make_belt(settings.belt).delay_ns + 2 * camera.period_ns) / 1e9 + _DELIVERY_S
+    needed_mm = max(camera.offset_mm, 0) + CLEAR_BELT_MM + speed * (waits_s + sum(steps.values()) - steps[PASSING])
     seen = f"a result needs about {needed_mm:.0f} of the {settings.deadline_mm:g} mm allowed"
     advice = "Move the camera further from the saw and raise deadline_mm, or read the encoder on the node."
-    yield Finding(at_least(settings.deadline_mm / needed_mm, *_DEADLINE_MARGINS), "deadline", seen, advice)
+    in_time = Finding(at_least(settings.deadline_mm / needed_mm, *_DEADLINE_MARGINS), "deadline", seen, advice)
+    return [fast_enough, in_time], 1 / margin

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.commission.doctor import camera_checks, machine_checks, system_checks
+from edge.commission.doctor import camera_checks, load_checks, machine_checks, system_checks
 from edge.commission.doctor.finding import Finding
 from edge.commission.watch import NO_BELT
 from edge.errors import InputError
@@ -21,8 +21,9 @@ def run_checks(settings: NodeSettings, seconds: float, root: Path = Path("/")) -
         advice = "To check them, run `sudo systemctl stop sawline` first, and start it again afterwards."
         yield Finding("warning", "service", "it runs, and holds the camera and ports", advice)
     try:
-        pixels = None if busy else (yield from _devices(settings, seconds))
-        yield from _inspection(settings, pixels)
+        sample = camera_checks.CameraSample([], {}, 0.0) if busy else (yield from _devices(settings, seconds))
+        yield from load_checks.check_buses(settings.cameras, root)
+        yield from _inspection(settings, sample)
         yield from () if busy else machine_checks.check_machines(settings)
     except InputError as error:
         yield Finding("FAULT", "settings", str(error))
@@ -39,31 +40,38 @@ def run_checks(settings: NodeSettings, seconds: float, root: Path = Path("/")) -
     yield from system_checks.check_heat(root)
 
 
-def _devices(settings: NodeSettings, seconds: float) -> Generator[Finding, None, np.ndarray | None]:
+def _devices(settings: NodeSettings, seconds: float) -> Generator[Finding, None, camera_checks.CameraSample]:
     belt = settings.belt
     try:
         check_belt(settings.camera, belt)
     except InputError as error:
         belt = NO_BELT
         yield Finding("FAULT", "belt", str(error))
-    findings, pixels = camera_checks.check_devices(settings.camera, belt, seconds)
-    yield from findings
-    return pixels
+    sample = camera_checks.check_devices(settings, belt, seconds)
+    yield from sample.findings
+    return sample
 
 
-def _inspection(settings: NodeSettings, pixels: np.ndarray | None) -> Iterator[Finding]:
+def _inspection(settings: NodeSettings, sample: camera_checks.CameraSample) -> Iterator[Finding]:
     loaded = LoadedRecipes(settings, load_recipes(settings))
     loaded.warm_up()
     yield Finding("ok", "tables", ", ".join(f"{recipe.name} {recipe.version}" for recipe in loaded.recipes))
-    yield from camera_checks.check_scale(loaded)
-    frame = np.zeros((*settings.camera.size_px[::-1], 3), np.uint8) if pixels is None else pixels
-    view_mm = loaded.optics.height(frame, settings.belt.thickness_mm) * loaded.optics.mm_per_px[1]
-    if pixels is not None:
-        yield from camera_checks.check_picture(pixels, loaded.optics, settings.camera)
-    if settings.belt.speed_mm_s:
-        yield from camera_checks.check_motion(settings, view_mm)
-        if settings.camera.mode == "stitch":
-            yield from camera_checks.check_speed(loaded, frame)
-    elif settings.camera.mode == "stitch":
+    speed_mm_s, stitches, cores = settings.belt.speed_mm_s, settings.camera.mode == "stitch", sample.cores
+    for face, camera in settings.cameras.items():
+        optics, found = loaded.optics[face], list(camera_checks.check_scale(loaded, face))
+        frame = sample.pixels.get(face, np.zeros((*camera.view_px[::-1], 3), np.uint8))
+        view_mm = optics.height(frame, loaded.height_mm(face)) * optics.mm_per_px[1]
+        if face in sample.pixels:
+            found += camera_checks.check_picture(frame, optics, camera)
+        if speed_mm_s:
+            found += camera_checks.check_motion(camera, speed_mm_s, view_mm)
+        if speed_mm_s and stitches:
+            timed, its_cores = camera_checks.check_speed(loaded, face, frame)
+            found, cores = found + timed, cores + its_cores
+        yield from camera_checks.of_face(face, settings, found)
+    if speed_mm_s and stitches:
+        yield from camera_checks.check_encoder(settings.belt)
+        yield from [load_checks.check_cores(cores)] if settings.other_cameras else ()
+    elif stitches:
         advice = "Give the line's highest speed as speed_mm_s under [belt]."
         yield Finding("warning", "speed", "blur, overlap and speed margin were not checked", advice)

@@ -106,7 +106,9 @@ class TrackedBoard:
 
     def thickness_mm(self, settings: NodeSettings) -> float:
         """0 if it is not known."""
-        return (self.announcement and self.announcement.thickness_mm) or settings.belt.stated_thickness_mm or 0
+        told_mm = self.announcement.thickness_mm if self.announcement else 0
+        measured_mm = self.scan.inspection.thickness_mm if self.scan and self.scan.inspection else 0
+        return told_mm or measured_mm or settings.belt.stated_thickness_mm or 0
 
     def move_to(self, state: State) -> None:
         assert state in _NEXT_STATES[self.state], f"a board cannot go from {self.state.name} to {state.name}"

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from edge.board import Status
+from edge.faces import contradicts
 from edge.node import messages as m
 from edge.node.boards.key import BoardKey
 from edge.node.boards.matching import MAX_OPEN, REMEMBERED, BoardMatcher
@@ -22,7 +23,7 @@ from edge.node.orders.order_tracker import OrderTracker
 from edge.node.saved_state import StateFile
 from edge.node.settings import NodeSettings
 from edge.recipe import Recipe
-from edge.scan.events import Ended, Gap, Unseen
+from edge.scan.events import Ended, Gap, Joined, Unseen
 from edge.scan.next_board import Thickness
 from firmware_io.commands import MAX_FACE_BYTES, Result
 
@@ -114,6 +115,11 @@ class BoardTracker:
         self._enter(board, State.SCANNED)
         if not (board.key or board.unasked) and (board.flushed_by or len(self.matcher.open) > 2 * MAX_OPEN):
             self._abandon(board, board.why_no_id)  # It is no use to wait for an id.
+
+    def faces_joined(self, joined: Joined) -> None:
+        for board in self.matcher.open:
+            if board.scan is joined.top and board.state is State.SCANNED:
+                board.scan = joined.whole
 
     def belt_unseen(self, gap: Gap) -> None:
         from_mm = gap.from_mm - self._settings.match_mm
@@ -208,6 +214,8 @@ class BoardTracker:
     def _consider(self, board: TrackedBoard, position_mm: float) -> None:
         assert board.scan_start and board.scan
         (key, _, told_mm), recipe, scan = board.announcement or _NOT_ANNOUNCED, board.rules, board.scan
+        if scan.awaits_faces:
+            return
         settings = replace(self._settings, hand_over="none") if board.unasked else self._settings
         if board.ambiguous:
             self._decide(board, Verdict(Withheld.AMBIGUOUS_ID))
@@ -219,6 +227,8 @@ class BoardTracker:
             self._decide(board, Verdict(Unseen.FLUSHED))
         elif told_mm and scan.thickness_mm and abs(told_mm - scan.thickness_mm) > _THICKNESS_SLACK_MM:
             self._decide(board, Verdict(Withheld.THICKNESS_LATE))
+        elif contradicts(scan.inspection, told_mm):
+            self._decide(board, Verdict(Status.FACES_DISAGREE))
         elif settings.hand_over == "none" or len(board.handed_over) == board.hand_over_bytes > 0:
             orders = self._orders
             # Two boards that were planned at once could both be cut for an order's last piece.

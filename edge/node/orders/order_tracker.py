@@ -7,14 +7,16 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
 from edge.board import Status
+from edge.cutting.plan import GradedBoard
 from edge.cutting.products import Order, OrderKey
 from edge.cutting.rules import Rules
 from edge.node.boards.matching import MAX_OPEN, REMEMBERED
+from edge.node.boards.planning import graded_board
 from edge.node.boards.tracked_board import Delivery, State, TrackedBoard
 from edge.node.orders.counts_file import CountsFile
 from edge.node.settings import NodeSettings
 from edge.orders.book import OrderBook, Pieces, Progress
-from edge.orders.pricing import GradedBoard, Pricer, Prices
+from edge.orders.pricing import Pricer, Prices
 from edge.record import Record
 from firmware_io import commands as c
 
@@ -130,7 +132,7 @@ class OrderTracker:
         assert board.decision and board.scan and board.scan.inspection and board.rules
         if len(self._updates) < _MOST_WAITING or self._updates[0].done():
             found, thickness_mm = board.scan.inspection, board.thickness_mm(self._settings)
-            graded = GradedBoard(board.decision.defects, found.length_mm, found.width_mm, thickness_mm)
+            graded = graded_board(found, board.decision.defects, thickness_mm, self._settings)
             self._updates.append(self._pricing_thread.submit(self._update, graded, self.progress, board.rules))
 
     def _update(self, board: GradedBoard, progress: Sequence[Progress], rules: Rules) -> None:

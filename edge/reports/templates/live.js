@@ -34,6 +34,19 @@ async function showSaw(state) {
   element("saw").hidden = !state.saw;
 }
 
+async function showCamera(faces) {
+  const choice = element("face");
+  if (choice.length !== faces.length) choice.replaceChildren(...faces.map((face) => new Option(face)));
+  choice.hidden = faces.length < 2;
+  const face = choice.value;
+  element("picture").textContent = face ? await (await get(`/${face}/levels`)).text() : "No picture from the camera.";
+  element("camera").hidden = !face;
+  if (face) {
+    element("whole").src = `/${face}/camera.jpg?${Date.now()}`;
+    element("focus").src = `/${face}/focus.jpg?${Date.now()}`;
+  }
+}
+
 async function poll() {
   if (!document.hidden) {
     try {
@@ -41,12 +54,7 @@ async function poll() {
       document.title = `${state.name} · sawline`;
       element("status").innerHTML = state.status;
       await showSaw(state);
-      element("picture").textContent = state.camera || "No picture from the camera.";
-      element("camera").hidden = !state.camera;
-      if (state.camera) {
-        element("whole").src = `/camera.jpg?${Date.now()}`;
-        element("focus").src = `/focus.jpg?${Date.now()}`;
-      }
+      await showCamera(state.cameras);
       if (!held) await showBoards(state.boards);
       element("silent").hidden = true;
     } catch {

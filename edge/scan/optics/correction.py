@@ -41,6 +41,14 @@ class Optics:
         part = upright_rows(pixels, self._travel, slice(middle + first, middle + end))
         return part[:, self._columns(part.shape[1])]
 
+    def scale_between(self, assumed_mm: float, true_mm: float) -> float:
+        """A face's true width over its measured one, if it lay at another height than its rows were taken for."""
+        return 1.0
+
+    def from_middle_mm(self, column: int) -> float | None:
+        """How far right of the view's middle a column of the corrected rows is, if that is known."""
+        return None
+
     def _columns(self, width_px: int) -> slice:
         left, right = self._ignore_px
         if left + right > width_px - _MIN_WIDTH_PX:
@@ -88,6 +96,13 @@ class CalibratedOptics(Optics):
         )
         return cv2.multiply(straight, plane.gains[wanted], straight, self._gain_unit)
 
+    def scale_between(self, assumed_mm: float, true_mm: float) -> float:
+        distance_mm = self.calibration.lens.translation_mm[2]
+        return (distance_mm - true_mm) / (distance_mm - round(assumed_mm))
+
+    def from_middle_mm(self, column: int) -> float:
+        return (column - self._size[0] // 2) * self.mm_per_px[0]
+
     def _make_plane(self, thickness_mm: int) -> _Plane:
         width, height = self._size
         # One grid point beyond each side, because `resize` does not extrapolate.
@@ -118,8 +133,8 @@ class CalibratedOptics(Optics):
 def load_optics(camera: CameraSettings) -> Optics:
     if camera.calibration:
         calibration = load_calibration(Path(camera.calibration))
-        made_for = calibration.travel, camera.size_px if camera.is_recording else calibration.size_px
-        if made_for != (camera.travel, camera.size_px):
+        made_for = calibration.travel, camera.view_px if camera.is_recording else calibration.size_px
+        if made_for != (camera.travel, camera.view_px):
             raise InputError(
                 f'{camera.calibration}: made for travel = "{calibration.travel}" and size_px = '
                 f"{list(calibration.size_px)}, which [camera] does not have; calibrate again"

@@ -81,7 +81,8 @@ class VirtualShop:
         devices = Devices(lambda *_: self.pins, lambda *_: self.pins, lambda _: open_pusher_port)
         clocks = Clocks(lambda: self.now_ns, lambda: started_s + self.now_ns / 1e9)
         self.node = VirtualNode(settings, recipes, clocks, open_serial, devices)
-        self._reach_mm = max((each.at_mm for each in (settings.marker, *settings.gates) if each), default=0)
+        outputs_mm = [each.at_mm for each in (settings.marker, *settings.gates) if each]
+        self._reach_mm = max(outputs_mm + [camera.offset_mm for camera in settings.cameras.values()])
         self._on_belt: deque[tuple[InputBoard, BoardAtNode]] = deque()
         self._at_saw: dict[Wood, tuple[InputBoard, BoardAtNode]] = {}
         self._done: deque[Wood] = self.bench.sawyer.done if self.bench else deque()
@@ -100,7 +101,7 @@ class VirtualShop:
             if mm_per_px != self._mm_per_px:
                 self.start_up(mm_per_px)
             for given in alike:
-                at_node = BoardAtNode(self.node.conveyor.lay(given.faces[0]), given.faces[0])
+                at_node = BoardAtNode(self.node.conveyor.lay_board(given.faces[0], given.others), given.faces[0])
                 self.node.boards.append(at_node)
                 self._on_belt.append((given, at_node))
                 while len(self._on_belt) + len(self._at_saw) >= MOST_BOARDS:

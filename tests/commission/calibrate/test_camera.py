@@ -40,6 +40,13 @@ def test_places_within_half_a_millimetre_and_sizes_within_2_percent_at_every_thi
     assert (np.max(list(errors.values()), axis=0) < (0.5, 0.02)).all()
 
 
+def test_a_short_strip_is_calibrated_from_a_target_that_is_lifted_away_from_the_camera():
+    camera = RenderedCamera(size_px=(728, 200))
+    found = calibrate(camera.shots(raised_mm=-50)._replace(tag=None), CameraSettings(size_px=camera.size_px))
+    assert found.mm_per_px == pytest.approx((0.42, 0.42), rel=0.01)
+    assert found.lens.translation_mm[2] == pytest.approx(camera.distance_mm, rel=0.02)
+
+
 def test_real_frames_under_vignetting_and_a_cast_score_as_clean_ones(shared):
     f1 = f1_under_bad_light(shared / "data/vsb/val", Inspector(VSB_SCALE))
     assert f1["corrected"] == pytest.approx(f1["clean"], abs=0.02)

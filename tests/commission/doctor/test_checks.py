@@ -12,8 +12,8 @@ from edge.cli import main
 from edge.commission.doctor import camera_checks, system_checks
 from edge.commission.doctor.checks import run_checks
 from edge.commission.watch import NO_BELT
-from edge.node.settings import load_settings
-from edge.scan.settings import CameraSettings
+from edge.node.settings import NodeSettings, load_settings
+from edge.scan.settings import BeltSettings, CameraSettings
 from firmware_io.serial_link import PortSettings
 from tests.support.fake_usb import UsbPort
 from tests.support.scan_rig import plank
@@ -95,7 +95,7 @@ def test_lost_frames_and_a_dim_lamp(node, tmp_path):
 def test_an_encoder_that_counts_too_fast_for_the_kernel_is_told_to_have_fewer_pulses(node):
     for mm_per_count, count in ((0.5, 1), (1.0, 0)):
         settings = load_settings(node(belt__source='"encoder"', belt__mm_per_count=mm_per_count))
-        advice = [f.advice for f in camera_checks.check_motion(settings, view_mm=200) if f.part == "belt"]
+        advice = [f.advice for f in camera_checks.check_encoder(settings.belt)]
         assert len(advice) == count and all("fewer pulses" in each for each in advice)
 
 
@@ -105,7 +105,9 @@ def test_a_usb_camera_that_lacks_a_control_and_stamps_late_gets_warnings(monkeyp
     del port.controls[cv2.CAP_PROP_WB_TEMPERATURE]
     port.expose(plank(300), time.monotonic_ns() + 4 * 10**9)
     camera = CameraSettings(source="/dev/video0", size_px=(96, 320), usb_gain=1, usb_focus=1)
-    findings = camera_checks.check_devices(camera, NO_BELT, 0).findings
+    findings = camera_checks.check_devices(
+        NodeSettings(stage="dry", camera=camera, belt=BeltSettings()), NO_BELT, 0
+    ).findings
     port.plugged = False
     assert (findings[-1].part, findings[-1].level) == ("frame age", "warning")
     assert [(f.level, f.seen) for f in findings if f.part == "camera"] == [

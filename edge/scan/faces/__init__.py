@@ -1,0 +1,1 @@
+"""Several cameras on one belt, each for one face of the boards."""

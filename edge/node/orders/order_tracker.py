@@ -80,8 +80,8 @@ class OrderTracker:
                     self.count(pieces)
             if board.decision.status == Status.OK and board.decision.plan.orders:
                 self._update_prices(board)
-        elif board.state is State.CLOSED and (pieces := self._reserved.pop(board, None)):
-            (self.count if board.delivery is Delivery.ACKNOWLEDGED else self.release)(pieces)
+        elif board.state is State.CLOSED and (reserved := self._reserved.pop(board, None)):
+            (self.count if board.delivery is Delivery.ACKNOWLEDGED else self.release)(reserved)
 
     def follow_saw(self, before: Record, after: Record) -> None:
         """A piece counts when the pusher's saw has cut it. The rest of a board that leaves the queue is owed again."""

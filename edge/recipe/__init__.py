@@ -53,7 +53,7 @@ class Recipe(_RecipeFile, frozen=True, kw_only=True):
     def is_too_coarse(self, mm_per_px: Scale) -> bool:
         return any(mm > most_mm for mm, most_mm in zip(mm_per_px, self.coarsest_mm_per_px, strict=True))
 
-    def with_saw(self, kind: str, **keys: float) -> "Recipe":
+    def with_saw(self, kind: str, **keys: Any) -> "Recipe":
         """`keys` take the place of those in [saw]."""
         try:
             settings: dict[str, Any] = asdict(self.saw) | keys

@@ -22,11 +22,10 @@ import numpy as np
 
 from edge.board import Face
 from edge.journal.picture import jpeg, reduce
-from edge.journal.writer import Journal, RecentBoard
-from edge.machines.instructions import instruction, length_text
-from edge.machines.saw_station import SawView
+from edge.journal.writer import Journal
 from edge.record import Record
 from edge.reports.pages import template
+from edge.web.saw_panel import SawPanel
 from edge.web.view import NodeView
 
 FRESH_S = 0.5
@@ -59,10 +58,11 @@ class LivePage:
             "/": ("text/html", template("live.html").render(title="Live").encode(errors="replace")),
             "/live.js": ("text/javascript", template("live.js").render().encode()),
         }
-        self._cards: dict[tuple[int, bool], tuple[Record, str]] = {}  # a record and its card's address
+        self._cards: dict[int, tuple[Record, str]] = {}  # a record and its card's address, by the record's `id`
         self._serial = time.time_ns() // 10**6  # Addresses differ after a restart, so a browser shows no stale card.
-        for name in "card.html", "parts.html", "status.html", "saw.html":  # Compiled now, not while a board waits.
+        for name in "card.html", "parts.html", "status.html":  # Compiled now, not while a board waits.
             template(name)
+        self._saw = SawPanel()
         self._server = _PageServer(host, port, self._answer)
         shown = f"[{host}]" if ":" in host else host
         self.url = f"http://{shown}:{self._server.server_address[1]}/"
@@ -80,30 +80,29 @@ class LivePage:
             if (face := _CAMERA_PATHS.get(path)) and face not in self._shown and face in self._frames:
                 self._shown.add(face)
                 self._show_camera(face, self._frames[face])
+            if path in SawPanel.PATHS:
+                return self._saw.answer(path, self._view().saw)
             return self._answers.get(path)
 
     def _refresh(self) -> None:
-        view, recent = self._view(), self._journal.recent()
-        next_up = [RecentBoard(view.saw.record, view.saw.jpeg)] if view.saw and view.saw.record else []
-        # A changed record is a new object. Its picture may come a moment later.
-        shown = {_key(board): board for board in (*recent, *next_up)}
-        for key in self._cards.keys() - shown.keys():
+        recent = {id(board.record): board for board in self._journal.recent()}  # A changed record is a new object.
+        for key in self._cards.keys() - recent.keys():
             del self._answers[self._cards.pop(key)[1]]
-        for key, (record, picture) in shown.items():
+        for key, (record, picture) in recent.items():
             if key not in self._cards:
                 self._serial += 1
                 _, path = self._cards[key] = record, f"/board/{self._serial}"
                 card = template("card.html").render(record=record, picture=picture, key=self._serial)
                 self._answers[path] = "text/html", card.encode(errors="replace")
                 time.sleep(0.001)  # This lets the node's threads run between two cards.
+        view = self._view()
         self._frames, self._shown = view.frames, set()
         state = {
             "name": view.name,
             "status": template("status.html").render(view=view),
             "cameras": list(view.frames),
-            "boards": [self._cards[_key(board)][1] for board in recent],
-            "saw": _saw_panel(view.saw) if view.saw else "",
-            "next": self._cards[_key(next_up[0])][1] if next_up else "",
+            "boards": [self._cards[key][1] for key in recent],
+            "saw": view.saw is not None,
         }
         self._answers["/state"] = "application/json", json.dumps(state).encode()
 
@@ -121,16 +120,6 @@ class LivePage:
         clipped = 100 * np.count_nonzero(middle >= _CLIPPED_LEVEL) / middle.size
         text = f"Sharpness {sharpness:.1f} · brightness {cv2.mean(grey)[0]:.0f} of 255 · {clipped:.0f}% clipped"
         self._answers[f"/{face}/levels"] = "text/plain", text.encode()
-
-
-def _key(board: RecentBoard) -> tuple[int, bool]:
-    return id(board.record), bool(board.jpeg)
-
-
-def _saw_panel(saw: SawView) -> str:
-    return template("saw.html").render(
-        saw=saw, instruction=instruction(saw), length=lambda mm: length_text(mm, saw.show_inches)
-    )
 
 
 class _PageServer(socketserver.ThreadingTCPServer):

@@ -60,10 +60,10 @@ UNIT
 umount root
 
 echo "== first boot; it is logged in $folder/boot.log"
+options='systemd.unit=check.service systemd.firstboot=off systemd.mask=serial-getty@ttyAMA0.service'
 # With -icount the guest's clock counts instructions, so the service's time limits hold however busy this machine is.
-qemu-system-aarch64 -M virt -cpu cortex-a72 -m 2G -icount shift=0,sleep=off -nic none -nographic -no-reboot \
+timeout 2h qemu-system-aarch64 -M virt -cpu cortex-a72 -m 2G -icount shift=0,sleep=off -nic none -nographic -no-reboot \
     -kernel kernel -initrd initrd -drive file=card.img,format=raw,if=none,id=card -device virtio-blk-device,drive=card \
-    -append 'console=ttyAMA0 quiet panic=-1 systemd.unit=check.service systemd.mask=serial-getty@ttyAMA0.service' \
-    </dev/null >boot.log
+    -append "console=ttyAMA0 quiet panic=-1 $options" </dev/null >boot.log
 tr -d '\r' <boot.log | sed -n '/^== /,/^all checks passed/p' | tee check.log
 grep -q '^all checks passed' check.log

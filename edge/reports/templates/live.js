@@ -1,8 +1,10 @@
 // Asks the node for its state once a second. The node has escaped all HTML that is put in place here.
 const POLL_MS = 1000;
+const SAW_POLL_MS = 200;
 const element = (id) => document.getElementById(id);
 let cards = new Map();
-let nextPath = "";
+let hasSaw = false;
+let nextSerial = 0;
 let held = false;
 
 async function get(path) {
@@ -24,14 +26,24 @@ async function showBoards(paths) {
   }
 }
 
-// The words and the picture change together, so that they are never those of two boards.
-async function showSaw(state) {
-  if (state.next !== nextPath) {
-    element("next").innerHTML = state.next ? await (await get(state.next)).text() : "";
-    nextPath = state.next;
+// A person waits for these words before each cut, so they are asked for more often than the rest.
+async function pollSaw() {
+  try {
+    if (hasSaw && !document.hidden) {
+      const saw = await (await get("/saw")).json();
+      if (saw.serial !== nextSerial) {
+        const next = await (await get("/saw/next")).json();
+        element("next").innerHTML = next.card;
+        nextSerial = next.serial;
+      }
+      // The words and the picture are never those of two boards.
+      element("steps").innerHTML = saw.serial === nextSerial ? saw.steps : "";
+    }
+    element("saw").hidden = !hasSaw;
+  } catch {
+    element("steps").innerHTML = "";
   }
-  element("steps").innerHTML = state.saw;
-  element("saw").hidden = !state.saw;
+  setTimeout(pollSaw, SAW_POLL_MS);
 }
 
 async function showCamera(faces) {
@@ -53,7 +65,7 @@ async function poll() {
       const state = await (await get("/state")).json();
       document.title = `${state.name} · sawline`;
       element("status").innerHTML = state.status;
-      await showSaw(state);
+      hasSaw = state.saw;
       await showCamera(state.cameras);
       if (!held) await showBoards(state.boards);
       element("silent").hidden = true;
@@ -69,3 +81,4 @@ element("hold").onclick = () => {
   element("hold").textContent = held ? "Held: resume" : "Hold";
 };
 poll();
+pollSaw();

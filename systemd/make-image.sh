@@ -126,6 +126,9 @@ install_release() {
 
 enable_services() {
     local units=$root/etc/systemd/system unit
+    # Not at the first boot: by then udev has read its rules, and left out those with a group that it did not know.
+    systemd-sysusers --root "$root" --inline 'g input -' 'g gpio -' 'u sawline - - /var/lib/sawline' 2>"$work/said" ||
+        fail "$(<"$work/said")"
     install -D -m 644 -t "$root/etc/udev/rules.d" "$here/70-sawline.rules"
     install -D -m 644 -t "$units" "$here"/{sawline.service,image/sawline-first-boot.service}
     install -m 755 "$here/image/first-boot.sh" "$root$home/first-boot"
@@ -155,7 +158,7 @@ official=$1 settings=${4:-$here/settings/shop.toml} out=$(realpath -m "$2")
 [[ -d $(dirname "$out") ]] || fail "$2: there is no such folder"
 for file in "$out" "${out%.img}.json"; do [[ ! -e $file ]] || fail "$file exists; delete it, or give a new name"; done
 [[ $EUID == 0 ]] || fail "run this with sudo"
-for tool in apt-get xz sfdisk losetup resize2fs mcopy python3; do
+for tool in apt-get xz sfdisk losetup resize2fs mcopy python3 systemd-sysusers; do
     command -v $tool >/dev/null || fail "$tool is missing; run: sudo apt install xz-utils fdisk mtools python3-venv"
 done
 

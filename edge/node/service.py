@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import logging
+import os
 import sys
 import threading
 import time
@@ -53,6 +54,8 @@ def serve(
 
     def repeat(turn: Callable[[int], None]) -> None:
         try:
+            if turn is pulse:
+                _run_before_other_threads()
             while not stop.is_set():
                 turn(time.monotonic_ns())
         except BaseException as error:
@@ -80,6 +83,14 @@ def serve(
             thread.join(1)
     if failures:
         raise failures[0]
+
+
+def _run_before_other_threads() -> None:
+    """The calling thread then wakes on time, even when every core is busy."""
+    try:
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+    except (AttributeError, OSError):  # It needs Linux, and the service's LimitRTPRIO.
+        log.warning("the outputs have no real-time priority, so more of their pulses may be late")
 
 
 class _StatusReporter:

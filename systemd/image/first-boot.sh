@@ -5,10 +5,6 @@ shopt -s nullglob
 export DEBIAN_FRONTEND=noninteractive
 folder=/opt/sawline/first-boot
 
-systemd-sysusers --inline 'g input -' 'g gpio -' 'u sawline - "sawline node" /var/lib/sawline'
-udevadm control --reload # It had no such groups when it started.
-udevadm trigger --action=add --subsystem-match=gpio
-
 packages=("$folder"/*.deb)
 if ((${#packages[@]})); then
     dpkg --configure --pending || true # A power cut may have left some half installed, which apt then mends.

@@ -53,8 +53,10 @@ def main(folder, count="18"):
             conveyor.poll(now_ns := time.monotonic_ns())
             start_ns = now_ns - conveyor.position_mm / SPEED_MM_S * 1e9
 
+            turns = itertools.count()
+
             def going():
-                switch.levels["arm"] = conveyor.position_mm > 600
+                switch.levels["arm"] = next(turns) > 100
                 return conveyor.position_mm < conveyor.end_mm + MARKER.at_mm
 
             serve(node.node, conveyor.poll, work, going, lambda ns: (ns - start_ns) * SPEED_MM_S / 1e9 // 0.5 * 0.5)

@@ -15,6 +15,15 @@ echo
 echo "== the first boot has installed the system packages, with these network devices: $(ls /sys/class/net)"
 [[ ! -e /opt/sawline/first-boot && $(ls /sys/class/net) == lo ]]
 dpkg-query --show python3-numpy
+ls -l /dev/gpiochip0
+
+echo "== the service becomes ready, and grades the film"
+wait_until_ready
+sleep 20
+[[ $(shown NRestarts) == 0 && $(stat -c %U "/proc/$(shown MainPID)") == sawline ]]
+journalctl -u sawline -o short-monotonic --no-pager
+sawline report /var/lib/sawline | tee /tmp/report
+grep -q 'planned' /tmp/report
 
 echo "== the kernel's GPIO interface, as the service's user"
 setpriv --reuid sawline --regid sawline --groups gpio $python - <<'PYTHON'
@@ -33,14 +42,6 @@ outputs.close()
 assert rival.read(2) == {"arm": True}  # Low is a closed contact, and the pin was left low.
 print("outputs and inputs work")
 PYTHON
-
-echo "== the service becomes ready, and grades the film"
-wait_until_ready
-sleep 20
-[[ $(shown NRestarts) == 0 && $(stat -c %U "/proc/$(shown MainPID)") == sawline ]]
-journalctl -u sawline -o short-monotonic --no-pager
-sawline report /var/lib/sawline | tee /tmp/report
-grep -q 'planned' /tmp/report
 
 echo "== a backup of the running node restores it"
 sawline backup /tmp/node.zip

@@ -75,9 +75,9 @@ class OrderTracker:
             if board.result:
                 self._note_result(board, board.result)
             elif board.delivery in (Delivery.PLANNED, Delivery.QUEUED):
-                self.reserve(pieces := board.decision.plan.pieces_by_order())
-                if pieces and board.delivery is Delivery.PLANNED:
-                    self.count(pieces)
+                self.reserve(planned := board.decision.plan.pieces_by_order())
+                if planned and board.delivery is Delivery.PLANNED:
+                    self.count(planned)
             if board.decision.status == Status.OK and board.decision.plan.orders:
                 self._update_prices(board)
         elif board.state is State.CLOSED and (reserved := self._reserved.pop(board, None)):

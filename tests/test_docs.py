@@ -37,11 +37,15 @@ def test_the_readme_links_to_every_page():
     assert [name for name in names if f"]({name})" not in readme] == []
 
 
+def _is_package(module_path):
+    return ((ROOT / module_path).with_suffix("") / "__main__.py").exists()
+
+
 def test_the_files_and_modules_that_the_manual_names_exist():
     text, folders = "".join(page.read_text("utf-8") for page in PAGES), "|".join(FOLDERS)
     paths = re.findall(rf"`((?:docs|{folders})/[\w./-]*)`", text)
     paths += [module.replace(".", "/") + ".py" for module in re.findall(rf"python -m ((?:{folders})\.[\w.]+)", text)]
-    assert paths and [path for path in paths if not (ROOT / path).exists()] == []
+    assert paths and [path for path in paths if not (ROOT / path).exists() and not _is_package(path)] == []
 
 
 def test_the_pages_that_other_files_name_exist():

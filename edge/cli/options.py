@@ -169,10 +169,10 @@ def scale_of(args: argparse.Namespace, bgr: "np.ndarray", path: Path) -> Scale:
     if args.mm_per_px:
         return args.mm_per_px
     from edge.turning import upright
-    from edge.vision.outline.edges import board_width_px  # These load numba, which --help need not wait for.
+    from edge.vision.outline.pictures import board_width_px  # These load numba, which --help need not wait for.
 
     bgr = upright(bgr, args.travel)
-    width_px = board_width_px(bgr)
+    width_px = board_width_px(bgr, args.board_width_mm)
     if width_px > 4 * len(bgr):
         raise InputError(f"{path}: the board seems to lie across --travel {args.travel}; give the way that it runs")
     if not width_px:

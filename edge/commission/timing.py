@@ -16,7 +16,8 @@ from edge.vision.network.output import NetworkOutput
 from edge.vision.ops.grey import to_grey
 from edge.vision.ops.resample import Resampler
 from edge.vision.ops.susan import susan
-from edge.vision.outline.picture_quality import stretches
+from edge.vision.outline.face import FaceNetwork
+from edge.vision.outline.picture_quality import picture_status
 from edge.vision.strip_pipeline import StripPipeline
 
 PASSING, ENDED = "while the board passes", "after its end"
@@ -26,7 +27,7 @@ _PARTS: dict[str, tuple[Any, ...]] = {
     "grey and SUSAN": (to_grey, susan),
     "cell sums and cubes": (describe_cells,),
     "cell network": (StripPipeline.run_networks, NetworkOutput.index_cells),
-    "outline and doubts": (StripPipeline.outline, stretches),
+    "outline and doubts": (FaceNetwork.advance, StripPipeline.outline, picture_status),
 }
 
 

@@ -27,15 +27,15 @@ class SurfaceStats(NamedTuple):
 
 
 class Surface(Table, frozen=True):
-    """The defaults fit planed softwood under any lamp that the shipped network was trained for."""
+    """The defaults fit sawn or planed softwood, from red to cold white."""
 
-    min_brightness: float = 70.0
-    warmth: Span = (0.05, 0.78)
+    min_brightness: float = 65.0
+    warmth: Span = (-0.25, 0.92)
     dull_grey: Span = (0.22, 128.0)  # Below both this warmth and this brightness, a board is stained all over.
-    green_share: Span = (0.5, 1.35)
-    roughness: Span = (1.5, 24.0)
-    grain: Span = (0.5, 4.5)
-    min_detail: Span = (0.45, 0.38)  # across, along
+    green_share: Span = (0.42, 1.35)
+    roughness: Span = (0.4, 45.0)
+    grain: Span = (0.35, 4.5)
+    min_detail: Span = (0.7, 0.5)  # across, along; a stretch with less is looked at for blur
     max_covered: float = 0.05
 
     def __post_init__(self) -> None:
@@ -47,7 +47,7 @@ class Surface(Table, frozen=True):
         return _within(stretch.warmth, self.warmth) and _within(stretch.green_share, self.green_share) and not stained
 
     def has_detail_of(self, stretch: SurfaceStats) -> bool:
-        """Smooth wood may be near one limit, but only a blurred picture is near both."""
+        """Whether there is too much for a blurred picture. A stretch may be near one limit, but not near both."""
         (across, along), (least_across, least_along) = (stretch.detail_across, stretch.detail_along), self.min_detail
         return across >= least_across and along >= least_along and across * along >= 3 * least_across * least_along
 

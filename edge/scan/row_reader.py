@@ -12,10 +12,11 @@ from edge.scan.next_board import NextBoard
 from edge.scan.optics.correction import Optics
 from edge.scan.settings import BeltSettings
 from edge.scan.stitch import PlacedFrame, RowSpan
-from edge.vision.outline.edges import wood_rows
+from edge.vision.outline.pictures import CONTEXT_MM, wood_rows
 
 _SEAM_MM = 20  # Two frames may disagree by this much on where an end is.
 _REST_MM = 20  # Wood that begins this near to where a scan broke off is the same board.
+_LEAST_VIEW_MM = 130  # for the face network, however few new rows a slow belt brings
 
 
 class RowReader:
@@ -24,6 +25,7 @@ class RowReader:
         self.photocell = Photocell()
         self._optics, self._next_board, self._has_photocell = optics, next_board, bool(settings.photocell)
         self._along_mm = optics.mm_per_px[1]
+        self._context_rows, self._least_view_rows = (round(mm / self._along_mm) for mm in (CONTEXT_MM, _LEAST_VIEW_MM))
         self._thickness_mm = settings.thickness_mm
         self._slip = SlipCheck(optics)
         self._last_row_was_wood = False
@@ -91,10 +93,9 @@ class RowReader:
             shown = self.placed(frame.pixels, frame.middle_row)
             if row < shown.top_row or end_row > shown.end_row:
                 self.finder.spoil(end_row, Unseen.FRAMES_LOST)
-            pixels = self._rows(frame, row, end_row)
-            wood = wood_rows(pixels)
+            pixels, wood, wood_before = self._look(shown, row, end_row)
             if row == first_row and wood[0] != self._last_row_was_wood:
-                self._check_seam(frame, row, bool(wood[0]))
+                self._check_seam(row, wood_before, bool(wood[0]))
             count = self.finder.seen(row, pixels, wood, self.photocell.blocked(row, len(wood)))
             if count:
                 self._last_row_was_wood = bool(wood[count - 1])
@@ -106,12 +107,17 @@ class RowReader:
         self.finder.thickness_mm = self._thickness_mm if self._optics.calibration else None
         self.finder.inspector = self._next_board.inspector
 
-    def _rows(self, frame: PlacedFrame, first_row: int, end_row: int) -> np.ndarray:
-        middle_row = frame.middle_row
-        return self._optics.rows(frame.pixels, first_row - middle_row, end_row - middle_row, self._thickness_mm)
+    def _look(self, frame: PlacedFrame, first_row: int, end_row: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """These rows, whether each shows a board, and the same for some rows before them."""
+        context = max(self._context_rows, (self._least_view_rows - (end_row - first_row)) // 2)
+        top = min(max(first_row - context, frame.top_row), first_row)
+        end = max(min(end_row + context, frame.end_row), end_row)
+        view = self._optics.rows(frame.pixels, top - frame.middle_row, end - frame.middle_row, self._thickness_mm)
+        wood, wanted = wood_rows(view, self._optics.mm_per_px), slice(first_row - top, end_row - top)
+        return view[wanted], wood[wanted], wood[: wanted.start]
 
-    def _check_seam(self, frame: PlacedFrame, row: int, wood: bool) -> None:
+    def _check_seam(self, row: int, wood_before: np.ndarray, wood: bool) -> None:
         """A board was put on or taken off if an end lies between two frames, and the later frame does not show it."""
-        first_row = row - round(_SEAM_MM / self._along_mm)
-        if first_row >= frame.top_row and (wood_rows(self._rows(frame, first_row, row)) == wood).all():
+        rows = round(_SEAM_MM / self._along_mm)
+        if len(wood_before) >= rows and (wood_before[-rows:] == wood).all():
             self.finder.spoil(row, Unseen.BOARD_MOVED)

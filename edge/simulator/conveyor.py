@@ -12,7 +12,7 @@ from edge.board import Scale
 from edge.scan.board_finder import GRID_ROWS
 from edge.scan.events import Sensed
 from edge.scan.settings import BeltSettings, CameraSettings
-from edge.vision.outline.edges import wood_rows
+from edge.vision.outline.pictures import wood_rows
 from firmware_io.cameras.frame import Frame
 
 FrameFault = Literal["lost", "late", "frozen", "frozen_pixels", "unplugged"]
@@ -23,6 +23,7 @@ _KEPT_MM = 2500  # behind the camera, for a belt that runs back
 _BELT_BGR = (24, 24, 18)
 _PLAIN_BELT_MM = 15  # Nearer to an end, a row may hold splinters or the end's glow.
 _UNLIKE_BELT_LEVELS = 40
+_BARE_SAMPLES = 32
 _GRAIN_ROWS = 1009  # a prime, so that no two frames of empty belt in a row are alike
 
 
@@ -60,7 +61,7 @@ class Conveyor:
         self.belt = BeltSettings(encoder="virtual", mm_per_count=1.0, photocell="virtual", speed_mm_s=abs(speed_mm_s))
         self.speed_mm_s = speed_mm_s
         self.position_mm = self.end_mm = 0.0
-        self._along_mm = mm_per_px[1]
+        self._mm_per_px, self._along_mm = mm_per_px, mm_per_px[1]
         self._height = max(round(view_mm / self._along_mm), 2)
         self._now_ns = self._exposure_ns = start_ns
         self._pictures: deque[_LaidPicture] = deque()
@@ -81,7 +82,7 @@ class Conveyor:
         """
         top_mm = max(self.end_mm + max(gap_mm, self.least_gap_mm(bgr)), self.position_mm + RUN_UP_MM)
         top_row = math.ceil(top_mm / self._along_mm / GRID_ROWS) * GRID_ROWS
-        wood = wood_rows(bgr)
+        wood = wood_rows(bgr, self._mm_per_px)
         if lead_mm is not None:
             top_row = round(lead_mm / self._along_mm) - int(wood.argmax())
             top_row = round(top_row / GRID_ROWS) * GRID_ROWS if on_grid else top_row
@@ -183,8 +184,8 @@ def _surroundings(bgr: np.ndarray, wood: np.ndarray, plain_rows: int) -> tuple[n
     # An end lies where half of the board's width has begun. A corner or a splinter may reach further.
     middle = bgr[(wood.argmax() + len(wood) - wood[::-1].argmax()) // 2]
     cut_off = [bool(wood[end] and 2 * board_px(bgr[end]) >= board_px(middle)) for end in (0, -1)]
-    if not wood[:plain_rows].any():
-        return bgr[:1], cut_off
-    if not wood[-plain_rows:].any():
-        return bgr[-1:], cut_off
+    if not (wood[:plain_rows].any() and wood[-plain_rows:].any()):
+        # A median, so that no chip or roller is drawn out along the belt.
+        bare = np.flatnonzero(~wood)
+        return np.median(bgr[bare[:: len(bare) // _BARE_SAMPLES + 1]], axis=0, keepdims=True).astype(np.uint8), cut_off
     return np.full_like(bgr[:1], _BELT_BGR if any(cut_off) else side), cut_off

@@ -11,7 +11,7 @@ from edge.kinds import kind_named
 from edge.labels.labelled import UNKNOWN, Labelled
 from edge.teach.evidence import evidence_of
 from edge.vision.evidence import CELL_PX, PIXEL_MM
-from edge.vision.outline.edges import face_of
+from edge.vision.outline.pictures import face_of
 from edge.vision.strip_pipeline import StripPipeline
 from edge.vision.weights import level_of, load_weights
 

@@ -16,7 +16,7 @@ from edge.recipe.detectors import RotSettings
 from edge.synthetic.paint import PAINTERS
 from edge.teach.rot import measured, save_tables, teach_cubes, teach_rules
 from edge.teach.vsb_cubes import arguments
-from edge.vision.outline.edges import face_of
+from edge.vision.outline.pictures import face_of
 
 PAINTINGS = ("", "", "", "rot", "rot", "rot", "water_stain", "water_stain", "wane", "blue_stain", "dirt")
 FRAMES_FOR_CUBES = 800

@@ -13,9 +13,10 @@ from edge.turning import box_in_picture, upright
 from edge.vision.detectors.loading import load_finder
 from edge.vision.detectors.trace import trace_crack
 from edge.vision.evidence import CELL_PX, Mark
-from edge.vision.outline.edges import Outline, wood_rows
 from edge.vision.outline.missing_wood import with_missing_wood
-from edge.vision.outline.picture_quality import doubt, stretches
+from edge.vision.outline.picture_quality import picture_status
+from edge.vision.outline.pictures import wood_rows
+from edge.vision.outline.trace import Outline
 from edge.vision.strip_pipeline import StripPipeline
 from edge.vision.warm_up import SPECIMEN_MM_PER_PX, SPECIMEN_WIDTH_PX, specimen, suspect_everything
 from edge.vision.weights import load_weights
@@ -79,10 +80,10 @@ class Inspector:
         pipeline = StripPipeline(SPECIMEN_MM_PER_PX, self._weights)
         pipeline.begin(SPECIMEN_WIDTH_PX)
         pipeline.add(specimen(), ended=True)
-        wood_rows(pipeline.pixels)
+        wood_rows(specimen(), SPECIMEN_MM_PER_PX)
         outline = pipeline.outline()
         assert outline is not None
-        list(stretches(pipeline.colour, pipeline.features, outline))
+        picture_status(pipeline.grey, pipeline.colour, pipeline.features, outline, self.recipe.surface)
         with_missing_wood([], pipeline.colour, outline)
         evidence = pipeline.evidence()
         suspect_everything(pipeline.outputs.values(), evidence)
@@ -105,8 +106,8 @@ class Inspector:
         outline = pipeline.outline()
         if outline is None:
             return Inspection(Status.NO_BOARD, outline=Status.NO_BOARD, looked_for=looked_for)
-        doubts = (doubt(each, self.recipe.surface) for each in stretches(pipeline.colour, pipeline.features, outline))
-        status = Status.TOO_COARSE if self._too_coarse else next((d for d in doubts if d is not Status.OK), Status.OK)
+        status = picture_status(pipeline.grey, pipeline.colour, pipeline.features, outline, self.recipe.surface)
+        status = Status.TOO_COARSE if self._too_coarse else status
         evidence = pipeline.evidence()
         marks = [mark for find in self.finders.values() for mark in find(evidence)]
         if outline.status is Status.OK:
@@ -151,7 +152,7 @@ class _Ruler:
         x0, y0, x1, y1 = mark.box
         y0, y1 = max(min(y0, bottom - 1), top), min(max(y1, top + 1), bottom)
         # From the edge beside the defect, since a board may lie askew.
-        left = min(int(self.outline.edges[int(y0 + y1) // (2 * CELL_PX), 0]) * CELL_PX, x0)
+        left = min(float(self.outline.edges_px[int(y0 + y1) // (2 * CELL_PX), 0]), x0)
 
         def in_mm(box: Box) -> Box:
             return (

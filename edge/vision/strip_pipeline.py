@@ -16,7 +16,8 @@ from edge.vision.network.runner import MIN_CELLS
 from edge.vision.ops.grey import to_grey
 from edge.vision.ops.resample import Resampler
 from edge.vision.ops.susan import susan
-from edge.vision.outline.edges import Outline, find_outline
+from edge.vision.outline.face import FaceNetwork
+from edge.vision.outline.trace import Outline, find_outline
 from edge.vision.weights import Weights
 
 # Working rows in one round of all the passes: few enough to stay in the cache between them.
@@ -32,6 +33,7 @@ class StripPipeline:
         self._running: list[Future[None]] = []
         self.outputs = {name: NetworkOutput(each) for name, each in weights.items()}
         self._networks = [each.network for each in self.outputs.values()]
+        self._face_network = FaceNetwork()
         self._cubes = next((each.cubes for each in weights.values()), np.zeros(1 << 3 * CUBE_BITS, np.uint32))
         self.resampler = Resampler(mm_per_px, 1)
         self._lay_out(MIN_CELLS)
@@ -47,6 +49,7 @@ class StripPipeline:
                 self._lay_out(cells)
         self.resampler.restart()
         self._grey_rows = self.cell_rows = 0
+        self._face_network.restart()
         for network in self._networks:
             network.restart()
 
@@ -70,7 +73,10 @@ class StripPipeline:
 
     def outline(self) -> Outline | None:
         rows = self.cell_rows
-        return find_outline(self.pixels[: self.resampler.rows], self.colour[:rows], self.face[:rows]) if rows else None
+        if not rows:
+            return None
+        scores = self._face_network.scores(rows, self.face.shape[1])
+        return find_outline(self.pixels[: self.resampler.rows], scores, self.face[:rows])
 
     def evidence(self) -> Evidence:
         """Of a picture that has ended, once its outline is found."""
@@ -108,6 +114,7 @@ class StripPipeline:
             planes = self.pixels[span], self.grey[span], self.edges[span]
             describe_cells(*planes, self._cubes, self._scratch, self.colour[start:stop], self.features[start:stop])
             self.cell_rows = stop
+        self._face_network.advance(self.colour[:stop], ended)
         if self._network_thread and not ended:
             self._running.append(self._network_thread.submit(self.run_networks, stop, ended))
         else:

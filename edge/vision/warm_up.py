@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import cv2
 import numpy as np
 
 from edge.board import Scale
@@ -21,7 +22,7 @@ def specimen() -> np.ndarray:
     bgr[100:600:40, 20:110] = 60  # borders across the grain
     bgr[200:400, 122:144] = (75, 120, 155)  # too even to be surely rot, so it is searched for false objects
     bgr[60:640, 150] = 40  # a crack
-    return bgr
+    return cv2.add(bgr, _fibres(bgr.shape))
 
 
 def plain_board(mm_per_px: Scale, width_px: int, length_mm: float) -> np.ndarray:
@@ -30,7 +31,13 @@ def plain_board(mm_per_px: Scale, width_px: int, length_mm: float) -> np.ndarray
     side, end = width_px // 20 + 1, len(bgr) // 40 + 1
     grain = 0.95 + 0.05 * np.sin(np.arange(side, width_px - side) * mm_per_px[0] * 2)
     bgr[end:-end, side:-side] = (grain[:, None] * (120, 178, 210)).astype(np.uint8)
-    return bgr
+    return cv2.add(bgr, _fibres(bgr.shape))
+
+
+def _fibres(shape: tuple[int, ...]) -> np.ndarray:
+    """Faint streaks, without which flat colours are not taken for wood."""
+    coarse = np.random.default_rng(0).integers(0, 12, (shape[0] // 20 + 2, shape[1] // 3 + 2, 1), np.uint8)
+    return cv2.resize(coarse.repeat(3, axis=2), shape[1::-1])
 
 
 def suspect_everything(outputs: Iterable[NetworkOutput], evidence: Evidence) -> None:

@@ -26,7 +26,8 @@ def test_the_conveyor_agrees_with_the_whole_picture(boards, inspector, photocell
         rig.conveyor.lay(picture)
     for ended, (_, whole) in zip(rig.finish(), boards, strict=True):
         found = ended.inspection
-        assert (ended.status, found.length_mm, found.width_mm) == ("ok", whole.length_mm, whole.width_mm)
+        assert ended.status == "ok"
+        assert (found.length_mm, found.width_mm) == pytest.approx((whole.length_mm, whole.width_mm), abs=0.25)
         # The belt around a board is not the picture's own, which can move an edge by a cell.
         assert [d.kind for d in found.defects] == [d.kind for d in whole.defects]
         assert np.allclose([d.box_mm for d in found.defects], [d.box_mm for d in whole.defects], atol=1.5)

@@ -9,7 +9,7 @@ from edge.errors import InputError
 from edge.kinds import KNOTS
 from edge.synthetic.softwood import render_board
 from edge.vision.evidence import PIXEL_MM
-from edge.vision.outline.edges import face_of
+from edge.vision.outline.pictures import face_of
 
 # The belt of the real boards is darker than this, and their wood lighter.
 RED_OF_WOOD = 90

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.errors import InputError
 from edge.scan.optics.correction import Optics
-from edge.vision.outline.edges import wood_rows
+from edge.vision.outline.pictures import wood_rows
 
 MAX_ERROR_MM = 5.0  # over the board's length
 
@@ -41,7 +41,8 @@ class TravelGauge:
 
     def look(self, pixels: np.ndarray, counts: float, counts_per_s: float) -> None:
         height = self._optics.height(pixels, self._thickness_mm)
-        wood = wood_rows(self._optics.rows(pixels, -(height // 2), height // 2, self._thickness_mm))
+        view = self._optics.rows(pixels, -(height // 2), height // 2, self._thickness_mm)
+        wood = wood_rows(view, self._optics.mm_per_px)
         changes = np.flatnonzero(np.diff(wood)) + 1
         if not wood.any():
             self.done = self.done or bool(self._trailing)

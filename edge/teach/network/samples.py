@@ -16,7 +16,7 @@ from edge.synthetic.brush import log_uniform
 from edge.synthetic.paint import PAINTERS
 from edge.vision.evidence import CELL_PX, PIXEL_MM
 from edge.vision.network.features import features_of
-from edge.vision.outline.edges import face_of
+from edge.vision.outline.pictures import face_of
 
 # How often each painter is used. Water stain and dirt are no outputs, so they teach what to leave alone.
 # A few drawn knots and cracks keep the network from taking whatever looks drawn for dirt.

@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from edge.board import MAX_VIEW_MM, BoxPx, Scale, Status
 from edge.errors import InputError
+from edge.vision.end_face.mask import end_mask
 from edge.vision.end_face.ring_vote import WINDOW_PX, best_centre, ring_directions
 from edge.vision.ops.integral import integral
-from edge.vision.outline.edges import face_of
 
 _PIXEL_MM = 0.5
 _COARSEST_MM = 1.0  # Rings of 2 mm are lost beyond this.
@@ -49,7 +49,7 @@ def find_pith(bgr: np.ndarray, mm_per_px: Scale) -> EndFace:
         return EndFace(Status.TOO_COARSE)
     shrinks = max(mm_per_px) < _PIXEL_MM
     pixels = cv2.resize(bgr, (columns, rows), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
-    face = face_of(pixels)
+    face = end_mask(pixels)
     x, y, width, height = cv2.boundingRect(face.view(np.uint8))
     if not width:
         return EndFace(Status.NO_BOARD)

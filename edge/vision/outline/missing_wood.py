@@ -12,7 +12,7 @@ import numpy as np
 from edge.compiled import kernel
 from edge.kinds import KINDS
 from edge.vision.evidence import CELL_MM, CELL_PX, Mark
-from edge.vision.outline.edges import Outline
+from edge.vision.outline.trace import Outline
 
 _RIM_CELLS = 3  # A sawn edge wanders by this much.
 _END_ROWS = round(8 / CELL_MM[1])  # and a sawn end is this far out of square
@@ -21,6 +21,7 @@ _MIN_WANE_MM, _MIN_HOLE_MM, _MIN_SPLIT_MM = 5, 10, 50
 _MIN_CELLS = round(100 / CELL_MM[0] / CELL_MM[1])  # 100 mm2
 _SLENDER = 5  # A split is this many times as long as it is wide.
 _EXPLAINED = 0.5  # of a gap's box, within those of defects that a detector found
+_VIVID_LEVELS, _VIVID_GAP_SHARE, _VIVID_LINE_SHARE = 25, 0.4, 0.05
 _SLACK_PX = 2 * CELL_PX
 _NEVER_DARK = tuple(name for name, kind in KINDS.items() if not kind.may_be_black)  # so these explain no gap
 
@@ -49,7 +50,7 @@ def _gaps(colour: np.ndarray, outline: Outline) -> Iterator[Mark]:
     if bottom <= top or width <= 2 * _RIM_CELLS:
         return
     lefts = _sawn_left_edge(outline.edges[top:bottom], width)
-    lost, in_row = _lost_cells(colour[top:bottom], outline.wood[top:bottom], lefts, width)
+    lost, in_row = _lost_cells(colour[top:bottom], outline.on_board[top:bottom], lefts, width)
     for start, stop in _runs(in_row > 0).tolist():
         if in_row[start:stop].sum() < _MIN_CELLS:
             continue
@@ -59,9 +60,27 @@ def _gaps(colour: np.ndarray, outline: Outline) -> Iterator[Mark]:
                 continue
             x0, x1 = 0 if x0 == _RIM_CELLS else x0, width if x1 == width - _RIM_CELLS else x1
             left = int(lefts[y0 + along // 2])
+            rows = slice(top + y0, top + y0 + along)
+            if _is_crayon(
+                colour[rows], outline.on_board[rows], outline.edges[rows], slice(max(left + x0, 0), left + x1)
+            ):
+                continue
             box = (left + x0) * CELL_PX, (top + y0) * CELL_PX, (left + x1) * CELL_PX, (top + y0 + along) * CELL_PX
             for kind in _kinds((x1 - x0) * CELL_MM[0], along * CELL_MM[1], at_edge=x0 == 0 or x1 == width):
                 yield Mark(kind, box, cells * CELL_PX**2, 1.0)
+
+
+def _is_crayon(colour: np.ndarray, on_board: np.ndarray, edges: np.ndarray, columns: slice) -> bool:
+    """Whether a gap in these rows is blue, green or bright red, while the line beside the board is not."""
+    blue, green, red = colour.astype(np.int16).transpose(2, 0, 1)
+    vivid = (np.maximum(blue, green) > red + _VIVID_LEVELS) | (red > 2 * green + _VIVID_LEVELS)
+    across = np.arange(colour.shape[1])
+    beside = (across < edges[:, :1]) | (across >= edges[:, 1:])
+    in_gap = (~beside & ((on_board == 0) | (green < _DARK_SHARE * green[~beside].max(initial=0))))[:, columns]
+    if np.count_nonzero(vivid & beside) > _VIVID_LINE_SHARE * np.count_nonzero(beside):
+        return False
+    gap_cells = np.count_nonzero(in_gap) + np.count_nonzero(beside[:, columns])
+    return bool(np.count_nonzero(vivid[:, columns] & in_gap) > _VIVID_GAP_SHARE * gap_cells)
 
 
 def _kinds(across_mm: float, along_mm: float, at_edge: bool) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Whether a picture can be trusted: lit, sharp, in colour, and of a surface like the one that was taught."""
+"""Whether a picture can be judged: lit, sharp, in colour, and of wood. Flaws in the wood are for the detectors."""
 
 from collections.abc import Iterator
 
@@ -10,79 +10,165 @@ from edge.compiled import kernel
 from edge.recipe.surface import Surface, SurfaceStats
 from edge.vision.evidence import CELL_MM, CELL_PX
 from edge.vision.network.features import FEATURES
-from edge.vision.outline.edges import Outline
+from edge.vision.outline.sharpness import is_sharp
+from edge.vision.outline.trace import Outline
 
 # A board is judged stretch by stretch, so that good wood elsewhere cannot hide one bad frame.
 _STRETCH_ROWS = round(150 / CELL_MM[1])
+_RIM_CELLS = 2  # along each edge, which are left out
+_MAX_WHITE, _MAX_BURNT, _MAX_FOREIGN, _MIN_TINTED = 0.01, 0.4, 0.02, 0.2  # shares of a stretch
+
 _COLUMNS, _BULGE, _ACROSS, _ALONG = map(
     FEATURES.index, ("column_0", "bulge_along", "gradient_across", "gradient_along")
 )
-_FIGURES = len(SurfaceStats._fields)
-_MAX_WHITE, _MAX_BURNT, _MAX_FOREIGN, _MIN_TINTED = 0.01, 0.4, 0.02, 0.2  # shares of a stretch
+_NO_BULGE = 64
+_MOST_DETAIL = 50  # that one cell adds, so that a crack or a knot's rim does not count for all the face
+_GREY_LEVELS = 3  # between the channels of a grey cell, at most
+_BURNT_LEVEL, _CLIPPED_LEVEL, _WHITE_LEVEL = 252, 250, 235
+_WARM = 0.15  # On wood this warm, white is glare. Wood in cold light is white itself, until it is clipped.
+_FOREIGN_RATIO, _FOREIGN_LEVELS = 1.25, 20  # blue or green against red
+# A light cell is no wood if its warmth is under this share of the stretch's and this far below it, or this far above.
+_PALE_SHARE, _PALER, _WARMER = 0.3, 0.15, 0.25
+_ROUGH = 3.0  # On wood with this roughness, a light cell with no gradient at all is no wood.
+# A cover counts only where it is this large each way, which a stroke of crayon or a stamp's letter is not.
+_SOLID_ROWS, _SOLID_COLUMNS = round(8 / CELL_MM[1]), round(8 / CELL_MM[0])
+_FOREIGN, _COVERED = 1, 2
+
+
+def picture_status(
+    grey: np.ndarray, colour: np.ndarray, features: np.ndarray, outline: Outline, surface: Surface
+) -> Status:
+    """OK, or what is wrong with the first stretch that cannot be judged."""
+    status = Status.NO_BOARD
+    for rows, stats in _measured(colour, features, outline):
+        status = _light_status(stats, surface)
+        if status is Status.OK and not (surface.has_detail_of(stats) or is_sharp(grey, outline, rows)):
+            status = Status.BLURRED
+        if status is Status.OK and not surface.has_texture_of(stats):
+            status = Status.UNKNOWN_SURFACE
+        if status is not Status.OK:
+            break
+    return status
 
 
 def stretches(colour: np.ndarray, features: np.ndarray, outline: Outline) -> Iterator[SurfaceStats]:
-    top, bottom = int(outline.box[1]) // CELL_PX, -(-int(outline.box[3]) // CELL_PX)
-    return map(SurfaceStats._make, _measure(colour, features, outline.edges, top, bottom).tolist())
+    return (stats for _, stats in _measured(colour, features, outline))
 
 
-def doubt(stretch: SurfaceStats, surface: Surface) -> Status:
-    if stretch.white > _MAX_WHITE or stretch.burnt > _MAX_BURNT:
+def _light_status(stats: SurfaceStats, surface: Surface) -> Status:
+    if stats.white > _MAX_WHITE or stats.burnt > _MAX_BURNT:
         return Status.GLARE
-    if stretch.brightness < surface.min_brightness:
+    if stats.brightness < surface.min_brightness:
         return Status.TOO_DARK
-    if stretch.tinted < _MIN_TINTED:
+    if stats.tinted < _MIN_TINTED:
         return Status.NO_COLOUR
-    if stretch.foreign > _MAX_FOREIGN or not surface.has_colour_of(stretch):
-        return Status.UNKNOWN_SURFACE
-    if not surface.has_detail_of(stretch):
-        return Status.BLURRED
-    return Status.OK if surface.has_texture_of(stretch) else Status.UNKNOWN_SURFACE
+    return Status.OK if stats.foreign <= _MAX_FOREIGN and surface.has_colour_of(stats) else Status.UNKNOWN_SURFACE
+
+
+def _measured(colour: np.ndarray, features: np.ndarray, outline: Outline) -> Iterator[tuple[slice, SurfaceStats]]:
+    top, bottom = int(outline.box[1]) // CELL_PX, -(-int(outline.box[3]) // CELL_PX)
+    count = max(round((bottom - top) / _STRETCH_ROWS), 1)
+    for n in range(count):
+        rows = slice(top + n * (bottom - top) // count, top + (n + 1) * (bottom - top) // count)
+        if stats := _stats_of(colour[rows], features[rows], outline.edges[rows]):
+            yield rows, stats
+
+
+def _stats_of(colour: np.ndarray, features: np.ndarray, edges: np.ndarray) -> SurfaceStats | None:
+    """None for the belt between two pieces."""
+    cells, blue, green, red, burnt, tinted = _sum_colours(colour, edges)
+    if not cells:
+        return None
+    across, along, detail_across, detail_along = _sum_textures(features, edges)
+    brightness, warmth, percent = green / cells, (red - blue) / max(red, 1), max(green, 1) / cells / 100
+    roughness = across / cells / percent
+    white, foreign, covered = _odd_shares(colour, features, edges, brightness, warmth, roughness >= _ROUGH)
+    return SurfaceStats(
+        brightness=brightness,
+        warmth=warmth,
+        green_share=green / max(red, 1),
+        roughness=roughness,
+        grain=across / max(along, 1),
+        detail_across=(max(detail_across, 0) / cells) ** 0.5 / percent,
+        detail_along=(max(detail_along, 0) / cells) ** 0.5 / percent,
+        white=white,
+        burnt=burnt / cells,
+        foreign=foreign,
+        tinted=tinted / cells,
+        covered=covered,
+    )
 
 
 @kernel
-def _curve(cell: np.ndarray) -> int:
+def _sampled(edges: np.ndarray, y: int) -> range:
+    """Every second cell of a row's face. Each has a neighbour to its right."""
+    return range(edges[y, 0] + _RIM_CELLS, edges[y, 1] - _RIM_CELLS - 1, 2)
+
+
+@kernel
+def _sum_colours(colour: np.ndarray, edges: np.ndarray) -> tuple[int, int, int, int, int, int]:
+    cells = blue = green = red = burnt = tinted = 0
+    for y in range(0, len(edges) - 1, 2):
+        for x in _sampled(edges, y):
+            b, g, r = int64(colour[y, x, 0]), int64(colour[y, x, 1]), int64(colour[y, x, 2])
+            cells, blue, green, red = cells + 1, blue + b, green + g, red + r
+            burnt += min(g, r) >= _BURNT_LEVEL
+            tinted += max(b, g, r) - min(b, g, r) > _GREY_LEVELS
+    return cells, blue, green, red, burnt, tinted
+
+
+@kernel
+def _curve_across(cell: np.ndarray) -> int:
     return int64(cell[_COLUMNS]) - int64(cell[_COLUMNS + 1]) - int64(cell[_COLUMNS + 2]) + int64(cell[_COLUMNS + 3])
 
 
 @kernel
-def _covered_share(colour: np.ndarray, features: np.ndarray, edges: np.ndarray, green: float, warmth: float) -> float:
-    """Of cells with no grain at all, or light and far from the stretch's `warmth`. Defects are darker than wood."""
-    palest, warmest = min(0.3 * warmth, warmth - 0.15), warmth + 0.25
-    cells = covered = 0
-    for y in range(0, len(edges), 3):
-        for x in range(edges[y, 0] + 2, edges[y, 1] - 3, 4):
-            b, g, r = int64(colour[y, x, 0]), int64(colour[y, x, 1]), int64(colour[y, x, 2])
-            blank = (features[y, x, _ACROSS] | features[y, x, _ALONG] == 0) & (g > 0.5 * green) & (r < 250)
-            cells, covered = cells + 1, covered + (blank | (g > green) & ((r - b < palest * r) | (r - b > warmest * r)))
-    return covered / max(cells, 1)
+def _shared_detail(one: int, other: int) -> int:
+    """Fine detail that goes on into the next cell is the wood's. A camera's noise cancels out."""
+    return min(max(one * other, -_MOST_DETAIL), _MOST_DETAIL)
 
 
 @kernel
-def _measure(colour: np.ndarray, features: np.ndarray, edges: np.ndarray, top: int, bottom: int) -> np.ndarray:
-    count = max(round((bottom - top) / _STRETCH_ROWS), 1)
-    out = np.zeros((count, _FIGURES))
-    for n in range(count):
-        cells = blue = green = red = across = along = detail_across = detail_along = 0
-        white = burnt = foreign = tinted = 0
-        start, stop = top + n * (bottom - top) // count, top + (n + 1) * (bottom - top) // count
-        for y in range(start, stop - 1, 2):
-            for x in range(edges[y, 0] + 2, edges[y, 1] - 3, 2):
-                b, g, r = int64(colour[y, x, 0]), int64(colour[y, x, 1]), int64(colour[y, x, 2])
-                cell = features[y, x]
-                cells, blue, green, red = cells + 1, blue + b, green + g, red + r
-                across, along = across + int64(cell[_ACROSS]), along + int64(cell[_ALONG])
-                # Fine detail that goes on into the next cell is the wood's. A camera's noise cancels out.
-                detail_across += min(max(_curve(cell) * _curve(features[y + 1, x]), -50), 50)
-                detail_along += min(max((int64(cell[_BULGE]) - 64) * (int64(features[y, x + 1, _BULGE]) - 64), -50), 50)
-                white += min(b, g, r) >= 235
-                burnt += min(g, r) >= 252
-                foreign += 4 * max(b, g) > 5 * r + 80
-                tinted += max(b, g, r) - min(b, g, r) > 3
-        cells, red, level = max(cells, 1), max(red, 1), max(green, 1) / max(cells, 1) / 100
-        out[n, :4] = green / cells, (red - blue) / red, green / red, across / cells / level
-        out[n, 4] = across / max(along, 1)
-        out[n, 5:7] = np.sqrt(max(detail_across, 0) / cells) / level, np.sqrt(max(detail_along, 0) / cells) / level
-        out[n, 7:11] = white / cells, burnt / cells, foreign / cells, tinted / cells
-        out[n, 11] = _covered_share(colour[start:stop], features[start:stop], edges[start:stop], out[n, 0], out[n, 1])
-    return out
+def _sum_textures(features: np.ndarray, edges: np.ndarray) -> tuple[int, int, int, int]:
+    across = along = detail_across = detail_along = 0
+    for y in range(0, len(edges) - 1, 2):
+        for x in _sampled(edges, y):
+            cell, below, beside = features[y, x], features[y + 1, x], features[y, x + 1]
+            across, along = across + int64(cell[_ACROSS]), along + int64(cell[_ALONG])
+            detail_across += _shared_detail(_curve_across(cell), _curve_across(below))
+            detail_along += _shared_detail(int64(cell[_BULGE]) - _NO_BULGE, int64(beside[_BULGE]) - _NO_BULGE)
+    return across, along, detail_across, detail_along
+
+
+@kernel
+def _oddness(bgr: np.ndarray, cell: np.ndarray, brightness: float, warmth: float, rough: bool) -> int:
+    """Flags for a cell that is not wood. Defects are darker than wood, so only a light cell counts as covered."""
+    b, g, r = int64(bgr[0]), int64(bgr[1]), int64(bgr[2])
+    palest, warmest = min(_PALE_SHARE * warmth, warmth - _PALER), warmth + _WARMER
+    blank = rough & (cell[_ACROSS] | cell[_ALONG] == 0) & (2 * g > brightness) & (max(b, g, r) < _CLIPPED_LEVEL)
+    off_colour = (g > brightness) & ((r - b < palest * r) | (r - b > warmest * r))
+    return _FOREIGN * (max(b, g) > _FOREIGN_RATIO * r + _FOREIGN_LEVELS) | _COVERED * (blank | off_colour)
+
+
+@kernel
+def _odd_shares(
+    colour: np.ndarray, features: np.ndarray, edges: np.ndarray, brightness: float, warmth: float, rough: bool
+) -> tuple[float, float, float]:
+    """The shares of the face that are white, foreign and covered."""
+    white_level = _WHITE_LEVEL if warmth >= _WARM else _CLIPPED_LEVEL
+    cells = white = foreign = covered = 0
+    for y in range(0, len(edges), 2):
+        for x in range(edges[y, 0] + _RIM_CELLS, edges[y, 1] - _RIM_CELLS, 4):
+            cells += 1
+            white += min(colour[y, x, 0], colour[y, x, 1], colour[y, x, 2]) >= white_level
+            odd = _oddness(colour[y, x], features[y, x], brightness, warmth, rough)
+            if odd:
+                # Toward the middle, so that these stay on the face.
+                far_y = min(y + _SOLID_ROWS, len(edges) - 1) if 2 * y < len(edges) else max(y - _SOLID_ROWS, 0)
+                far_x = x + (_SOLID_COLUMNS if 2 * x < edges[y, 0] + edges[y, 1] else -_SOLID_COLUMNS)
+                far_x = min(max(far_x, edges[y, 0]), edges[y, 1] - 1)
+                for at in ((y, far_x), (far_y, x), (far_y, far_x)):
+                    odd &= _oddness(colour[at], features[at], brightness, warmth, rough)
+                foreign += odd & _FOREIGN != 0
+                covered += odd & _COVERED != 0
+    return white / max(cells, 1), foreign / max(cells, 1), covered / max(cells, 1)

@@ -1,0 +1,154 @@
+"""From the face network's scores to a board's outline: its edges row by row, its ends, and the face to search."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy import float32, int32
+
+from edge.board import Box, Status
+from edge.compiled import kernel
+from edge.vision.evidence import CELL_MM, CELL_PX, PIXEL_MM
+from edge.vision.outline.borders import place_edges
+from edge.vision.outline.ends import End, find_end, is_seen
+from edge.vision.outline.face import ON_BOARD
+from edge.vision.outline.joint import has_joint
+
+NARROWEST_CELLS = round(12 / CELL_MM[0])  # Anything narrower is a chip or a splinter.
+_SHORTEST_ROWS = round(20 / CELL_MM[1])
+# Apart from the largest piece of wood, a piece counts if it is this long, or nearly as wide as that one.
+_OTHER_PIECE_ROWS, _OTHER_PIECE_WIDTH = round(100 / CELL_MM[1]), 0.6
+_CHIP_ROWS = round(16 / CELL_MM[1])  # either way: shorter bulges of an edge are chips and splinters
+_DENT_ROWS = round(33 / CELL_MM[1])  # either way: shorter dents in an edge are dark knots and notches
+_FULL_ROWS = round(200 / CELL_MM[1])  # A board is as wide as it is for this long; the rest has lost an edge.
+_WANDER_PX = 3 / PIXEL_MM[0]  # A sawn board's width varies by this much.
+_END_ROWS = round(25 / CELL_MM[1])  # Near an end, and for this long anywhere, an edge may do as it likes.
+_WIDTH_SHARES = (0.55, 1.3)  # of the full width: outside these, it is not one board
+_HOLLOW_SHARE = 0.7  # of the length: belt down this much of the middle is the gap between two boards
+_MIXED_CELL = 0.25  # A cell belongs to the board if the board covers this much of it.
+
+
+class Outline(NamedTuple):
+    box: Box  # working pixels: across, the median edges; along, the middle of each end
+    width_px: float
+    edges_px: np.ndarray  # per cell row: the left and the right edge, without splinters and dents; 0 off the board
+    edges: np.ndarray  # the same as the board's first cell and one past its last
+    on_board: np.ndarray  # per cell: 0 where the line shows
+    full_rows: slice  # of cells: those that neither end crosses
+    status: Status  # OK if one whole board is in view
+
+
+def find_outline(pixels: np.ndarray, scores: np.ndarray, face: np.ndarray) -> Outline | None:
+    """The board in a picture at the working scale, or None. Fills `face` with 1 for each cell to search."""
+    face[:] = 0
+    on_board, top, bottom, pieces = _pieces_of_board(scores)
+    if not pieces:
+        return None
+    found_px = place_edges(pixels, on_board)
+    width_px = _full_width(found_px[top:bottom])
+    if not width_px:
+        return None
+    edges_px, edges = _steady_edges(found_px, top, bottom, pixels.shape[1])
+    # An end may slant by up to 45 degrees.
+    slant_rows = min(int(width_px * PIXEL_MM[0] / CELL_MM[1]), (bottom - top) // 2)
+    lead = find_end(pixels, on_board, edges[top + slant_rows], 1)
+    tail = find_end(pixels, on_board, edges[bottom - 1 - slant_rows], -1)
+    if tail.middle_px <= lead.middle_px:
+        lead, tail = End(top * CELL_PX, top, 1), End(min(bottom * CELL_PX, len(pixels)), bottom, -1)
+    _fill_face(face, edges, on_board, lead.inner_row, tail.inner_row)
+    left_px, right_px = np.sort(edges_px[top:bottom], axis=0)[(bottom - top) // 2].tolist()
+    box = (left_px, lead.middle_px, right_px, tail.middle_px)
+    outline = Outline(box, width_px, edges_px, edges, on_board, slice(lead.inner_row, tail.inner_row), Status.OK)
+    body = slice(lead.inner_row + _END_ROWS, max(tail.inner_row - _END_ROWS, 0))
+    if not (is_seen(lead, pixels, scores, edges) and is_seen(tail, pixels, scores, edges)):
+        return outline._replace(status=Status.END_NOT_SEEN)
+    if _is_cut_off(outline, body, pixels.shape[1]):
+        return outline._replace(status=Status.EDGE_NOT_SEEN)
+    if pieces > 1 or _is_misshapen(outline, body) or has_joint(pixels, edges_px, lead.inner_row, tail.inner_row):
+        return outline._replace(status=Status.NOT_ONE_BOARD)
+    return outline
+
+
+def _pieces_of_board(scores: np.ndarray) -> tuple[np.ndarray, int, int, int]:
+    """The cells of all the wood that is too large to be waste, its first row, one past its last, and its pieces."""
+    on_board = (scores >= ON_BOARD).view(np.uint8)
+    borders = cv2.findContours(on_board, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    top, bottom, pieces, widest = len(scores), 0, 0, 0.0
+    for border in sorted(borders, key=cv2.contourArea, reverse=True):
+        _, y, _, rows = cv2.boundingRect(border)
+        width = cv2.contourArea(border) / max(rows - 1, 1) + 1
+        large = rows >= _OTHER_PIECE_ROWS or rows == len(scores) or width >= _OTHER_PIECE_WIDTH * widest
+        if large and width >= NARROWEST_CELLS and rows >= min(_SHORTEST_ROWS, len(scores)):
+            top, bottom, pieces, widest = min(top, y), max(bottom, y + rows), pieces + 1, max(widest, width)
+        else:
+            cv2.drawContours(on_board, [border], 0, (0,), cv2.FILLED)
+    return on_board, top, bottom, pieces
+
+
+def _is_cut_off(outline: Outline, body: slice, view_px: int) -> bool:
+    if outline.box[0] == 0 or outline.box[2] == view_px:
+        return True
+    left, right = outline.edges_px[body].T
+    narrowed = ((left == 0) | (right == view_px)) & (right > 0) & (right - left < outline.width_px - _WANDER_PX)
+    return np.count_nonzero(narrowed) > _END_ROWS
+
+
+def _is_misshapen(outline: Outline, body: slice) -> bool:
+    left, right = outline.edges_px[body].T
+    shares = (right - left) / outline.width_px
+    odd = (shares < _WIDTH_SHARES[0]) | (shares > _WIDTH_SHARES[1])
+    hollow = outline.on_board[body].sum(axis=1, dtype=np.uint16) * CELL_PX < right - left - _WANDER_PX
+    return bool(np.count_nonzero(odd) > _END_ROWS or np.count_nonzero(hollow) > _HOLLOW_SHARE * len(hollow))
+
+
+def _full_width(edges_px: np.ndarray) -> float:
+    """The board's mean width where it has both its edges."""
+    widths = np.sort(edges_px[:, 1] - edges_px[:, 0])
+    widest = widths[-1 - min(_FULL_ROWS, len(widths) // 4)]
+    usual = widths[(widths.searchsorted(widest - _WANDER_PX) + len(widths)) // 2]
+    first, end = widths.searchsorted((usual - _WANDER_PX / 2, usual + _WANDER_PX / 2))
+    return float(widths[first:end].sum() / (end - first))
+
+
+@kernel
+def _least_near(values: np.ndarray, reach: int) -> np.ndarray:
+    out = values.copy()
+    for shift in range(1, min(reach + 1, len(values))):
+        later, earlier, out_later, out_earlier = values[shift:], values[:-shift], out[shift:], out[:-shift]
+        for y in range(len(later)):
+            out_earlier[y] = min(out_earlier[y], later[y])
+        for y in range(len(later)):
+            out_later[y] = min(out_later[y], earlier[y])
+    return out
+
+
+@kernel
+def _steady(margin: np.ndarray) -> np.ndarray:
+    """The belt's width beside the board, without splinters and dents."""
+    unsplintered = _least_near(-_least_near(-margin, _CHIP_ROWS), _CHIP_ROWS)
+    return -_least_near(-_least_near(unsplintered, _DENT_ROWS), _DENT_ROWS)
+
+
+@kernel
+def _steady_edges(found_px: np.ndarray, top: int, bottom: int, view_px: int) -> tuple[np.ndarray, np.ndarray]:
+    """In pixels and in cells."""
+    view = float32(view_px)
+    lefts, rights = found_px[top:bottom, 0].copy(), view - found_px[top:bottom, 1]
+    lefts[rights == view] = view
+    lefts, rights = _steady(lefts), view - _steady(rights)
+    edges_px, edges = np.zeros_like(found_px), np.zeros(found_px.shape, int32)
+    for y in range(top, bottom):
+        left, right = lefts[y - top], rights[y - top]
+        if left < right:
+            edges_px[y, 0], edges_px[y, 1] = left, right
+            edges[y, 0], edges[y, 1] = left / CELL_PX + _MIXED_CELL, np.ceil(right / CELL_PX - _MIXED_CELL)
+    return edges_px, edges
+
+
+@kernel
+def _fill_face(face: np.ndarray, edges: np.ndarray, on_board: np.ndarray, first_row: int, end_row: int) -> None:
+    """All between the edges but their own cells. In the rows that an end crosses, only what is board."""
+    for y in range(len(face)):
+        left, right = edges[y]
+        for x in range(left + (left > 0), right - (right < face.shape[1])):
+            face[y, x] = 1 if first_row <= y < end_row else on_board[y, x]

@@ -4,14 +4,14 @@ A board's number gives its order. No clock is trusted with that, since a Pi's st
 """
 
 import contextlib
+import functools
 import itertools
 import logging
 import os
-import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -28,6 +28,7 @@ _LOG_SHARE, _MOST_LOG_PAGES = 20, 1000  # The write-ahead log is emptied at 1/20
 _SPARE_SHARE, _MOST_SPARE_PAGES = 4, 10_000  # It may grow further while someone reads, so 1/4 is left for it.
 _OVER_LIMIT = 1.05
 _PAGES_TO_FREE = 100
+_RULES_KEPT = 64  # while reading: each edit of a recipe is a new version
 _SCHEMA = f"""
     PRAGMA page_size = {_PAGE_BYTES};
     PRAGMA auto_vacuum = INCREMENTAL;
@@ -40,6 +41,11 @@ _SCHEMA = f"""
 """
 # As bytes, or one damaged letter would fail the whole query.
 _RECORDS = "SELECT number, CAST(record AS BLOB) FROM boards"
+# A damaged copy is mended by the next board of that recipe.
+_STORE_RULES = """
+    INSERT INTO recipes VALUES (?, ?) ON CONFLICT (version) DO UPDATE SET rules = excluded.rules
+    WHERE rules != excluded.rules
+"""
 
 log = logging.getLogger(__name__)
 
@@ -61,12 +67,14 @@ def encode(record: Record, rules: Rules) -> tuple[str, str, str]:
 
 def decode_record(stored: str | bytes) -> Record:
     """In the records of 0.1.0, a defect's `face` is a count of nodes, each of which saw the opposite face."""
-
-    def named(old: re.Match[bytes]) -> bytes:
-        return f'"face":"{Face.BOTTOM if int(old[1]) % 2 else Face.TOP}","nodes_back":{int(old[1])}'.encode()
-
-    text = stored.encode() if isinstance(stored, str) else stored
-    return msgspec.json.decode(re.sub(rb'"face": ?(\d{1,3})\b', named, text), type=Record)
+    with contextlib.suppress(msgspec.ValidationError):
+        return msgspec.json.decode(stored, type=Record)
+    fields = msgspec.json.decode(stored, type=dict)
+    for key in ("defects", "rejected"):
+        for defect in msgspec.convert(fields.get(key, ()), list[Any]):
+            if isinstance(defect, dict) and isinstance(nodes_back := defect.get("face"), int):
+                defect |= {"face": Face.BOTTOM if nodes_back % 2 else Face.TOP, "nodes_back": nodes_back}
+    return msgspec.convert(fields, Record)
 
 
 class Entry(NamedTuple):
@@ -122,7 +130,7 @@ class Store:
         self._db.close()
 
     def _put(self, row: BoardRow) -> int:
-        self._db.execute("INSERT OR IGNORE INTO recipes VALUES (?, ?)", (row.recipe_version, row.rules_json))
+        self._db.execute(_STORE_RULES, (row.recipe_version, row.rules_json))
         if number := row.number or (row.resumes and self._left_in_view()):
             self._db.execute("UPDATE boards SET record = ? WHERE number = ?", (row.record_json, number))
         else:
@@ -175,16 +183,21 @@ def read_journal(path: Path, after: int = 0) -> Iterator[Entry]:
     """Every board, oldest first, from a journal or its folder. A node may be writing to it meanwhile."""
     with _reading(path) as db:
         newest, number = db.execute("SELECT max(number) FROM boards").fetchone()[0], after
-        rules = {
-            version: msgspec.json.decode(text, type=Rules) for version, text in db.execute("SELECT * FROM recipes")
-        }
+
+        @functools.lru_cache(_RULES_KEPT)
+        def rules_of(version: str) -> Rules:
+            found = db.execute("SELECT CAST(rules AS BLOB) FROM recipes WHERE version = ?", (version,)).fetchall()
+            if not found:
+                raise KeyError(version)
+            return msgspec.json.decode(found[0][0], type=Rules)
+
         # In short reads: a long one would keep the node from emptying its write-ahead log.
         query = f"{_RECORDS} WHERE number > ? AND number <= ? ORDER BY number LIMIT 500"
         while rows := db.execute(query, (number, newest)).fetchall():
             for number, text in rows:
                 try:
                     record = decode_record(text)
-                    yield Entry(number, record, rules[record.recipe_version])
+                    yield Entry(number, record, rules_of(record.recipe_version))
                 except (msgspec.DecodeError, UnicodeDecodeError, KeyError) as error:
                     log.warning("%s: record %d is damaged, and left out (%s)", path, number, error)
 

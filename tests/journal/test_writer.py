@@ -19,7 +19,7 @@ from edge.cutting.rules import Rules
 from edge.cutting.sizes import Lengths
 from edge.errors import InputError
 from edge.journal import writer as journal_module
-from edge.journal.store import FILE_NAME, Store, read_journal, read_picture
+from edge.journal.store import FILE_NAME, Store, decode_record, read_journal, read_picture
 from edge.journal.writer import Journal
 from edge.record import Record
 
@@ -171,6 +171,27 @@ def test_one_damaged_record_does_not_hide_the_rest_or_stop_the_next_start(tmp_pa
     with contextlib.closing(Journal(tmp_path)) as journal:
         journal.add(board(3), RULES, resumes=True)
     assert ids(tmp_path) == [0, 2, 3] and "record 2 is damaged" in caplog.text
+
+
+@pytest.mark.parametrize("damage", ["substr(rules, 1, 30)", "replace(rules, 'A', x'ff')"])
+def test_one_damaged_recipe_hides_only_its_own_boards_until_it_is_used_again(tmp_path, damage):
+    with contextlib.closing(Journal(tmp_path)) as journal:
+        for i in range(2):
+            journal.add(board(i, recipe_version=str(i)), RULES)
+    with contextlib.closing(sqlite3.connect(tmp_path / FILE_NAME)) as db, db:
+        db.execute(f"UPDATE recipes SET rules = {damage} WHERE version = '0'")
+    assert ids(tmp_path) == [1]
+    with contextlib.closing(Journal(tmp_path)) as journal:
+        journal.add(board(2, recipe_version="0"), RULES)
+    assert ids(tmp_path) == [0, 1, 2]
+
+
+def test_a_released_defects_face_is_migrated_and_a_limit_of_that_name_is_not():
+    fields = board(1, waste_mm={"face": 120}).to_json()
+    assert decode_record(json.dumps(fields)) == board(1, waste_mm={"face": 120})
+    fields["defects"][0]["face"] = 1
+    record = decode_record(json.dumps(fields))
+    assert (record.defects[0].face, record.defects[0].nodes_back, record.waste_mm) == ("bottom", 1, {"face": 120})
 
 
 def test_a_journal_of_another_format_is_left_alone(tmp_path):

@@ -1,5 +1,6 @@
 """CSV files as spreadsheets save and open them."""
 
+import contextlib
 import csv
 import itertools
 import re
@@ -19,6 +20,10 @@ MAX_TITLE_ROWS = 20
 
 class NoHeader(InputError):
     """The file may well be a sound table of something else."""
+
+
+class _OpenQuote(InputError):
+    pass
 
 
 def read_table(path: Path, columns: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
@@ -44,7 +49,7 @@ def read_rows(
     columns = list(map(_heading, columns))
     for delimiter in ",;\t":
         rows = _rows(text, delimiter, path)
-        for _, titles in itertools.islice(rows, MAX_TITLE_ROWS):
+        for titles in _first_rows(rows):
             header = list(map(_heading, titles))
             for column, others in (other_headings or {}).items():
                 if column not in header:
@@ -56,21 +61,29 @@ def read_rows(
     raise NoHeader(f"{path}: it needs a header row with {', '.join(columns)}")
 
 
+def _first_rows(rows: Iterator[tuple[int, list[str]]]) -> Iterator[list[str]]:
+    with contextlib.suppress(_OpenQuote):  # With the wrong delimiter, quotes need not pair up.
+        yield from (row for _, row in itertools.islice(rows, MAX_TITLE_ROWS))
+
+
 def _rows(text: str, delimiter: str, path: Path) -> Iterator[tuple[int, list[str]]]:
-    row_characters = 0
+    row_characters, first_line, ended = 0, 1, False
 
     def lines() -> Iterator[str]:
-        nonlocal row_characters
+        nonlocal row_characters, ended
         for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n|\Z)", text):
             row_characters += line.end() - line.start()
             if row_characters > MAX_ROW_CHARACTERS:
                 raise csv.Error(f"a row is over the limit of {MAX_ROW_CHARACTERS:,} characters")
             yield line[0]
+        ended = True
 
     rows = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
     try:
         for row in rows:
-            row_characters = 0
+            if ended:  # All later rows have become part of one cell.
+                raise _OpenQuote(f'{path}, line {first_line}: a cell begins with a " that is never closed')
+            row_characters, first_line = 0, rows.line_num + 1
             yield rows.line_num, [cell.strip() for cell in row]
     except csv.Error as error:
         raise InputError(f"{path}: {error}") from None

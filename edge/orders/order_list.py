@@ -41,12 +41,15 @@ _NUMBERS = {
 _IN_INCHES = {name: name.replace("_mm", "_in") for name in _NUMBERS if name.endswith("_mm")}
 _HEADINGS = ("order", "grade", *_NUMBERS, *_IN_INCHES.values())
 # Other columns are the mill's own. But one that looks like these and was passed over would change what is cut.
-_NEAR_MISS = re.compile(r"(length|width|thick|thickness|prio|priority|price|bin)(_.*)?")
+_NEAR_MISS = re.compile(r"(?:^|_)(length|width|thick|prio|bin|^price)(?:ness|rity|rities|s|mm|in)*(?:_|$)")
+_UNITS = {"mm": "mm$", "in": '(in\\.?|["\u201d\u2033])$', "price": "^[$£€¥]|([$£€¥]|kr\\.?)$"}  # as cells show them
+_FRACTIONS = str.maketrans({"¼": " 1/4", "½": " 1/2", "¾": " 3/4"})  # A spreadsheet puts these in as one types.
 
 
 def read_orders(path: Path, recipes: Sequence[Rules]) -> tuple[Order, ...]:
     """Each order must be one that some recipe of `recipes` can fill."""
     header, rows = read_rows(path, ("order", "grade", "quantity"), MAX_LIST_BYTES)
+    header = _without_marks(header)
     _check_header(header, path)
     grades = {grade.casefold(): grade for rules in reversed(recipes) for grade in rules.grades}
     orders: list[Order] = []
@@ -62,7 +65,8 @@ def read_orders(path: Path, recipes: Sequence[Rules]) -> tuple[Order, ...]:
             raise InputError(f"{path}: more than the limit of {MAX_ORDERS} rows")
         try:
             order = _order(row, len(orders) + 1, grades)
-            _check_can_apply(order, recipes)
+            if cause := why_never_filled(order, recipes):
+                raise ValueError(f"it can never be filled: {cause}")
         except ValueError as error:
             named = f"order {row['order'][:MAX_NAME]!r}: " if "order" in row else ""
             raise InputError(f"{place}: {named}{error}") from None
@@ -73,14 +77,21 @@ def read_orders(path: Path, recipes: Sequence[Rules]) -> tuple[Order, ...]:
     return tuple(orders)
 
 
+def _without_marks(header: list[str]) -> list[str]:
+    """`Width, mm` is `width_mm`, and `Bin #` is `bin` unless another column is."""
+    plain = ("_".join(re.findall(r"[^\W_]+", heading)) for heading in header)
+    return [heading if word in header else word for heading, word in zip(header, plain, strict=True)]
+
+
 def _check_header(header: Sequence[str], path: Path) -> None:
     for heading in header:
         if heading in _HEADINGS and header.count(heading) > 1:
             raise InputError(f"{path}: two columns are headed {heading}")
-        if heading not in _HEADINGS and (miss := _NEAR_MISS.fullmatch(heading)):
+        if heading not in _HEADINGS and (miss := _NEAR_MISS.search(heading)):
             meant = [known for known in _HEADINGS if known.startswith(miss[1])]
             if not set(meant) & set(header):
-                raise InputError(f"{path}: the column {heading!r} is not known; head it {' or '.join(meant)}")
+                cure = " or ".join(meant)
+                raise InputError(f"{path}: the column {heading[:MAX_NAME]!r} is not known; head it {cure}")
     if "length_mm" not in header and "length_in" not in header:
         raise InputError(f"{path}: it needs a column headed length_mm or length_in")
 
@@ -119,8 +130,8 @@ def _value(row: dict[str, str], name: str) -> Fraction | None:
         raise ValueError(f"give {' or '.join(map(str, headings))}, and not both")
     heading, (least, most, whole) = str(headings[0]), _NUMBERS[name]
     text, unit = row[heading], Fraction(1) if heading == name else MM_PER_INCH
-    own_unit = {"mm": "mm", "in": '(in|")'}.get(heading.rpartition("_")[2], "")
-    readings = {unit * reading for reading in _readings(re.sub(rf"{own_unit}$", "", text))}
+    own_unit = _UNITS.get(heading.rpartition("_")[2], "")
+    readings = {unit * reading for reading in _readings(re.sub(own_unit, "", text, flags=re.IGNORECASE))}
     possible = sorted(value for value in readings if least <= value <= most and (value.denominator == 1 or not whole))
     if len(possible) > 1:
         either = " or ".join(f"{float(value / unit):g}" for value in possible)
@@ -133,7 +144,7 @@ def _value(row: dict[str, str], name: str) -> Fraction | None:
 
 def _readings(text: str) -> Iterator[Fraction]:
     """What a number can mean: with a decimal point, with a decimal comma, with an exponent, or as in 47 1/4."""
-    text = " ".join(text.split())
+    text = " ".join(text.translate(_FRACTIONS).split())
     if len(text) > MAX_NAME:
         return
     if mixed := re.fullmatch(r"(?:([0-9]+)[ -])?([0-9]+)/(2|4|8|16|32|64)", text):
@@ -146,10 +157,10 @@ def _readings(text: str) -> Iterator[Fraction]:
             yield Fraction(f"0{re.sub('[^0-9]', '', number[1])}.{number[2] or 0}")
 
 
-def _check_can_apply(order: Order, recipes: Sequence[Rules]) -> None:
+def why_never_filled(order: Order, recipes: Sequence[Rules]) -> str:
+    """Empty if one of the recipes can fill it."""
     causes = [_why_not(order, rules) for rules in recipes if order.grade in rules.grades]
-    if all(causes):
-        raise ValueError(f"it can never be filled: {causes[0]}")
+    return next(iter(causes), f"there is no grade {order.grade!r}") if all(causes) else ""
 
 
 def _why_not(order: Order, rules: Rules) -> str:

@@ -35,6 +35,11 @@ FORMS = {
     "whole numbers with decimals": CLEAN.replace(",20,", ",20.00,").replace("600", "600.000"),
     "the mill's own columns": "".join(f"{own},{row},\n" for own, row in zip("abc", CLEAN.splitlines(), strict=True)),
     "units and exponents": CLEAN.replace("1180", "1180 mm").replace("12.5", "1.25E+01"),
+    "a price in the format for money": CLEAN.replace("12.5", "$12.50"),
+    "money after the number": SEMICOLONS.replace("12,5", "12,50\u00a0€"),
+    "marks in headings": CLEAN.replace("price,bin", "Price (€),Bin #"),
+    "a note that ends in a comma": SEMICOLONS.replace("bin\n", "bin;note\n").replace(";3\n", ';3;"a; b,"\n'),
+    "a note of two lines": CLEAN.replace("bin\n", "bin,note\n").replace("20,,\n", '20,,,"a\nb"'),
     "short rows": CLEAN.replace("20,,", "20"),
     "a sum at the foot": f"{CLEAN}Total,,,1420,,\n",
 }
@@ -61,6 +66,11 @@ def test_inches_are_rounded_to_the_millimetre(read):
     assert [(order.length_mm, order.width_mm) for order in orders] == [(1219, 139.7), (1200, 0), (1197, 0)]
 
 
+@pytest.mark.parametrize("heading", ["Width, mm", "Width/mm", "width.mm:"])
+def test_marks_in_a_heading_do_not_hide_its_column(read, heading):
+    assert read(f"order;grade;length_in;quantity;{heading};Total price\nx;A;47¼;5;100;9")[0].part == "A, 100 x 1200 mm"
+
+
 def test_one_order_may_have_several_parts_and_a_list_may_be_empty(read):
     assert len({order.key for order in read(f"{HEAD}\ndoor,A,2000,2\ndoor,A,800,3\ndoor,B,800,1")}) == 3
     assert read(HEAD) == ()
@@ -74,6 +84,10 @@ def test_one_order_may_have_several_parts_and_a_list_may_be_empty(read):
         ("order,grade,length,quantity", "'length' is not known; head it length_mm or length_in"),
         (f"{HEAD},Width", "'width' is not known; head it width_mm or width_in"),
         (f"{HEAD},price_per_m3", "'price_per_m3' is not known"),
+        (f"{HEAD},Board width", "'board_width' is not known"),
+        (f"{HEAD},ThicknessMM", "'thicknessmm' is not known"),
+        (f"{HEAD},Prio.", "head it priority"),
+        (f'{HEAD},note\nx,A,900,5,"urgent\ny,B,800,4,\n', 'line 2: a cell begins with a " that is never closed'),
         (f"{HEAD},bin,bin", "two columns are headed bin"),
         (f"{HEAD}\nx,E,900,1", "line 2: order 'x': there is no grade 'E'; the grades are A, B, C, D"),
         (f"{HEAD}\n,A,900,1", "line 2: order is empty"),

@@ -116,20 +116,12 @@ def add_cutting_options(parser: argparse.ArgumentParser) -> None:
 
 def orders_of(args: argparse.Namespace, recipe: "Rules") -> tuple["Order", ...]:
     """The orders that the options name. A thickness that would get every board refused is refused here."""
-    from edge.cutting.sizes import Section
     from edge.orders.order_list import read_orders
+    from edge.orders.thickness import check_thickness
 
     orders = read_orders(args.orders, [recipe]) if args.orders else ()
-    if args.thickness_mm:
-        if not recipe.sizes.include(Section(0, args.thickness_mm)):
-            listed = ", ".join(f"{mm:g}" for mm in recipe.sizes.thickness_mm)
-            raise InputError(f"--thickness-mm {args.thickness_mm:g} is none of the recipe's sizes: {listed}")
-    elif any(face.is_edge for face, _ in args.face):  # The edges give it.
-        return orders
-    elif recipe.needs_thickness():
-        raise InputError("the recipe has prices, limits or bins that depend on thickness: give --thickness-mm")
-    elif needing := [order.name for order in orders if order.thickness_mm]:
-        raise InputError(f"{args.orders}: order {needing[0]!r} is for one thickness: give --thickness-mm")
+    if args.thickness_mm or not any(face.is_edge for face, _ in args.face):  # Otherwise the edges give it.
+        check_thickness(args.thickness_mm, "--thickness-mm", [recipe], orders)
     return orders
 
 

@@ -35,6 +35,7 @@ def run(args: argparse.Namespace) -> int:
         check_belt(settings.camera, settings.belt)
         loaded = LoadedRecipes(settings, load_recipes(settings))
         loaded.check_scale()
+        loaded.check_thickness(loaded.recipes, loaded.orders)
         if settings.pusher:
             load_pusher_calibration(settings.pusher)
         loaded.check_frames()

@@ -12,8 +12,8 @@ from edge.errors import InputError
 from edge.node.loaded_recipes import LoadedRecipes
 from edge.node.messages import ReplaceRecipe
 from edge.node.settings import fitted_to_saw
-from edge.orders.order_list import read_orders
-from edge.recipe import load_recipe
+from edge.orders.order_list import read_orders, why_never_filled
+from edge.recipe import Recipe, load_recipe
 
 LOOK_EVERY_S = 0.5
 _RETRY_LOOKS = 10  # The cure for a refused edit may lie in a file that is not watched yet.
@@ -46,33 +46,44 @@ class EditWatcher:
             return None
         self._last_loaded = self._last_seen
         problems: list[str] = []
-        recipes, orders = tuple(self._changed_recipes(problems)), self._changed_orders(problems)
+        recipes, replacements = self._read_recipes(problems)
+        orders = self._read_orders(recipes, problems)
+        for order in orders:  # They are the old ones, if the list was refused.
+            if cause := why_never_filled(order, recipes):
+                problems.append(f"the edited recipe could never fill order {order.name!r}: {cause}")
+                recipes, replacements = self._recipes, []
+                break
         if (problem := "; ".join(problems)) and problem != self._problem:
             log.warning("an edit is refused, and changes nothing: %s", problem)
-        self._problem = problem
-        return Edit(recipes, orders, problem)
+        for new in replacements:
+            log.info("recipe %s is now version %s", new.rules.name, new.rules.version)
+        if orders_changed := orders != self._orders:
+            log.info("the order list now has %d rows", len(orders))
+        self._recipes, self._orders, self._problem = recipes, orders, problem
+        return Edit(tuple(replacements), orders if orders_changed else None, problem)
 
-    def _changed_recipes(self, problems: list[str]) -> Iterator[ReplaceRecipe]:
+    def _read_recipes(self, problems: list[str]) -> tuple[list[Recipe], list[ReplaceRecipe]]:
+        """All of them, with the old in place of each that is refused; and those that have changed."""
+        recipes, replacements = list(self._recipes), []
         for index, old in enumerate(self._recipes):
             try:
                 new = fitted_to_saw(load_recipe(old.files[0]), self._loaded.settings)
                 if new.version != old.version:
-                    yield ReplaceRecipe(index, new, self._loaded.inspectors_for_edit(old, new))
-                    log.info("recipe %s is now version %s", new.name, new.version)
-                self._recipes[index] = new
+                    replacements.append(ReplaceRecipe(index, new, self._loaded.inspectors_for_edit(old, new)))
+                recipes[index] = new
             except InputError as error:
                 problems.append(str(error))
+        return recipes, replacements
 
-    def _changed_orders(self, problems: list[str]) -> tuple[Order, ...] | None:
+    def _read_orders(self, recipes: Sequence[Recipe], problems: list[str]) -> tuple[Order, ...]:
         for path in self._order_list:
             try:
-                if (orders := read_orders(path, self._recipes)) != self._orders:
-                    log.info("%s now has %d rows", path, len(orders))
-                    self._orders = orders
-                    return orders
+                orders = read_orders(path, recipes)
+                self._loaded.check_thickness((), orders)
+                return orders
             except InputError as error:
                 problems.append(str(error))
-        return None
+        return self._orders
 
     def _stamps(self) -> list[tuple[int, ...]]:
         return [_stamp(path) for path in (*(path for r in self._recipes for path in r.files), *self._order_list)]

@@ -11,11 +11,13 @@ import numpy as np
 
 from edge.board import Face
 from edge.cutting import optimiser
+from edge.cutting.products import Order
 from edge.errors import InputError
 from edge.node.end_view import EndInspector
 from edge.node.settings import NodeSettings
 from edge.orders import programme
 from edge.orders.order_list import read_orders
+from edge.orders.thickness import check_thickness
 from edge.recipe import Recipe
 from edge.scan.faces.scanner import Inspectors, belt_at
 from edge.scan.optics.correction import Optics, load_optics
@@ -42,6 +44,7 @@ class LoadedRecipes:
     def inspectors_for_edit(self, old: Recipe, new: Recipe) -> Inspectors:
         """Checked and ready. It touches no working arrays, so they may be made while a board is being inspected."""
         self._check_scale(new)
+        self.check_thickness([new], ())
         in_use = list(self._pipelines.values())
         inspectors = self._inspectors(new)
         if self.settings.view == "face" and (new.detect != old.detect or inspectors[Face.TOP].pipeline not in in_use):
@@ -52,6 +55,11 @@ class LoadedRecipes:
         """A node that would refuse every board should say so before the first."""
         for recipe in self.recipes:
             self._check_scale(recipe)
+
+    def check_thickness(self, recipes: Sequence[Recipe], orders: Sequence[Order]) -> None:
+        """With no controller and no view of an edge, only the settings can give a board's thickness."""
+        if self.settings.alone and not any(face.is_edge for face in self.optics):
+            check_thickness(self.settings.belt.stated_thickness_mm, "[belt] thickness_mm", recipes, orders)
 
     def check_frames(self) -> None:
         """Take a plain board, in a frame of each camera, through its optics and every inspector."""

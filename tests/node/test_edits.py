@@ -5,13 +5,16 @@ import shutil
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from edge.files.shipped import TABLES
 from edge.journal.store import read_journal
 from edge.node.edits import EditWatcher
+from edge.node.loaded_recipes import LoadedRecipes
 from edge.recipe import load_recipe
 from edge.reports.replay import Replay
-from edge.simulator.line import InputBoard, Layout, Line
+from edge.scan.settings import BeltSettings, CameraSettings
+from edge.simulator.line import InputBoard, Layout, Line, virtual_settings
 from edge.synthetic.softwood import render_board
 from edge.vision.evidence import PIXEL_MM
 from firmware_io.commands import Alarm, GetOrder, GetStatus
@@ -96,6 +99,35 @@ def test_counts_follow_their_rows_through_edits(mill):
     assert orders_of(mill.cut()) == ["slats"]
 
 
+def test_a_recipe_that_needs_another_list_waits_for_it(mill):
+    mill.edit("mill.toml", RECIPE + 'without = ["grades", "limits"]\ngrades.ANY = 5')
+    assert {piece.grade for piece in mill.cut().pieces} == {"CLEAR"} and "no grade 'CLEAR'" in mill.alarm()
+    mill.edit("orders.csv", ORDERS + "pegs,ANY,800,1")
+    assert orders_of(mill.cut()) == ["pegs"] and not mill.alarm()
+
+
+@pytest.mark.parametrize(
+    ("stated_mm", "recipe", "orders", "cause"),
+    [
+        (None, 'price_per = "m3"', "", "depend on thickness: give [belt] thickness_mm"),
+        (25, "sizes.thickness_mm = [50]", "", "[belt] thickness_mm 25 is none of the recipe's sizes"),
+        (None, "", "x,A,900,1,25", "order 'x' is for one thickness"),
+    ],
+)
+def test_a_node_on_its_own_refuses_what_its_thickness_cannot_serve(tmp_path, stated_mm, recipe, orders, cause):
+    def write(recipe, orders):
+        (tmp_path / "mill.toml").write_text(f'format = 1\nextends = "softwood"\n{recipe}')
+        (tmp_path / "orders.csv").write_text(f"{ORDERS.strip()},thickness_mm\n{orders}")
+
+    write("", "")
+    settings = virtual_settings(belt=BeltSettings(stated_thickness_mm=stated_mm), orders=str(tmp_path / "orders.csv"))
+    settings = replace(settings, camera=CameraSettings(mm_per_px=PIXEL_MM))
+    watcher = EditWatcher(LoadedRecipes(settings, [load_recipe(tmp_path / "mill.toml")]))
+    write(recipe, orders)
+    edit = watcher.look() or watcher.look()
+    assert (edit.recipes, edit.orders) == ((), None) and cause in edit.problem
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
@@ -104,6 +136,7 @@ def test_counts_follow_their_rows_through_edits(mill):
         ("mill.toml", RECIPE + "grades.CLEAR = 1,5", "decimal point"),
         ("mill.toml", RECIPE + "coarsest_mm_per_px = [0.1, 0.1]", "too coarse for the recipe mill"),
         ("mill.toml", RECIPE + 'prices = [{ grade = "CLEAR", per_m = 1, length_mm = [9, 9] }]', "can never apply"),
+        ("mill.toml", RECIPE + "lengths.overlength_mm = 19900", "recipe could never fill order 'slats'"),
     ],
 )
 def test_a_bad_edit_changes_nothing_and_says_why_until_it_is_mended(mill, name, text, cause):

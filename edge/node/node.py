@@ -96,6 +96,7 @@ class Node:
     def poll_ports(self) -> None:
         while self._edits:
             self._apply(self._edits.popleft())
+        self.orders.retry_saving(self._clocks.steady_ns() / 1e9)
         disk_fault, ports = self._journal.fault or self._state_file.fault or self.orders.disk_fault, self._ports
         bad_file = self.orders.damage or self._refused_edit
         machine_fault = self.machines.fault(self._clocks.steady_ns() / 1e9)

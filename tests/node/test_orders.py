@@ -118,3 +118,24 @@ def test_counts_outlive_a_torn_last_line_a_failed_write_and_their_rows(tmp_path)
     file.close()
     kept = CountsFile(tmp_path, {DOORS}).made
     assert (kept[DOORS], len(kept), longest in kept) == (2, MOST_UNLISTED + 1, False)
+
+
+@pytest.mark.parametrize("zeroed", [slice(512, 1024), slice(0, 1536)])
+def test_counts_that_were_zeroed_are_damage_and_no_new_start(tmp_path, zeroed):
+    file = CountsFile(tmp_path, ())
+    file.save({DOORS: 5, DOORS._replace(name="frames"): 1})
+    file.close()
+    data = bytearray((tmp_path / FILE_NAME).read_bytes())
+    data[zeroed] = bytes(len(data[zeroed]))
+    (tmp_path / FILE_NAME).write_bytes(data)
+    assert CountsFile(tmp_path, ()).damage
+
+
+@pytest.mark.parametrize("later", ["retry", "close"])
+def test_an_orders_last_count_is_stored_once_the_disk_works_again(rig_with, later):
+    rig = rig_with(2)
+    (rig.folder / FILE_NAME).unlink()
+    rig.take(rig.lay(1))
+    assert rig.orders.disk_fault
+    rig.orders.retry_saving(1.0) if later == "retry" else rig.orders.close()
+    assert not rig.orders.disk_fault and read_counts(rig.folder) == {DOORS: 2}

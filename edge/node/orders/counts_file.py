@@ -1,7 +1,7 @@
 """How many pieces each order has had, kept across a crash or a power cut.
 
-The file is JSON lines, each padded to one sector and overwritten in place. A card writes a sector whole, and it needs
-no room on a full disk.
+The file is JSON lines, each padded to one sector and overwritten in place. A card writes a sector whole, and only
+a new line needs room on the disk.
 """
 
 import logging
@@ -43,8 +43,8 @@ def read_counts(folder: Path) -> dict[OrderKey, int]:
         data = (folder / FILE_NAME).read_bytes()
     except FileNotFoundError:
         return {}
-    # A power cut can leave zeros where a new line was about to go.
-    header, *lines = [line for line in data.replace(b"\0", b"\n").splitlines() if line.strip()] or [b'{"format":1}']
+    # A power cut can leave zeros where a new line was about to go. Anywhere else they have taken the place of a count.
+    header, *lines = [line for line in data.rstrip(b"\0").splitlines() if line.strip()] or [b""]
     try:
         msgspec.json.decode(header, type=_Header)
         counts = [msgspec.structs.astuple(msgspec.json.decode(line, type=_Count)) for line in lines]
@@ -85,7 +85,14 @@ class CountsFile:
         except OSError as error:
             self.fault = f"{self._path}: {error.strerror}"
 
+    def retry(self) -> None:
+        """The count that could not be written may have been an order's last."""
+        if self.fault:
+            self._is_laid_out = False
+            self.save({})
+
     def close(self) -> None:
+        self.retry()
         self._syncer.shutdown()
 
     def _lay_out(self) -> None:

@@ -21,6 +21,7 @@ from edge.record import Record
 from firmware_io import commands as c
 
 _MOST_WAITING = 4  # boards, for the thread that works out prices. It passes over any more.
+_RETRY_S = 5.0
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +38,11 @@ class OrderTracker:
         self._updates: deque[Future[None]] = deque(maxlen=_MOST_WAITING)
         self._reserved: dict[TrackedBoard, Pieces] = {}
         self._sortings: OrderedDict[int, list[tuple[int | None, OrderKey | None]]] = OrderedDict()  # by result
+        self._retry_at_s = 0.0
         self.use(orders)
+        for order, made, _ in self.progress:
+            if made:
+                log.info("order %s (%s) has had %d of %d already", order.name, order.part, made, order.quantity)
 
     @property
     def prices(self) -> Prices:
@@ -69,6 +74,11 @@ class OrderTracker:
         self.progress = self._book.progress()
         if self._file:
             self._file.save({key: self._book.made[key] for key in pieces})
+
+    def retry_saving(self, now_s: float) -> None:
+        if self._file and self._file.fault and now_s >= self._retry_at_s:
+            self._retry_at_s = now_s + _RETRY_S
+            self._file.retry()
 
     def __call__(self, board: TrackedBoard) -> None:
         if board.state is State.DECIDED and board.decision:

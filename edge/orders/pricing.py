@@ -3,7 +3,7 @@
 import math
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import asdict
@@ -12,7 +12,7 @@ from edge.cutting.grading import BoardGrader
 from edge.cutting.offers import make_offers
 from edge.cutting.plan import GradedBoard
 from edge.cutting.products import OpenOrder, OrderKey
-from edge.cutting.rules import Rules
+from edge.cutting.rules import Rules, SizeError
 from edge.cutting.saws import NoSaw
 from edge.cutting.sizes import Section
 from edge.orders.book import Progress
@@ -93,7 +93,7 @@ def _first_guess(part: Part, rules: Rules) -> float:
 @dataclass
 class _SampledBoard:
     board: GradedBoard
-    patterns: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))  # [pattern, part]: pieces
+    patterns: np.ndarray  # [pattern, part]: pieces
 
 
 class _Sample:
@@ -128,8 +128,9 @@ class _Sample:
         self._makes = _what_makes_what(parts, rules)
         # Only the pairs with no part between them: the rest follow from those.
         self._stand_ins = [(a, b) for a, b in np.argwhere(self._makes @ self._makes == 2).tolist()]
-        for sampled in self._boards:
-            sampled.patterns = np.zeros((0, len(parts)))
+        boards = [sampled.board for sampled in self._boards if _can_be_graded(sampled.board, rules)]
+        self._boards.clear()
+        self._boards.extend(_SampledBoard(board, np.zeros((0, len(parts)))) for board in boards)
 
     def _in_turn(self, count: int) -> Iterator[_SampledBoard]:
         for _ in range(min(count, len(self._boards))):
@@ -167,6 +168,14 @@ class _Sample:
             self._boards_to_go = max(solution.wood_mm / boards_mm.mean(), 1)
             step = np.clip(STEP_BOARDS / min(len(known), self._boards_to_go), LEAST_STEP, MOST_STEP)
             self._wood_per_m += step * (np.maximum(solution.wood_per_m, LEAST_WOOD_PER_M) - self._wood_per_m)
+
+
+def _can_be_graded(board: GradedBoard, rules: Rules) -> bool:
+    """Another recipe may refuse the size of a board that came before it."""
+    try:
+        return bool(rules.section_of(board.width_mm, board.thickness_mm))
+    except SizeError:
+        return False
 
 
 def _what_makes_what(parts: Sequence[Part], rules: Rules) -> np.ndarray:

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from edge.cutting.optimiser import plan
 from edge.cutting.products import Order
 from edge.cutting.sizes import Sizes
-from edge.orders.pricing import GradedBoard
+from edge.orders.book import OrderBook
+from edge.orders.pricing import GradedBoard, Pricer
 from edge.orders.programme import MOST_WOOD_PER_M, least_wood
 from edge.orders.run import OrderRun
 from edge.recipe import load_recipe
@@ -94,3 +95,11 @@ def test_through_every_fault_and_kill_the_counts_are_the_acknowledged_pieces(tmp
     trial = run_killed(tmp_path, boards=100, kills=2)
     assert trial.counted == trial.acknowledged <= trial.ordered and not trial.wrong
     assert trial.counted[140] == trial.ordered[140]
+
+
+def test_prices_go_on_under_a_recipe_that_refuses_the_earlier_boards():
+    pricer, progress = Pricer(), OrderBook(listed({"length_mm": 900})).progress()
+    pricer.update(CLEAR, progress, SOFTWOOD)
+    before = pricer.prices
+    pricer.update(CLEAR._replace(width_mm=100), progress, replace(SOFTWOOD, sizes=Sizes(width_mm=(100,))))
+    assert pricer.prices.keys() == before.keys() and pricer.prices is not before

@@ -1,11 +1,12 @@
 """All that one node knows of a board's defects, packed for the controller to carry to the next node."""
 
+import itertools
 import zlib
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from edge.board import Defect, Face, Inspection
 from edge.node.boards.key import BoardKey
@@ -32,18 +33,21 @@ class HandOver(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True)
     defects: _Defects  # of this node's own view of the top
     others: tuple[tuple[Face, _NodesBack, _Defects], ...] = ()  # every other view, as this node placed it
     edge_mm: _Size = 0  # across, if `others` has an edge
+    traced: tuple[tuple[_Size, _Size], ...] = ()  # a defect's place among all, and its traced length in tenths of a mm
 
     @staticmethod
     def of(key: BoardKey, view: Literal["face", "end"], found: Inspection, defects: Sequence[Defect]) -> "HandOver":
         """`defects` are all that this node knows of, on any face."""
-        views = defaultdict(list)
+        views: dict[tuple[Face, int], list[Defect]] = {(Face.TOP, 0): []}
         for defect in defects:
-            views[defect.face, defect.nodes_back].append(_compact(defect))
-        own = tuple(views.pop((Face.TOP, 0), ()))
-        others = tuple((face, nodes_back, tuple(seen)) for (face, nodes_back), seen in views.items())
+            views.setdefault((defect.face, defect.nodes_back), []).append(defect)
+        in_order = enumerate(itertools.chain(*views.values()))
+        traced = tuple((place, round(10 * d.traced_length_mm)) for place, d in in_order if d.traced_length_mm)
+        own = tuple(map(_compact, views.pop((Face.TOP, 0))))
+        others = tuple((face, nodes_back, tuple(map(_compact, seen))) for (face, nodes_back), seen in views.items())
         size_mm = round(found.length_mm), round(found.width_mm)
         edge_mm = round(max((max(found.thickness_mm, d.box_mm[2]) for d in defects if d.face.is_edge), default=0))
-        return HandOver(2 if others else 1, *key, view, *size_mm, found.looked_for, own, others, edge_mm)
+        return HandOver(2 if others else 1, *key, view, *size_mm, found.looked_for, own, others, edge_mm, traced)
 
     def goes_with(self, found: Inspection) -> bool:
         """Whether it can be the same board. A face must also have been searched for every kind that `found` was."""
@@ -65,7 +69,8 @@ class HandOver(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True)
             for kind, x0, y0, x1, y1, area_mm2 in seen:
                 box_mm = (right - x1) / 10, round(y0 * stretch) / 10, (right - x0) / 10, round(y1 * stretch) / 10
                 defects.append(Defect(kind, box_mm, area_mm2, 1, face=face.opposite, nodes_back=nodes_back + 1))
-        return tuple(defects)
+        traced = dict(self.traced)
+        return tuple(replace(d, traced_length_mm=traced.get(place, 0) / 10) for place, d in enumerate(defects))
 
 
 def _compact(defect: Defect) -> tuple[str, int, int, int, int, int]:

@@ -48,8 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_price,
         action="append",
         default=[],
-        metavar="GRADE=PER_M",
-        help="plan each board again at this price",
+        metavar="GRADE=PRICE",
+        help="plan each board again at this price, in the unit of the recipe's grades",
     )
     proof = parser.add_argument_group("against a grader")
     proof.add_argument("--grader", type=Path, metavar="FILE.csv", help="board ids, and the grades that a person gave")
@@ -116,7 +116,7 @@ def _replay(args: argparse.Namespace) -> "Replay | None":
     recipe = load_recipe(args.recipe) if args.recipe else None
     title = f"{recipe.name} ({recipe.version})" if recipe else "each board's own recipe"
     return Replay(
-        ", ".join([title, *(f"{grade} at {per_m:g}" for grade, per_m in args.price)]), recipe, dict(args.price)
+        ", ".join([title, *(f"{grade} at {amount:g}" for grade, amount in args.price)]), recipe, dict(args.price)
     )
 
 
@@ -150,9 +150,9 @@ def _moment(text: str) -> float:
 
 
 def _price(text: str) -> tuple[str, float]:
-    grade, equals, per_m = text.partition("=")
-    if not equals or "=" in per_m:
+    grade, equals, amount = text.partition("=")
+    if not equals or "=" in amount:
         raise argparse.ArgumentTypeError(f"{text!r} is not GRADE=PRICE; give --price once for each grade")
-    if (price := 0.0 if re.fullmatch(r"0(\.0*)?", per_m) else options.number(per_m)) > MAX_AMOUNT:
-        raise argparse.ArgumentTypeError(f"{per_m} is over the limit of {MAX_AMOUNT} a metre")
+    if (price := 0.0 if re.fullmatch(r"0(\.0*)?", amount) else options.number(amount)) > MAX_AMOUNT:
+        raise argparse.ArgumentTypeError(f"{amount} is over the limit of {MAX_AMOUNT}")
     return grade, price

@@ -119,9 +119,19 @@ def _inherit(path: Path, files: list[Path]) -> dict[str, Any]:
         table = inherited.get(section) if section else inherited
         if not isinstance(table, dict) or table.pop(key, None) is None:
             raise InputError(f"{path}: without: nothing named {dotted!r} is inherited")
+    _check_price_unit(inherited, tables, path)
     merged = _merge(inherited, tables)
     fit_blemish_limit(merged, tables, inherited)
     return merged
+
+
+def _check_price_unit(inherited: dict[str, Any], own: dict[str, Any], path: Path) -> None:
+    """Some prices in a new unit, beside inherited ones in the old, would shift the wood between the grades."""
+    unit = inherited.get("price_per", "m")
+    if own.get("price_per", unit) != unit and (given := check(own.get("grades", {}), dict, path, "grades")):
+        prices = check(inherited.get("grades", {}), dict, path, "grades")
+        if left := [grade for grade, price in prices.items() if price and grade not in given]:
+            raise InputError(f"{path}: grades: price_per is new, so give a price for {', '.join(left)} too")
 
 
 def _merge(old: Any, new: Any) -> Any:

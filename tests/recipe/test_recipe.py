@@ -88,6 +88,7 @@ def test_the_inherited_limit_on_blemishes_follows_a_recipes_own_grades(tmp_path)
         (HEAD + 'grades.A = "140"', "grades.A: Expected `float`"),
         (HEAD + "grades.A = nan", "grades.A: Expected `float` >= 0"),
         (HEAD + 'grades."A*1" = 5', "must be 1 to 12 of"),
+        (HEAD + 'price_per = "m3"\ngrades = { A = 420, B = 300 }', "give a price for C, D too"),
         (HEAD + "saw.kerf = 3", "saw: unknown key `kerf`"),
         (HEAD + "saw.end_trim_mm = 1", "first cut would lie off the board"),
         (HEAD + 'saw.kind = "multisaw"\nlengths.min_mm = 1810', "fits between saws"),

@@ -40,7 +40,7 @@ class OrderTracker:
         self._sortings: OrderedDict[int, list[tuple[int | None, OrderKey | None]]] = OrderedDict()  # by result
         self._retry_at_s = 0.0
         self.use(orders)
-        for order, made, _ in self.progress:
+        for order, made, _ in self._book.progress():
             if made:
                 log.info("order %s (%s) has had %d of %d already", order.name, order.part, made, order.quantity)
 

@@ -13,6 +13,7 @@ from edge.turning import box_in_picture, upright
 from edge.vision.detectors.loading import load_finder
 from edge.vision.detectors.trace import trace_crack
 from edge.vision.evidence import CELL_PX, Mark
+from edge.vision.outline.middle_line import middle_line_mm
 from edge.vision.outline.missing_wood import with_missing_wood
 from edge.vision.outline.picture_quality import picture_status
 from edge.vision.outline.pictures import wood_rows
@@ -114,6 +115,8 @@ class Inspector:
             marks = with_missing_wood(marks, pipeline.colour, outline)
         ruler = _Ruler(self, outline)
         defects = [ruler.defect(mark) for mark in sorted(marks, key=lambda mark: (mark.box[1], mark.box[0]))]
+        whole = outline.status is Status.OK
+        line_mm = middle_line_mm(outline, (ruler.across_mm, ruler.along_mm)).round(1).tolist() if whole else []
         return Inspection(
             status,
             tuple(defect for defect in defects if not defect.why_rejected),
@@ -123,6 +126,8 @@ class Inspector:
             outline=outline.status,
             looked_for=looked_for,
             rejected=tuple(defect for defect in defects if defect.why_rejected),
+            crook_mm=max(map(abs, line_mm), default=None),
+            middle_line_mm=tuple(mm + 0.0 for mm in line_mm),  # The sum turns -0.0 into 0.0.
         )
 
 

@@ -1,4 +1,4 @@
-"""Four faces and crook on real boards: `python -m tests.benchmarks.faces SHARED [pockets|value|strips|crook]...`."""
+"""Four faces and crook on real boards: `python -m tests.benchmarks.faces SHARED [MEASURE...]`."""
 
 import sys
 from collections import Counter
@@ -31,8 +31,16 @@ def value(shared, inspector):
 
 def strips(shared, inspector):
     score = yardstick(shared, "score")
-    for (width_mm, seen_as), counts in measure.knots_on_strips(shared / "data/vsb/val", score, inspector).items():
-        print(f"{width_mm} mm, {seen_as}: F1 {score.f1(counts):.3f}", dict(counts))
+    for (width_mm, labels, seen_as), counts in measure.knots_on_strips(
+        shared / "data/vsb/val", score, inspector
+    ).items():
+        print(f"{width_mm} mm, {labels}, {seen_as}: F1 {score.f1(counts):.3f}", dict(counts))
+
+
+def edges(shared, inspector):
+    found = measure.edges_as_strips(shared / "data/vsb/val", yardstick(shared, "value"), inspector)
+    for width_mm, (statuses, error_mm) in found.items():
+        print(f"{width_mm} mm: {statuses}; the width is within {error_mm:.1f} mm")
 
 
 def crook(shared, inspector):
@@ -55,7 +63,7 @@ def crook(shared, inspector):
 
 
 def main(shared, *names):
-    measures, inspector = {each.__name__: each for each in (pockets, value, strips, crook)}, Inspector(PIXEL_MM)
+    measures, inspector = {each.__name__: each for each in (pockets, value, strips, edges, crook)}, Inspector(PIXEL_MM)
     for name in names or measures:
         measures[name](Path(shared), inspector)
 

@@ -1,7 +1,7 @@
 """Measures of several faces, narrow faces and crook, on real boards."""
 
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 
 import cv2
 import numpy as np
@@ -74,23 +74,40 @@ def _both_labelled(value, faces):
 
 
 def knots_on_strips(split, score, inspector, widths_mm=(25, 50), every=1):
-    """Counts by (strip's width, "strip" or "whole"). Frames are cut into strips side by side, through any knot.
+    """Counts by (strip's width, labels, "strip" or "whole"). Frames are cut into strips side by side, through any knot.
 
-    What was found on the whole frame is cut in the same way, so both are scored on the very same labels.
+    What was found on the whole frame is cut in the same way, so both are scored on the very same labels. Those are the
+    "knots" that lie at least half on the strip, or "all parts", down to slivers of 12 pixels.
     """
-    totals = {key: Counter() for key in itertools.product(widths_mm, ("strip", "whole"))}
+    totals, row = defaultdict(Counter), score.ROWS["knot"]
     for path in sorted((split / "images").iterdir())[::every]:
         bgr, mask = cv2.imread(str(path)), cv2.imread(str(split / f"masks/{path.stem}.png"), cv2.IMREAD_GRAYSCALE)
-        whole = inspector.inspect(bgr)
+        whole, ids = inspector.inspect(bgr), cv2.connectedComponents(np.isin(mask, row.values).view(np.uint8))[1]
+        areas = np.bincount(ids.ravel())
         for width_mm in widths_mm:
             columns = round(width_mm / PIXEL_MM[0])
             for left in range(WOOD_PX[0], WOOD_PX[1] - columns + 1, columns):
+                parts, own_ids = mask[:, left : left + columns], ids[:, left : left + columns]
+                lesser = (2 * np.bincount(own_ids.ravel(), minlength=len(areas)) < areas)[own_ids] & (own_ids > 0)
+                knots = np.where(lesser, row.either[0], parts)
                 alone = inspector.inspect(strip(bgr, left, width_mm, end_px=0))
                 for name, found, shift in ("strip", alone, BELT_PX), ("whole", whole, left):
                     reports = list(_within(found.defects, shift, columns))
-                    totals[width_mm, name] += score.tally(mask[:, left : left + columns], reports, score.ROWS["knot"])
-                    totals[width_mm, name].update(strips=1, refused=int(found.status != "ok"))
-    return totals
+                    for labels, own in (("knots", knots), ("all parts", parts)) if reports or parts.any() else ():
+                        totals[width_mm, labels, name] += score.tally(own, reports, row)
+    return dict(sorted(totals.items()))
+
+
+def edges_as_strips(split, value, inspector, widths_mm=(19, 25, 50, 75)):
+    """For each width: the statuses of two strips of each board, and the worst error in the width of those that pass."""
+    statuses, errors_mm = defaultdict(Counter), defaultdict(float)
+    for bgr in value.stacked(split, "images", ".jpg", cv2.IMREAD_COLOR).values():
+        for width_mm, left in itertools.product(widths_mm, (60, 270)):
+            found = inspector.inspect(strip(bgr, left, width_mm))
+            statuses[width_mm][str(found.cut_status)] += 1
+            if found.cut_status == "ok":
+                errors_mm[width_mm] = max(errors_mm[width_mm], abs(found.width_mm - width_mm))
+    return {width_mm: (dict(statuses[width_mm]), errors_mm[width_mm]) for width_mm in widths_mm}
 
 
 def _within(defects, left, columns):

@@ -26,9 +26,9 @@ def whole_boards(shared):
 
 
 def four_faces(path, length_mm=4000, thickness_mm=50):
-    """The top is a stretch of the picture, the bottom is that turned round, and the edges are strips of those two."""
+    """The top is a stretch of the picture, the bottom is that from behind, and the edges are strips of those two."""
     top = cv2.imread(str(path))[130 : 130 + round(length_mm / PIXEL_MM[1])]
-    bottom = top[::-1, ::-1]
+    bottom = top[:, ::-1]
     wide = {Face.TOP: on_belt(top, belt_of(top), 0), Face.BOTTOM: on_belt(bottom, belt_of(top), 0)}
     return wide | {Face.LEFT: strip(top, 60, thickness_mm), Face.RIGHT: strip(bottom, 60, thickness_mm)}
 

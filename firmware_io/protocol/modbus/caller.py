@@ -13,7 +13,7 @@ from firmware_io import register_map as at
 from firmware_io.commands import Command, Done, Error, Refused, Reply
 from firmware_io.protocol.base import Response
 from firmware_io.protocol.modbus import pdu
-from firmware_io.protocol.modbus.rtu import crc16, frame, gap_s
+from firmware_io.protocol.modbus.rtu import MAX_HELD_S, crc16, frame, gap_s
 from firmware_io.serial_link import Link
 
 _KEPT_BYTES = 1024  # of what the line carried since the request
@@ -140,7 +140,9 @@ class ModbusCaller:
 
     def _queue(self, address: int, step: tuple[bytes, int], now_s: float) -> None:
         self._request, self._answer_size, self._sent = frame(address, step[0]), step[1] + _ADDRESS_AND_CRC_BYTES, False
-        self._give_up_s = now_s + self._timeout_s  # if the line never falls quiet
+        # How long to wait for a quiet line. An announcement that waits goes out of date, so it must be asked anew.
+        announces = self._asked and isinstance(self._asked[1], commands.Announce)
+        self._give_up_s = now_s + (gap_s(self._byte_s) + MAX_HELD_S if announces else self._timeout_s)
         self._send_when_quiet(now_s)
 
     def _send_when_quiet(self, now_s: float) -> None:

@@ -28,6 +28,7 @@ class UnsureLabel(NamedTuple):
 
 
 ANY_KNOT = "knot"
+ANY_DEFECT = "defect"  # a network's output that is high on every defect, even where no kind is sure
 KINDS = {
     "sound_knot": Kind("#00d659", group=ANY_KNOT, scored_as=(ANY_KNOT,), thin_or_small=True, may_be_black=False),
     "dead_knot": Kind("#ff4d00", group=ANY_KNOT, scored_as=(ANY_KNOT, "dead_knot"), thin_or_small=True),

@@ -115,12 +115,44 @@ def _blend(
                     pixels[x, c] = min(max(np.int32(value), 0), 255)
 
 
+@kernel
+def _mix(bgr: np.ndarray, face: np.ndarray, top: int, left: int, amount: np.ndarray, picture: np.ndarray) -> None:
+    for y in range(amount.shape[0]):
+        pixels, on_face, amounts = bgr[top + y, left:], face[top + y, left:], amount[y]
+        for x in range(amount.shape[1]):
+            if on_face[x] and amounts[x] != 0:
+                for c in range(3):
+                    value = np.float32(pixels[x, c])
+                    value += amounts[x] * (picture[y, x, c] - value) + np.float32(0.5)
+                    pixels[x, c] = min(max(np.int32(value), 0), 255)
+
+
+def wood_colour(bgr: np.ndarray, face: np.ndarray) -> np.ndarray:
+    """The colour of clear wood: a little above the median, since defects are dark."""
+    some = bgr[::5, ::11][face[::5, ::11]] if face[::5, ::11].any() else bgr[::5, ::11].reshape(-1, 3)
+    return np.sort(some, axis=0)[len(some) * 3 // 5].astype(float)
+
+
 class Brush:
     """Paints in a window of a picture. Paint stays on the board's face."""
 
     def __init__(self, bgr: np.ndarray, face: np.ndarray, window: Window) -> None:
         self._bgr, self._face, self._window = bgr, face, window
         self.shape = face[window].shape
+
+    @classmethod
+    def on_all(cls, bgr: np.ndarray, face: np.ndarray) -> "Brush":
+        return cls(bgr, face, (slice(0, face.shape[0]), slice(0, face.shape[1])))
+
+    def wood(self) -> np.ndarray:
+        """The usual colour of the face in the window."""
+        return wood_colour(self._bgr[self._window], self._face[self._window])
+
+    def overlay(self, amount: np.ndarray, picture: np.ndarray) -> None:
+        """Hide the wood under `picture`, which fills the window, where `amount` is 1."""
+        top, left = (part.start for part in self._window)
+        amount, picture = (np.ascontiguousarray(each, np.float32) for each in (amount, picture))
+        _mix(self._bgr, self._face, top, left, amount, picture)
 
     def tint(self, amount: np.ndarray, gain: Colour, offset: Colour = (0, 0, 0)) -> None:
         """Multiply by `gain` where `amount` is 1, so that the grain shows through."""

@@ -6,16 +6,17 @@ from pathlib import Path
 
 from edge.errors import InputError
 from edge.files.shipped import TABLES
-from edge.kinds import ANY_KNOT, KNOTS
+from edge.kinds import ANY_DEFECT, ANY_KNOT, KNOTS
 from edge.labels.labelled import Labelled
 from edge.recipe.surface import Surface
-from edge.teach.network.samples import PAINTED_KINDS, Samples
+from edge.teach.network.samples import Samples
+from edge.teach.network.variation import PAINTED_KINDS
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.network.features import pack_cubes
 from edge.vision.ops.cube import load_cube
 from edge.vision.outline.picture_quality import stretches
 from edge.vision.strip_pipeline import StripPipeline
-from edge.vision.weights import load_weights, save_weights
+from edge.vision.weights import Weights, load_weights, save_weights
 
 CUBES = ("blue_stain.cube", "knot.cube", "pith.cube", "resin.cube")
 CARRY_OVER_STEPS = 1500
@@ -34,19 +35,33 @@ def teach_cells(
     """
     if not can_teach_cells():
         raise InputError("teaching the cell network needs PyTorch: install sawline with its `teach` extra")
+    # A grid of labels says outright what is clear of every kind, so the painted kinds can be taught on it too.
+    paint = start is None or all(example.gridded for example in examples)
+    train_networks(
+        examples, kinds, out, load_weights(start) if start else None, (steps, max(steps // 2, 1)), paint, seed
+    )
+
+
+def train_networks(
+    examples: Sequence[Labelled],
+    kinds: Collection[str],
+    out: Path,
+    before: Weights | None,
+    steps: tuple[int, int],
+    paint: bool,
+    seed: int,
+) -> None:
+    """`steps` are those of the cell network and of the close-up network."""
     from edge.teach.network.training import train_cells, train_close_up
 
-    before = load_weights(start) if start else None
     taught = {*kinds, *((ANY_KNOT, *KNOTS) if set(kinds) & set(KNOTS) else ())}
-    # A grid of labels says outright what is clear of every kind, so the painted kinds can be taught on it too.
-    paint = before is None or all(example.gridded for example in examples)
-    taught |= set(PAINTED_KINDS if paint else ())
+    taught |= set((*PAINTED_KINDS, ANY_DEFECT) if paint else ())
     known = before.outputs if before else (*KNOTS, ANY_KNOT, *PAINTED_KINDS)
     outputs = (*known, *sorted(taught - set(known)))
     cubes = before.cubes if before else pack_cubes([load_cube(TABLES / name) for name in CUBES])
     samples = Samples(examples, outputs, cubes, paint)
-    first = train_cells(samples, steps, seed, before, taught)
-    save_weights(train_close_up(samples, first, max(steps // 2, 1), seed, before, taught), out)
+    first = train_cells(samples, steps[0], seed, before, taught, checkpoint=out)
+    save_weights(train_close_up(samples, first, steps[1], seed, before, taught), out)
 
 
 def teach_surface(examples: Sequence[Labelled], start: Surface) -> Surface:

@@ -70,7 +70,7 @@ class CloseUps:
         window = np.s_[max(int(y0), 0) : max(math.ceil(y1), 1), max(int(x0), 0) : max(math.ceil(x1), 1)]
         shares = np.bincount(mask[window].ravel(), minlength=256) / max(mask[window].size, 1)
         unknown, shares = shares[UNKNOWN], shares[1 : 1 + len(self._samples.outputs)]
-        shares[ANY_KNOT_AT] = shares[:ANY_KNOT_AT].sum()
+        shares = shares @ self._samples.counts_toward
         truth = (shares >= _PRESENT).astype(np.float32)
         truth[:ANY_KNOT_AT] = truth[ANY_KNOT_AT] * shares[:ANY_KNOT_AT] / max(shares[ANY_KNOT_AT], _PRESENT)
         weight = np.where((shares >= _PRESENT) | (shares + unknown < _ABSENT), np.float32(0.2), np.float32(0))

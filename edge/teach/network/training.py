@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,15 +16,20 @@ from edge.teach.network.close_up_samples import CloseUps
 from edge.teach.network.model import BODY, CLOSE_UP_BODY, Model
 from edge.teach.network.samples import ANY_KNOT_AT, Samples
 from edge.vision.network.close_up import GAIN
-from edge.vision.weights import LOGIT_STEPS, SIDES, Weights
+from edge.vision.weights import LOGIT_STEPS, SIDES, Weights, save_weights
 
 # Count, size in pixels and parts. Small crops see more defects for the time; large ones keep the far context true.
 _BATCHES = ((24, (320, 128), 1), (32, (256, 128), 1), (12, (384, 224), 1), (24, (320, 128), 1), (12, (256, 160), 2))
+_HAS_BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
+_NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
+_LONG_RUN_STEPS, _CHECKPOINT_STEPS = 3000, 2000
 _PATCH_CELLS = (8, 16)  # 22 x 18 mm
 
 
-def train_cells(samples: Samples, steps: int, seed: int, start: Weights | None, taught: Collection[str]) -> Weights:
-    """Outputs of `start` that are not `taught` keep the answers that they gave."""
+def train_cells(
+    samples: Samples, steps: int, seed: int, start: Weights | None, taught: Collection[str], checkpoint: Path
+) -> Weights:
+    """Outputs of `start` that are not `taught` keep the answers that they gave. A long run saves as it goes."""
     torch.manual_seed(seed)
     rng, outputs = np.random.default_rng(seed), samples.outputs
     gauge = [torch.from_numpy(samples.batch(rng, *shape)[0]) for shape in _BATCHES * 2]
@@ -32,14 +38,18 @@ def train_cells(samples: Samples, steps: int, seed: int, start: Weights | None, 
     )
     keep = _keeper(model, [n for n, name in enumerate(outputs) if start and name not in taught], _logits)
 
+    def trained() -> Weights:
+        return Weights(outputs, model.quantised(gauge), samples.cubes, groups={ANY_KNOT: KNOTS})
+
     def loss(step: int) -> Tensor:
-        samples.distortion = 0.3 if step > 0.91 * steps else 1.0  # It ends on wood as the camera gives it.
+        if step and not step % _CHECKPOINT_STEPS:
+            save_weights(trained(), checkpoint)
+            model.train()
         features, shares, known = map(torch.from_numpy, samples.batch(rng, *_BATCHES[step % len(_BATCHES)]))
         return _cell_loss(_logits(model, features), keep(features, shares), known)
 
     _optimise(model, loss, steps, "cell network", afresh=start is None)
-    samples.distortion = 1.0
-    return Weights(outputs, model.quantised(gauge), samples.cubes, groups={ANY_KNOT: KNOTS})
+    return trained()
 
 
 def train_close_up(
@@ -68,7 +78,7 @@ def train_close_up(
 
 def _logits(model: Model, inputs: Tensor) -> Tensor:
     # Where the processor lacks bfloat16 it is emulated, and slower.
-    with torch.autocast("cpu", torch.bfloat16, enabled=torch.ops.mkldnn._is_mkldnn_bf16_supported()):
+    with torch.autocast("cpu", torch.bfloat16, enabled=_HAS_BFLOAT16):
         logits: Tensor = model(inputs)
     return logits.float()
 
@@ -98,21 +108,36 @@ def _keeper(
 def _optimise(model: Model, loss: Callable[[int], Tensor], steps: int, label: str, afresh: bool) -> None:
     hidden = [step.weight for step in model.steps[:-1]]
     rest = [value for value in model.parameters() if all(value is not weight for weight in hidden)]
-    optimisers = [
-        torch.optim.Muon(hidden, 0.006 if afresh else 0.001, weight_decay=0.03 if afresh else 0.0),
-        torch.optim.AdamW(rest, 0.004, weight_decay=0.0, fused=True),
-    ]
-    schedules = [
-        torch.optim.lr_scheduler.LambdaLR(each, lambda step: min((step + 1) / 50, 1.0, 1.5 * (1 - step / steps)))
-        for each in optimisers
-    ]
+    # A long run has the time to recover from large steps, and gains by them.
+    rate, decay = (0.006, 0.03) if afresh else (0.0025, 0.02) if steps > _LONG_RUN_STEPS else (0.001, 0.0)
+    momenta = [torch.zeros_like(weight) for weight in hidden]
+    adam = torch.optim.AdamW(rest, weight_decay=0.0, fused=True)
     for step in trange(steps, desc=label, unit="step", mininterval=1):
+        pace = min((step + 1) / 50, 1.0, 1.2 * (1 - step / steps))
         loss(step).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 2.0)
-        for optimiser, schedule in zip(optimisers, schedules, strict=True):
-            optimiser.step()
-            schedule.step()
+        adam.param_groups[0]["lr"] = 0.003 * pace
+        adam.step()
+        for weight, momentum in zip(hidden, momenta, strict=True):
+            _muon_step(weight, momentum, rate * pace, decay)
         model.zero_grad()
+
+
+@torch.no_grad()
+def _muon_step(weight: Tensor, momentum: Tensor, rate: float, decay: float) -> None:
+    """Jordan's Muon: momentum, made orthogonal. PyTorch's own works in bfloat16, which many processors only emulate."""
+    assert weight.grad is not None
+    update = weight.grad.lerp(momentum.lerp_(weight.grad, 0.05), 0.95)
+    tall = len(update) > update.shape[1]
+    update = (update.T if tall else update) / update.norm().clamp(min=1e-7)
+    linear, cubic, quintic = _NEWTON_SCHULZ
+    for _ in range(5):
+        square = update @ update.T
+        update = torch.addmm(
+            update, torch.addmm(square, square, square, beta=cubic, alpha=quintic), update, beta=linear
+        )
+    weight.mul_(1 - rate * decay)
+    weight.sub_(update.T if tall else update, alpha=rate * max(1, len(weight) / weight.shape[1]) ** 0.5)
 
 
 def _cell_loss(logits: Tensor, shares: Tensor, known: Tensor) -> Tensor:

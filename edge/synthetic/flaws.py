@@ -53,11 +53,11 @@ def _crack(
 def _bark(rng: Generator, shape: tuple[int, ...], wood: np.ndarray) -> np.ndarray:
     """Flaky or fibrous, from red-brown to nearly black."""
     flakes = noise(rng, shape, size_mm := log_uniform(rng, 1, 7), size_mm * log_uniform(rng, 0.7, 7))
-    texture = rng.uniform(0.04, 0.28) * flakes + rng.uniform(0, 0.15) * noise(rng, shape, 12, 25)
+    texture = log_uniform(rng, 0.03, 0.3) * flakes + rng.uniform(0, 0.15) * noise(rng, shape, 12, 25)
     texture += rng.uniform(0, 0.12) * noise(rng, shape, 0.9, 2.5)
     if rng.random() < 0.4:  # fissures
         texture -= rng.uniform(0.3, 0.6) * ramp(0.25 - np.abs(noise(rng, shape, 6, 25)), 0.2)
-    tint = log_uniform(rng, 0.17, 0.55) * np.array([rng.uniform(0.65, 1.35), 1, rng.uniform(0.95, 1.5)])
+    tint = log_uniform(rng, 0.17, 0.55) * np.array([rng.uniform(0.65, 1.25), 1, rng.uniform(1, 1.6)])
     return (1 + texture)[..., None] * (wood * tint).astype(np.float32)
 
 
@@ -76,13 +76,13 @@ def _ragged_patch(rng: Generator, face: np.ndarray, width_mm: float, length_mm: 
 
 
 def bark_pocket(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray:
-    width_mm = log_uniform(rng, 9, 70)
+    width_mm = log_uniform(rng, 9, 100)
     window, inside_mm = _ragged_patch(rng, face, width_mm, width_mm * log_uniform(rng, 1.5, 14))
     brush = Brush(bgr, face, window)
     bark = _bark(rng, brush.shape, brush.wood())
     if rng.random() < 0.5:  # Resin darkens the wood around it.
         brush.tint(ramp(inside_mm + (halo_mm := rng.uniform(2, 8)), halo_mm), (0.72, 0.8, 0.88))
-    brush.overlay(ramp(inside_mm, log_uniform(rng, 0.3, 2)), bark)
+    brush.overlay(ramp(inside_mm, log_uniform(rng, 0.3, 1.5 + 0.06 * width_mm)), bark)
     return brush.mask(inside_mm > 0.2)
 
 
@@ -125,7 +125,7 @@ def blot(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray:
 
 def debarked_wane(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray:
     """The log's round side after the debarker: close to the wood's colour, with no rings, and often scraps of bark."""
-    band = edge_band(rng, face, log_uniform(rng, 6, 55), log_uniform(rng, 150, 2500))
+    band = edge_band(rng, face, log_uniform(rng, 3.5, 55), log_uniform(rng, 200, 3000))
     if band is None:
         return np.zeros(face.shape, bool)
     (window, inside_mm), band_mm = band

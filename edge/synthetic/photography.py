@@ -61,7 +61,7 @@ def recoloured(bgr: np.ndarray, wood: np.ndarray, rng: Generator) -> np.ndarray:
 def tone_mapped(bgr: np.ndarray, rng: Generator) -> np.ndarray:
     """A camera's curve: steep in the shadows, with a shoulder that flattens pale wood."""
     level, slope = 180, log_uniform(rng, 0.5, 1.4)
-    power = rng.uniform(max(slope, 0.8), 2.3)
+    power = rng.triangular(max(slope, 0.8), 2.2, 2.6)
     light, shoulder = (_LEVELS[:, 0, 0] / level) ** power, 1 - slope / power
     return cv2.LUT(bgr, _table(level * rng.uniform(0.9, 1.12) * light / (1 - shoulder + shoulder * light)))
 
@@ -84,9 +84,8 @@ def through_sensor(bgr: np.ndarray, rng: Generator) -> np.ndarray:
     """An area sensor: square pixels behind a Bayer filter, with noise."""
     size, pixel_mm = bgr.shape[1::-1], rng.triangular(0.28, 0.48, 0.68)
     columns, rows = (max(round(px * mm / pixel_mm), 4) for px, mm in zip(size, PIXEL_MM, strict=True))
-    light = cv2.resize(
-        cv2.resize(bgr, (columns, size[1]), interpolation=cv2.INTER_AREA), (columns, rows), None, 0, 0, 2
-    )
+    light = cv2.resize(bgr, (columns, size[1]), interpolation=cv2.INTER_AREA)
+    light = cv2.resize(light, (columns, rows), interpolation=cv2.INTER_CUBIC)
     mosaic = light[..., 1].copy()
     mosaic[1::2, ::2], mosaic[::2, 1::2] = light[1::2, ::2, 0], light[::2, 1::2, 2]
     top, left = rng.integers(_NOISE_PX - np.array([rows, columns]))

@@ -77,7 +77,7 @@ class CloseUps:
         weight[output] *= 5
         sides = np.full(2, np.nan, np.float32)
         if output == ANY_KNOT_AT and truth[ANY_KNOT_AT] and not unknown:
-            _, knots, stats, _ = cv2.connectedComponentsWithStats(cv2.inRange(mask, 1, ANY_KNOT_AT))
+            _, knots, stats, _ = cv2.connectedComponentsWithStats(cv2.inRange(mask, 1, 1 + ANY_KNOT_AT))
             left, _, width, *_ = stats[1 + np.bincount(knots[window].ravel())[1:].argmax()]
             sides[:] = np.clip(((left - x0) / step_px, (left + width - x1) / step_px), -6, 6)
         return patch, truth, weight, sides

@@ -13,7 +13,7 @@ from edge.labels.labelled import CLEAR, UNKNOWN, Labelled
 from edge.synthetic import surfaces
 from edge.synthetic.brush import log_uniform, wood_colour
 from edge.teach.network import variation
-from edge.teach.network.pasting import cut_out, paste
+from edge.teach.network.pasting import cut_out, fitness_to_paste, paste
 from edge.vision.evidence import CELL_PX, PIXEL_MM
 from edge.vision.network.features import features_of
 from edge.vision.outline.pictures import face_of
@@ -21,11 +21,18 @@ from edge.vision.outline.pictures import face_of
 ANY_KNOT_AT = len(KNOTS)  # Training puts the kinds of knot first among the outputs, and their group next.
 _SAME_AS = {"cracked_knot": "sound_knot"}
 _LOOK_ALIKES = ("quartzity",)  # No grade limits it, so calling it pith would cost a grade.
-_PASTED = {"sound_knot": 5, "dead_knot": 4, "knot_hole": 0.5, "crack": 4, "resin": 2, "pith": 1}  # odds of each kind
+_PASTED = {
+    "sound_knot": 5,
+    "dead_knot": 4,
+    "knot_hole": 0.4,
+    "crack": 3,
+    "resin": 1.5,
+    "pith": 1.2,
+}  # odds of each kind
 _SEE_THROUGH = ("blue_stain", "rot")  # Other defects show through these, and keep their labels.
 # Shares of the crops:
 _ON_DEFECT = 0.7  # placed on a defect; the rest fall anywhere
-_STRETCHED, _ENLARGED, _ON_OTHER_BELT, _WITH_PASTED = 0.5, 0.08, 0.15, 0.28
+_STRETCHED, _ENLARGED, _ON_OTHER_BELT, _WITH_PASTED = 0.5, 0.08, 0.17, 0.3
 _KEPT_TO_SHOW_AGAIN = 600  # pictures of each size
 _ASPECT = PIXEL_MM[1] / PIXEL_MM[0]
 
@@ -57,7 +64,10 @@ class Samples:
         counts = np.bincount(values)[values]
         # Rare kinds are drawn more often, though not so often that the network learns them by heart.
         self._odds = np.cumsum(np.maximum(counts, 100) ** -0.6)
-        self._paste_odds = np.cumsum([_PASTED.get(self.outputs[value - 1], 0) for value in values] / counts)
+        kinds = [self.outputs[value - 1] for value in values]
+        fitness = np.array([fitness_to_paste(kind, spot.box) for kind, spot in zip(kinds, self.spots, strict=True)])
+        shares = fitness / np.maximum(np.bincount(values, fitness)[values], 1e-9)
+        self._paste_odds = np.cumsum([_PASTED.get(kind, 0) for kind in kinds] * shares)
         members = {ANY_KNOT: KNOTS, ANY_DEFECT: self.outputs}
         # For each kind, the outputs that it counts toward: its own, and those that stand for several kinds.
         self.counts_toward = np.array(
@@ -121,11 +131,11 @@ class Samples:
             mask *= face
         if not face.any():
             return _Picture(bgr, mask, face)
-        variation.change_species(bgr, face & (mask == 0), rng, self.variety)
+        pasting = bool(self.spots and self._paste_odds[-1]) and rng.random() < _WITH_PASTED * self.variety
+        variation.change_species(bgr, face & (mask == 0), rng, self.variety * (3 if pasting else 1))
         drawn = False
-        if self.spots and self._paste_odds[-1] and rng.random() < _WITH_PASTED * self.variety:
-            for _ in range(rng.integers(1, 3)):
-                drawn |= self._paste(rng, bgr, mask, face)
+        for _ in range(rng.integers(1, 3) * pasting):
+            drawn |= self._paste(rng, bgr, mask, face)
         if painting and (painted := painting.paint(bgr, face, rng)).any():
             drawn = True
             if painting.kind in self.outputs:

@@ -16,7 +16,7 @@ from edge.teach.network.cells import train_networks
 from edge.teach.network.model import deepened
 from edge.vision.weights import load_weights
 
-CELL_STEPS, CLOSE_UP_STEPS = 26_000, 8_000
+CELL_STEPS, CLOSE_UP_STEPS = 24_000, 9_000
 _KINDS = ("sound_knot", "dead_knot", "knot_hole", "crack", "pith", "resin", "blue_stain")
 _VSB_WOOD = np.array((122, 180, 213))  # the usual colour of clear wood in `train`
 _VSB_FACE = np.s_[:, 100:500]

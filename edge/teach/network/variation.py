@@ -29,10 +29,10 @@ _PAINTINGS = (
     Painting("rot", paint.rot, 0.02),
     Painting("insect_hole", paint.insect_hole, 0.018),
     Painting("wane", paint.wane, 0.016),
-    Painting("wane", flaws.debarked_wane, 0.034),
+    Painting("wane", flaws.debarked_wane, 0.042),
     Painting("crack", flaws.split, 0.035),
     Painting("break", flaws.cross_break, 0.02),
-    Painting("blemish", flaws.bark_pocket, 0.016),
+    Painting("blemish", flaws.bark_pocket, 0.02),
     Painting("blemish", flaws.mould, 0.012),
     Painting("blemish", flaws.blot, 0.02),
     # The simulator's boards have these.
@@ -50,9 +50,9 @@ def choose_painting(rng: Generator) -> Painting | None:
 
 
 def change_species(bgr: np.ndarray, clear: np.ndarray, rng: Generator, variety: float) -> None:
-    if rng.random() < 0.12 * variety:
+    if rng.random() < 0.1 * variety:
         surfaces.change_grain(bgr, clear, rng)
-    if rng.random() < 0.06 * variety:
+    if rng.random() < 0.04 * variety:
         surfaces.add_heartwood(bgr, np.ones_like(clear), rng)
 
 
@@ -84,9 +84,9 @@ def photographed(
         bgr = photography.recoloured(bgr, wood, rng)
     else:
         bgr = photography.under_like_lamp(bgr, rng)
-    if happens(0, 0.3):
+    if happens(0, 0.4):
         bgr = photography.tone_mapped(bgr, rng)
-    if happens(0, 0.45):
+    if happens(0, 0.4):
         bgr = photography.through_sensor(bgr, rng)
     if happens(0.12, 0.25):
         bgr = photography.refocused(bgr, rng)

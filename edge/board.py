@@ -4,6 +4,7 @@ Millimetres run along from the board's leading end, and across from its left edg
 On an edge, they run across from the top face. A box is (x0, y0, x1, y1), ends exclusive, x across.
 """
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Literal
 
@@ -101,3 +102,8 @@ class Inspection(Struct, frozen=True):
     def cut_status(self) -> Status:
         """OK only if the board may be cut: the picture is trusted and shows all of it."""
         return self.outline if self.status is Status.OK else self.status
+
+
+def box_around(boxes: Iterable[Box]) -> Box:
+    x0, y0, x1, y1 = zip(*boxes, strict=True)
+    return min(x0), min(y0), max(x1), max(y1)

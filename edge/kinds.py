@@ -29,6 +29,7 @@ class UnsureLabel(NamedTuple):
 
 ANY_KNOT = "knot"
 ANY_DEFECT = "defect"  # a network's output that is high on every defect, even where no kind is sure
+BLEMISH, BREAK = "blemish", "break"
 KINDS = {
     "sound_knot": Kind("#00d659", group=ANY_KNOT, scored_as=(ANY_KNOT,), thin_or_small=True, may_be_black=False),
     "dead_knot": Kind("#ff4d00", group=ANY_KNOT, scored_as=(ANY_KNOT, "dead_knot"), thin_or_small=True),
@@ -40,6 +41,8 @@ KINDS = {
     "rot": Kind("#ff8fa3"),
     "insect_hole": Kind("#5ffbf1", thin_or_small=True),
     "wane": Kind("#c6ff5e", edge_only=True),
+    BLEMISH: Kind("#ffffff"),
+    BREAK: Kind("#ff1f1f", thin_or_small=True),
 }
 # The kinds of each group, mildest first.
 GROUPS = {

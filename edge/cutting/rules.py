@@ -10,11 +10,11 @@ from edge.cutting.saws import AnySaw, Crosscut
 from edge.cutting.sizes import ANY_SIZE, Amount, Distance, Lengths, Section, Sizes
 from edge.errors import InputError
 from edge.files.toml import Table
+from edge.kinds import BLEMISH, BREAK
 
 MAX_GRADES = 16
 MAX_PIECES = 128
 
-BREAK, BLEMISH = "break", "blemish"
 LARGEST_BLEMISH_MM = 10.0  # across; in a recipe that sets no limit of its own on blemishes
 
 NO_THICKNESS, WRONG_SIZE = "no_thickness", "wrong_size"

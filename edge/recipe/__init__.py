@@ -10,15 +10,15 @@ from msgspec.structs import asdict, replace
 from edge.board import Scale
 from edge.cutting.limits import Limit
 from edge.cutting.mistakes import mistakes
-from edge.cutting.rules import BLEMISH, Rules
+from edge.cutting.rules import Rules
 from edge.cutting.saws import SAWS
 from edge.cutting.sizes import Amount
 from edge.errors import InputError
 from edge.files.shipped import TABLES, find_table
 from edge.files.toml import Table, check, parse_toml
-from edge.kinds import NAME_RULE, is_kind_name
+from edge.kinds import BLEMISH, NAME_RULE, is_kind_name, kind_named
 from edge.recipe.blemish_limit import fit_blemish_limit
-from edge.recipe.detectors import AnyDetector
+from edge.recipe.detectors import AnyDetector, CellsSettings
 from edge.recipe.surface import Surface
 
 SHIPPED = TABLES / "recipes"
@@ -49,6 +49,14 @@ class Recipe(_RecipeFile, frozen=True, kw_only=True):
         """The network files that its detectors use, by the names that they give them."""
         names = {name for detector in self.detect.values() for name in detector.networks()}
         return {name: find_table(name, self.folder) for name in sorted(names)}
+
+    def traced_kinds(self) -> frozenset[str]:
+        """The kinds that are cracks, whatever the mill calls them."""
+        return frozenset(
+            kind
+            for kind, detector in self.detect.items()
+            if (detector.applied_to(kind) if isinstance(detector, CellsSettings) else kind_named(kind)).trace
+        )
 
     def is_too_coarse(self, mm_per_px: Scale) -> bool:
         return any(mm > most_mm for mm, most_mm in zip(mm_per_px, self.coarsest_mm_per_px, strict=True))

@@ -3,7 +3,8 @@
 import contextlib
 from typing import Any
 
-from edge.cutting.rules import BLEMISH, LARGEST_BLEMISH_MM
+from edge.cutting.rules import LARGEST_BLEMISH_MM
+from edge.kinds import BLEMISH
 
 _TABLES_BY_GRADE = ("max", "max_width_percent", "max_thickness_percent")
 

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +12,6 @@ import msgspec
 import tomli_w
 
 from edge.errors import InputError
-from edge.files.shipped import find_table
 from edge.labels.scoring import Tally, score_picture
 from edge.recipe import Recipe
 from edge.recipe.detectors import CellsSettings, DetectorSettings, RotSettings
@@ -74,8 +74,10 @@ def teach_recipe(
 ) -> None:
     """Write a whole recipe at `path`, and beside it every table that is not a shipped one."""
     folder, detectors = path.parent, dict[str, DetectorSettings](start.detect)
-    networks = sorted({each.network for each in detectors.values() if isinstance(each, CellsSettings)})
-    network = find_table(networks[0], start.folder) if networks and not method.from_scratch else None
+    paths = start.networks()
+    uses = Counter(paths[each.network] for each in detectors.values() if isinstance(each, CellsSettings))
+    most_used = max(uses, key=uses.__getitem__, default=None)
+    network = None if method.from_scratch else most_used
     labels = list(shrink_box_labels([example.labelled for example in examples], network))
     tight = [replace(example, labelled=labelled) for example, labelled in zip(examples, labels, strict=True)]
     pictures = [example.labelled for example in paste_on_clear_wood(tight, tight)]
@@ -86,9 +88,8 @@ def teach_recipe(
         outputs = load_weights(folder / NETWORK).outputs
         for kind in outputs:
             present = detectors.get(kind)
-            if (
-                isinstance(present, CellsSettings | RotSettings) and present.network in networks[:1]
-            ):  # One network runs, not two.
+            # One network runs, not two.
+            if isinstance(present, CellsSettings | RotSettings) and paths.get(present.network, "") == most_used:
                 detectors[kind] = msgspec.structs.replace(present, network=NETWORK)
             if kind in kinds:
                 cells = present if isinstance(present, CellsSettings) else CellsSettings()

@@ -36,6 +36,11 @@ class NetworkAnswers(Protocol):
     def candidates(self, output: int, level: float, reach: int) -> list[Candidate]:
         """The regions of cells at `level` or more. Cells `reach` rows apart are joined."""
 
+    def candidates_outside(
+        self, boxes: Sequence[Box], output: int, level: float, reach: int, least_logit: float, least_area: float
+    ) -> list[Candidate]:
+        """The larger and surer regions that lie in none of `boxes`. Their `member_logits` are those of all outputs."""
+
 
 @dataclass(frozen=True, slots=True)
 class Evidence:

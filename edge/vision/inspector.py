@@ -10,8 +10,10 @@ from edge.board import MAX_LENGTH_MM, MAX_VIEW_MM, Box, Defect, Inspection, Scal
 from edge.errors import InputError
 from edge.recipe import Recipe, load_recipe
 from edge.turning import box_in_picture, upright
+from edge.vision.detectors.breaks import with_breaks
 from edge.vision.detectors.loading import load_finder
 from edge.vision.detectors.trace import trace_crack
+from edge.vision.detectors.unexplained import unexplained_finder
 from edge.vision.evidence import CELL_PX, Mark
 from edge.vision.outline.middle_line import middle_line_mm
 from edge.vision.outline.missing_wood import with_missing_wood
@@ -47,6 +49,8 @@ class Inspector:
         self.recipe = load_recipe(recipe)
         detectors, folder = self.recipe.detect, self.recipe.folder
         self.finders = {kind: load_finder(settings, kind, folder) for kind, settings in detectors.items()}
+        self._traced_kinds = self.recipe.traced_kinds()
+        self._with_unexplained = unexplained_finder(self.recipe)
         self._weights = {str(path): load_weights(path) for path in self.recipe.networks().values()}
         if len({weights.cubes.tobytes() for weights in self._weights.values()}) > 1:
             raise InputError(f"recipe {self.recipe.name}: its networks were trained with different cubes")
@@ -111,6 +115,7 @@ class Inspector:
         status = Status.TOO_COARSE if self._too_coarse else status
         evidence = pipeline.evidence()
         marks = [mark for find in self.finders.values() for mark in find(evidence)]
+        marks = self._with_unexplained(evidence, with_breaks(marks, self._traced_kinds, evidence.face))
         if outline.status is Status.OK:
             marks = with_missing_wood(marks, pipeline.colour, outline)
         ruler = _Ruler(self, outline)

@@ -98,6 +98,10 @@ def logit_of(chance: float) -> float:
     return math.log(chance / (1 - chance))
 
 
+def chance_of(logit: float) -> float:
+    return 1 / (1 + math.exp(-logit))
+
+
 def level_of(logit: float) -> float:
     """The value that the last layer gives for a logit."""
     return EVEN_LEVEL + LOGIT_STEPS * logit

@@ -67,7 +67,7 @@ class Samples:
         kinds = [self.outputs[value - 1] for value in values]
         fitness = np.array([fitness_to_paste(kind, spot.box) for kind, spot in zip(kinds, self.spots, strict=True)])
         shares = fitness / np.maximum(np.bincount(values, fitness)[values], 1e-9)
-        self._paste_odds = np.cumsum([_PASTED.get(kind, 0) for kind in kinds] * shares)
+        self._paste_odds = np.cumsum([_PASTE_ODDS.get(kind, 0) for kind in kinds] * shares)
         members = {ANY_KNOT: KNOTS, ANY_DEFECT: self.outputs}
         # For each kind, the outputs that it counts toward: its own, and those that stand for several kinds.
         self.counts_toward = np.array(

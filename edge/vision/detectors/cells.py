@@ -12,7 +12,7 @@ from edge.files.shipped import find_table
 from edge.recipe.detectors import CellsSettings
 from edge.vision.detectors.trace import trace_crack
 from edge.vision.evidence import CELL_MM, CELL_PX, PIXEL_MM, Evidence, Finder, Mark
-from edge.vision.weights import level_of, load_weights, logit_of, output_of
+from edge.vision.weights import chance_of, level_of, load_weights, logit_of, output_of
 
 _WORSE_KIND_ODDS = 0.8  # Below 1, so that a knot in doubt is called dead: that errs toward the lower grade.
 _NEAR_EDGE_CELLS = 3
@@ -28,14 +28,14 @@ def cells_finder(settings: CellsSettings, kind: str, folder: Path) -> Finder:
     members = weights.groups.get(group, ())
     output = weights.outputs.index(group) if group else output
     level, least_logit = level_of(logit_of(settings.outline)), logit_of(settings.confidence)
-    reach = 1 + int(settings.join_mm / CELL_MM[1])
+    reach = reach_of(settings)
     min_area_px = settings.min_area_mm2 / math.prod(PIXEL_MM)
 
     def mark(evidence: Evidence, box: Box, area: float, logit: float) -> Mark:
         x0, y0, x1, y1 = box
         each_side = (x1 - x0) * settings.oversize_percent / 200
         trace = trace_crack(evidence, box) if traits.trace else ()
-        return Mark(kind, (x0 - each_side, y0, x1 + each_side, y1), area, 1 / (1 + math.exp(-logit)), trace)
+        return Mark(kind, (x0 - each_side, y0, x1 + each_side, y1), area, chance_of(logit), trace)
 
     def find(evidence: Evidence) -> list[Mark]:
         answers = evidence.networks[network]
@@ -46,14 +46,19 @@ def cells_finder(settings: CellsSettings, kind: str, folder: Path) -> Finder:
             for box, area, logit, member_logits in answers.candidates(output, level, reach)
             if logit >= least_logit
             and area >= min_area_px
-            and (not group or kind == members[_likeliest(member_logits)])
-            and (not traits.edge_only or _at_an_edge(evidence.face, box))
+            and (not group or kind == members[likeliest_member(member_logits)])
+            and (not traits.edge_only or at_an_edge(evidence.face, box))
         ]
 
     return find
 
 
-def _likeliest(logits: Sequence[float]) -> int:
+def reach_of(settings: CellsSettings) -> int:
+    """How many rows apart two cells of one defect may be."""
+    return 1 + int(settings.join_mm / CELL_MM[1])
+
+
+def likeliest_member(logits: Sequence[float]) -> int:
     """Which of a group's kinds a defect is. The worse kinds count together against the first, which is the mildest."""
     mildest, *worse = logits
     if sum(map(math.exp, worse)) < _WORSE_KIND_ODDS * math.exp(mildest):
@@ -61,7 +66,7 @@ def _likeliest(logits: Sequence[float]) -> int:
     return 1 + worse.index(max(worse))
 
 
-def _at_an_edge(face: np.ndarray, box: Box) -> bool:
+def at_an_edge(face: np.ndarray, box: Box) -> bool:
     x0, y0, x1, y1 = (int(side) // CELL_PX for side in box)
     rows, left, right = face[y0 : y1 + 1], x0 - _NEAR_EDGE_CELLS, x1 + _NEAR_EDGE_CELLS
     return left < 0 or right >= face.shape[1] or not (rows[:, left].all() and rows[:, right].all())

@@ -1,9 +1,12 @@
 """What one network file says of a board: a logit for each cell and output, and the candidates among them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy import uint8
 
-from edge.vision.evidence import Candidate
+from edge.board import Box
+from edge.vision.evidence import CELL_PX, Candidate
 from edge.vision.network.close_up import CloseUp
 from edge.vision.network.regions import WATCHED, find_active_cells, regions
 from edge.vision.network.runner import Network
@@ -22,6 +25,7 @@ class NetworkOutput:
             np.array([self.outputs.index(kind) for kind in weights.groups.get(name, ())], np.int64)
             for name in self.outputs
         ]
+        self._all_outputs = np.arange(len(self.outputs), dtype=np.int64)
         depth = self.network.values.shape[2]
         watched = [0 if weights.group_of(name) else WATCHED for name in self.outputs]
         self._watched = np.array(watched + [0] * (depth - len(watched)), uint8).view(np.uint64)
@@ -51,6 +55,21 @@ class NetworkOutput:
                 for box, area, logit, member_logits in found
             ]
         return self._found[output, level, reach]
+
+    def candidates_outside(
+        self, boxes: Sequence[Box], output: int, level: float, reach: int, least_logit: float, least_area: float
+    ) -> list[Candidate]:
+        """The larger and surer regions that lie in none of `boxes`. Their `member_logits` are those of all outputs."""
+        free = self._face.copy()
+        for x0, y0, x1, y1 in boxes:  # with a cell to spare on each side
+            rows = slice(max(int(y0) // CELL_PX - 1, 0), int(y1) // CELL_PX + 2)
+            free[rows, max(int(x0) // CELL_PX - 1, 0) : int(x1) // CELL_PX + 2] = 0
+        found = regions(self.values, self._active, free, self._seen, output, self._all_outputs, level, reach)
+        return [
+            self._with_close_up(Candidate(box, area, logit, ()), output)._replace(member_logits=means.tolist())
+            for box, area, logit, means in found
+            if logit >= least_logit and area >= least_area
+        ]
 
     def _with_close_up(self, first: Candidate, output: int) -> Candidate:
         if self._close_up is None:

@@ -45,7 +45,7 @@ def regions(
     head = tail = 0
     for cell in active:
         y, x = divmod(np.int64(cell), width)
-        if plane[y, x] < level or seen[y, x]:
+        if plane[y, x] < level or seen[y, x] or not face[y, x]:
             continue
         queue[tail, 0], queue[tail, 1], seen[y, x] = y, x, 1
         tail += 1

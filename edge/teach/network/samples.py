@@ -21,14 +21,7 @@ from edge.vision.outline.pictures import face_of
 ANY_KNOT_AT = len(KNOTS)  # Training puts the kinds of knot first among the outputs, and their group next.
 _SAME_AS = {"cracked_knot": "sound_knot"}
 _LOOK_ALIKES = ("quartzity",)  # No grade limits it, so calling it pith would cost a grade.
-_PASTED = {
-    "sound_knot": 5,
-    "dead_knot": 4,
-    "knot_hole": 0.4,
-    "crack": 3,
-    "resin": 1.5,
-    "pith": 1.2,
-}  # odds of each kind
+_PASTE_ODDS = {"sound_knot": 5, "dead_knot": 4, "knot_hole": 0.4, "crack": 3, "resin": 1.5, "pith": 1.2}
 _SEE_THROUGH = ("blue_stain", "rot")  # Other defects show through these, and keep their labels.
 # Shares of the crops:
 _ON_DEFECT = 0.7  # placed on a defect; the rest fall anywhere

@@ -7,7 +7,6 @@ import sys
 import tempfile
 from collections import Counter
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 import cv2
@@ -17,21 +16,13 @@ import numpy as np
 from edge import Inspector
 from edge.cutting.optimiser import plan
 from edge.files.shipped import TABLES
-from edge.kinds import KNOTS
 from edge.recipe import load_recipe
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.network.features import FEATURES, features_of
 from edge.vision.weights import load_weights, save_weights
+from tests.support.yardsticks import yardstick
 
 KINDS = ("crack", "pith", "knot", "dead_knot", "resin")
-
-
-def yardstick(shared, name):
-    sys.path.insert(0, str(shared))
-    try:
-        return import_module(name)
-    finally:
-        sys.path.pop(0)
 
 
 def scores(shared, split, recipe="softwood"):
@@ -61,23 +52,6 @@ def worth(shared, recipe="softwood"):
     return judged, Counter(each.cut_status.value for each in found.values())
 
 
-def other_mill(shared, recipe="softwood"):
-    """The Oulu boards' knot cells: how many a knot report touches, of how many. And the pictures' statuses."""
-    inspector, folder = Inspector(0.41, recipe=recipe, travel="right"), shared / "data/oulu"
-    found = {path.name: inspector.inspect(cv2.imread(str(path))) for path in (folder / "images").iterdir()}
-    touched = Counter()
-    for name, *box, label in (line.split(",") for line in (folder / "cells.csv").read_text().splitlines()[1:]):
-        x0, y0, x1, y1 = map(int, box)
-        knots = (d.box_px for d in found[name].defects if d.kind in KNOTS)
-        hit = any(a < x1 and c > x0 and b < y1 and d > y0 for a, b, c, d in knots)
-        touched["knot" if "knot" in label else label, hit] += 1
-    shares = {
-        label: f"{touched[label, True]} of {touched[label, True] + touched[label, False]}"
-        for label in ("knot", "sound")
-    }
-    return shares, Counter(each.status.value for each in found.values())
-
-
 def blind_to(shared, prefix, folder):
     """`softwood` with the features whose names start so held at their mean, and nothing taught again."""
     recipe, weights = load_recipe("softwood"), load_weights(TABLES / "softwood.net")
@@ -98,7 +72,6 @@ def main(shared, recipe="softwood"):
         print(f"{split}: mean F1 {mean_f1(shared, totals):.3f}, {dict(statuses)}")
         print(yardstick(shared, "score").table(totals))
     print("composed boards:", *worth(shared, recipe))
-    print("Oulu cells that a knot report touches:", *other_mill(shared, recipe))
     for prefix in ("cube", "susan") if recipe == "softwood" else ():
         with tempfile.TemporaryDirectory() as folder:
             totals, _ = scores(shared, "val", blind_to(shared, prefix, Path(folder)))

@@ -6,42 +6,21 @@ The images and labels are the University of Oulu's (Silvén, Niskanen and Kauppi
 """
 
 import argparse
-import csv
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
 from pathlib import Path
 
-from edge import Inspector
-from edge.images import read_image
-from edge.kinds import KNOTS
+from tests.support.yardsticks import OULU_MM_PER_PX, oulu_shares
 
-MM_PER_PX, TESTED = 0.41, 14
+TESTED = 14
 NAMES = (
     "dry_knot=dead_knot,decayed_knot=dead_knot,small_knot=sound_knot,moustache_knot=sound_knot,horn_knot=sound_knot,"
     "edge_knot=sound_knot,leaf_knot=sound_knot,split=crack,core_stripe=pith,resin_pocket=resin,bark_pocket=ignore"
 )
-
-
-def touched(recipe, images, cells):
-    """A knot cell needs a report of a knot, and a wane cell one of wane. Any report counts against a sound cell."""
-    inspector, hits, totals, refused = Inspector(MM_PER_PX, recipe=recipe, travel="right"), Counter(), Counter(), 0
-    for image in images:
-        found = inspector.inspect(read_image(image))
-        refused += found.status != "ok"
-        for cell in (cell for cell in cells if cell["image"] == image.name):
-            group = "knot" if "knot" in cell["label"] else cell["label"]
-            kinds = {"knot": KNOTS, "wane": ("wane",)}.get(group, found.looked_for)
-            x0, y0, x1, y1 = (int(cell[key]) for key in ("x0", "y0", "x1", "y1"))
-            boxes = [defect.box_px for defect in found.defects if defect.kind in kinds]
-            totals[group] += 1
-            hits[group] += any(box[0] < x1 and x0 < box[2] and box[1] < y1 and y0 < box[3] for box in boxes)
-    shares = (f"{g} {hits[g]}/{totals[g]} = {hits[g] / totals[g]:.1%}" for g in ("knot", "wane", "sound"))
-    return f"{', '.join(shares)}; {refused} of {len(images)} boards refused"
 
 
 def main():
@@ -53,19 +32,18 @@ def main():
     images = sorted((args.oulu / "images").glob("*.jpg"))
     spread = [image for n, image in enumerate(images) if n * TESTED % len(images) < TESTED]
     tested = spread if args.split == "spread" else images[-TESTED:]
-    cells = list(csv.DictReader((args.oulu / "cells.csv").read_text().splitlines()))
-    print("before:", touched("softwood", tested, cells), flush=True)
+    print("before:", *oulu_shares(args.oulu, "softwood", tested), flush=True)
 
     with tempfile.TemporaryDirectory() as scratch:
         folder, out = Path(scratch, "boards"), args.keep or Path(scratch, "spruce")
         folder.mkdir()
         for path in [*set(images) - set(tested), args.oulu / "cells.csv"]:
             shutil.copy(path, folder)
-        command = ["teach", folder, "--out", out, "--mm-per-px", str(MM_PER_PX), "--travel", "right", "--names", NAMES]
+        command = ["teach", folder, "--out", out, "--mm-per-px", OULU_MM_PER_PX, "--travel", "right", "--names", NAMES]
         started = time.monotonic()
-        subprocess.run([sys.executable, "-m", "edge", *command, *more], check=True)
+        subprocess.run([sys.executable, "-m", "edge", *map(str, command), *more], check=True)
         print(f"taught in {time.monotonic() - started:.0f} s, with {os.times().children_user:.0f} s of processor time")
-        print("after: ", touched(out / f"{out.name}.toml", tested, cells))
+        print("after: ", *oulu_shares(args.oulu, out / f"{out.name}.toml", tested))
 
 
 if __name__ == "__main__":

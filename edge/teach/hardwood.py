@@ -1,5 +1,7 @@
 """Remakes the shipped sapwood model from rendered hardwood: python -m edge.teach.hardwood"""
 
+from pathlib import Path
+
 import numpy as np
 from tqdm import trange
 
@@ -19,9 +21,13 @@ def labelled_hardwood(seed: int, length_mm: float) -> Labelled:
     return Labelled(board.bgr, sapwood.view(np.uint8), {1: "sapwood"})
 
 
-if __name__ == "__main__":
+def remake_sapwood_model(out: Path) -> None:
     boards = (labelled_hardwood(seed, 1000) for seed in trange(_FIRST_SEED, _FIRST_SEED + 200, unit="board"))
     rng, topology = np.random.default_rng(0), Topology()
     save_model(
-        fit(*labelled_tiles(boards, "sapwood", topology, rng), topology, "mlp", rng), TABLES / SapwoodSettings().model
+        fit(*labelled_tiles(boards, "sapwood", topology, rng), topology, "mlp", rng), out / SapwoodSettings().model
     )
+
+
+if __name__ == "__main__":
+    remake_sapwood_model(TABLES)

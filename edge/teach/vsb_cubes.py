@@ -59,14 +59,13 @@ def arguments(description: str) -> argparse.Namespace:
     return parser.parse_args()
 
 
-def main() -> None:
-    args = arguments(__doc__)
-    rng = np.random.default_rng(args.seed)
-    colours, values = read_cells(args.folder, rng)
+def remake_cubes(folder: Path, out: Path, seed: int = 0) -> None:
+    rng = np.random.default_rng(seed)
+    colours, values = read_cells(folder, rng)
     for kind in MASK_VALUES:
-        cube = teach_cube(*classes(kind, colours, values, rng), ratio=RATIOS[kind], seed=args.seed, label=kind)
-        save_cube(args.out / f"{kind}.cube", cube)
+        cube = teach_cube(*classes(kind, colours, values, rng), ratio=RATIOS[kind], seed=seed, label=kind)
+        save_cube(out / f"{kind}.cube", cube)
 
 
 if __name__ == "__main__":
-    main()
+    remake_cubes(**vars(arguments(__doc__)))

@@ -33,16 +33,15 @@ def painted(paths: Sequence[Path], kinds: Sequence[str], drift: float, rng: np.r
         yield Labelled(bgr, (mask & (kind == "rot")).view(np.uint8), {1: "rot"})
 
 
-def main() -> None:
-    args = arguments(__doc__)
+def remake_rot_tables(folder: Path, out: Path, seed: int = 0) -> None:
     cv2.setNumThreads(1)  # The frames are too small to gain from more.
-    rng = np.random.default_rng(args.seed)
-    paths = list_images([args.folder / "images"])
+    rng = np.random.default_rng(seed)
+    paths = list_images([folder / "images"])
     for_cubes = list(painted(paths[:: len(paths) // FRAMES_FOR_CUBES + 1], ["rot"], 0.08, rng))
-    brown, grey = teach_cubes(for_cubes, "rot", 6, args.seed)
+    brown, grey = teach_cubes(for_cubes, "rot", 6, seed)
     frames = tqdm(painted(paths * PASSES, PAINTINGS, 0.22, rng), total=len(paths) * PASSES, unit="frame")
-    save_tables(args.out, RotSettings(), brown, grey, teach_rules(*measured(frames, "rot", RotSettings(), brown, grey)))
+    save_tables(out, RotSettings(), brown, grey, teach_rules(*measured(frames, "rot", RotSettings(), brown, grey)))
 
 
 if __name__ == "__main__":
-    main()
+    remake_rot_tables(**vars(arguments(__doc__)))

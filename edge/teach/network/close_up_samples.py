@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from edge.board import Box
 from edge.labels.labelled import UNKNOWN
+from edge.teach.evidence import evidence_of
 from edge.teach.network.samples import ANY_KNOT_AT, Samples
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.network.close_up import SIDE_STEP_PX, take_patch
@@ -50,11 +51,8 @@ class CloseUps:
                 self._made += 1
 
     def _suspects(self, bgr: np.ndarray) -> list[tuple[int, Box]]:
-        pipeline = self._pipeline
-        pipeline.begin(bgr.shape[1])
-        pipeline.add(bgr, ended=True)
-        pipeline.face[:] = 1
-        logits, level = pipeline.evidence().networks[""], level_of(self._rng.uniform(-1.3, 0.1))
+        logits = evidence_of(bgr, all_wood=True, pipeline=self._pipeline).networks[""]
+        level = level_of(self._rng.uniform(-1.3, 0.1))
         outputs = range(ANY_KNOT_AT, len(logits.outputs))
         found = [(n, each.box) for n in outputs if logits.peaks[n] >= level for each in logits.candidates(n, level, 1)]
         if found:

@@ -43,9 +43,12 @@ class _Spot(NamedTuple):
 
 
 class Samples:
-    def __init__(self, examples: Sequence[Labelled], outputs: Sequence[str], cubes: np.ndarray, paint: bool) -> None:
+    def __init__(
+        self, examples: Sequence[Labelled], outputs: Sequence[str], cubes: np.ndarray, paint: bool, variety: float
+    ) -> None:
+        """`variety` is how often wood is shown unlike its picture: 1 for a network that must suit any mill."""
         self.outputs, self.cubes, self.paint = tuple(outputs), cubes, paint
-        self.variety = 1.0  # how often wood is shown unlike its picture, as a share of the usual
+        self.variety = variety
         self.pictures = [self._prepared(example) for example in examples]
         self._shown: dict[tuple[tuple[int, int], int], list[tuple[np.ndarray, np.ndarray]]] = {}
         self.spots: list[_Spot] = []

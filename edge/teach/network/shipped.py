@@ -12,11 +12,11 @@ from edge.images import list_images, read_image
 from edge.labels.folders import read_labelled
 from edge.labels.labelled import CLEAR, UNKNOWN, Labelled
 from edge.synthetic.brush import wood_colour
-from edge.teach.network.cells import train_networks
+from edge.teach.network.cells import Schedule, train_networks
 from edge.teach.network.model import deepened
 from edge.vision.weights import load_weights
 
-CELL_STEPS, CLOSE_UP_STEPS = 24_000, 9_000
+_SCHEDULE = Schedule(cell_steps=24_000, close_up_steps=9_000, paint=True, variety=1.0, seed=0)
 _KINDS = ("sound_knot", "dead_knot", "knot_hole", "crack", "pith", "resin", "blue_stain")
 _VSB_WOOD = np.array((122, 180, 213))  # the usual colour of clear wood in `train`
 _VSB_FACE = np.s_[:, 100:500]
@@ -43,7 +43,7 @@ def _clear_slats(folder: Path) -> Iterator[Labelled]:
         yield Labelled(bgr, stained * np.uint8(UNKNOWN), {}, patch=True).at_working_scale(_SLAT_MM_PER_PX)
 
 
-def remake_network(data: Path, start: Path, out: Path, steps: tuple[int, int] = (CELL_STEPS, CLOSE_UP_STEPS)) -> None:
+def remake_network(data: Path, start: Path, out: Path) -> None:
     """Carry on from the network `start`, which keeps its cubes."""
     before = load_weights(start)
     examples = [
@@ -52,4 +52,4 @@ def remake_network(data: Path, start: Path, out: Path, steps: tuple[int, int] = 
         *_vsb_frames(data / "vsb/train-more", has_cast=True),
         *list(_clear_slats(data / "red-slats")) * _SLAT_COPIES,
     ]
-    train_networks(examples, _KINDS, out, replace(before, layers=deepened(before.layers)), steps, paint=True, seed=0)
+    train_networks(examples, _KINDS, out, replace(before, layers=deepened(before.layers)), _SCHEDULE)

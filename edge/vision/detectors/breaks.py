@@ -7,6 +7,8 @@ from edge.kinds import BREAK
 from edge.vision.evidence import CELL_PX, PIXEL_MM, Mark
 
 _MOST_OF_THE_WIDTH = 0.5
+# A harmless crack may wander over half of a narrow face, so there a break is longer than this or crosses nearly all.
+_LEAST_PX, _NEARLY_ALL = 40 / PIXEL_MM[0], 0.85
 _LARGEST_GAP_PX = (30 / PIXEL_MM[0], 15 / PIXEL_MM[1])  # across, along: a knot may hide this much of a break
 _MIN_SLANT = 0.4  # across over along; a straighter crack is no part of another
 _MAX_SKEW = 0.1  # of a board on the belt, also across over along
@@ -24,7 +26,7 @@ def with_breaks(marks: list[Mark], traced_kinds: frozenset[str], face: np.ndarra
     breaks = []
     for chain in _chains(cracks):
         box = box_around([mark.box for mark in chain])
-        if _share_of_width(box, face) > _MOST_OF_THE_WIDTH:
+        if _crosses_most(box, face):
             breaks.append(Mark(BREAK, box, sum(mark.area for mark in chain), max(mark.confidence for mark in chain)))
     return [mark for mark in marks if mark.kind != BREAK] + breaks
 
@@ -48,12 +50,13 @@ def _are_near(a: Box, b: Box) -> bool:
     return all(max(a[n], b[n]) - min(a[n + 2], b[n + 2]) < gap_px for n, gap_px in enumerate(_LARGEST_GAP_PX))
 
 
-def _share_of_width(box: Box, face: np.ndarray) -> float:
+def _crosses_most(box: Box, face: np.ndarray) -> bool:
     x0, y0, x1, y1 = box
     rows = face[max(int(y0) // CELL_PX, 0) : int(y1) // CELL_PX + 1]
     rows = rows[rows.any(axis=1)]
     if not len(rows):
-        return 0.0
+        return False
     # On a board that lies askew, a crack along the grain crosses the picture and not the board.
     skew_px = min(abs(int(rows[0].argmax()) - int(rows[-1].argmax())) * CELL_PX, _MAX_SKEW * _ASPECT * (y1 - y0))
-    return (x1 - x0 - skew_px) / (int(rows.sum(axis=1).max()) * CELL_PX)
+    width_px = int(rows.sum(axis=1).max()) * CELL_PX
+    return x1 - x0 - skew_px > max(_MOST_OF_THE_WIDTH * width_px, min(_LEAST_PX, _NEARLY_ALL * width_px))

@@ -51,5 +51,5 @@ def test_a_camera_moves_nothing_and_leaves_its_picture_alone(camera):
     for seed in range(10):
         green = camera(bgr, np.random.default_rng(seed))[40:88, 100:220, 1]
         dark = green < (int(green.min()) + int(green[18, 40:80].min())) / 2
-        assert np.argwhere(dark).mean(0) + (40, 100) == pytest.approx((63.5, 159.5), abs=1)
+        assert np.argwhere(dark).mean(0) == pytest.approx((23.5, 59.5), abs=1)
     assert np.array_equal(bgr, before)

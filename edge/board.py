@@ -107,3 +107,8 @@ class Inspection(Struct, frozen=True):
 def box_around(boxes: Iterable[Box]) -> Box:
     x0, y0, x1, y1 = zip(*boxes, strict=True)
     return min(x0), min(y0), max(x1), max(y1)
+
+
+def gaps_between(a: Box, b: Box) -> tuple[float, float]:
+    """Across and along; negative where they overlap."""
+    return max(a[0], b[0]) - min(a[2], b[2]), max(a[1], b[1]) - min(a[3], b[3])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.board import Box, box_around
+from edge.board import Box, box_around, gaps_between
 from edge.kinds import BREAK
 from edge.vision.evidence import CELL_PX, PIXEL_MM, Mark
 
@@ -47,7 +47,7 @@ def _is_slanting(mark: Mark) -> bool:
 
 
 def _are_near(a: Box, b: Box) -> bool:
-    return all(max(a[n], b[n]) - min(a[n + 2], b[n + 2]) < gap_px for n, gap_px in enumerate(_LARGEST_GAP_PX))
+    return all(gap < most for gap, most in zip(gaps_between(a, b), _LARGEST_GAP_PX, strict=True))
 
 
 def _crosses_most(box: Box, face: np.ndarray) -> bool:

@@ -6,18 +6,21 @@ The chance of a strange defect is often shared among several kinds, so that each
 import math
 from collections.abc import Callable
 
-from edge.board import box_around
+from edge.board import Box, box_around, gaps_between
 from edge.files.shipped import find_table
-from edge.kinds import ANY_DEFECT, BLEMISH, BREAK
+from edge.kinds import ANY_DEFECT, ANY_KNOT, BLEMISH, BREAK, KNOTS
 from edge.recipe import Recipe
 from edge.recipe.detectors import CellsSettings
 from edge.vision.detectors.cells import at_an_edge, likeliest_member, reach_of
-from edge.vision.evidence import CELL_PX, PIXEL_MM, Candidate, Evidence, Mark
+from edge.vision.detectors.dark_patches import dark_patches
+from edge.vision.evidence import CELL_PX, PIXEL_MM, Candidate, Evidence, Mark, NetworkAnswers
+from edge.vision.network.regions import FAINTEST
 from edge.vision.weights import chance_of, level_of, load_weights, logit_of
 
 Completer = Callable[[Evidence, list[Mark]], list[Mark]]
 
 _MIN_AREA_PX = 40 / math.prod(PIXEL_MM)  # 40 mm2; anything smaller is the rim of a defect that was reported
+_MIN_FAINT_PART_PX, _MIN_FAINT_SHARE = 100 / math.prod(PIXEL_MM), 0.4  # 100 mm2, and a share of the sure part
 _NAMING_SHARE = 0.5  # of the chances of all kinds, for one kind to give its name
 _TOUCHING_PX = 2 * CELL_PX
 
@@ -50,12 +53,34 @@ def unexplained_finder(recipe: Recipe) -> Completer:
             return ""
         return BLEMISH if own.applied_to(kind).edge_only and not at_an_edge(evidence.face, candidate.box) else kind
 
+    def with_faint_parts(answers: NetworkAnswers, marks: list[Mark]) -> list[Mark]:
+        """Of a strange knot the network may be sure only of the core. A familiar one has no large faint part."""
+        if ANY_KNOT not in outputs or not any(mark.kind in KNOTS for mark in marks):
+            return marks
+        for part in answers.candidates_outside(
+            _boxes(marks), outputs.index(ANY_KNOT), FAINTEST, 1, -math.inf, _MIN_FAINT_PART_PX
+        ):
+            core = max(
+                (mark for mark in marks if mark.kind in KNOTS and _touch(mark.box, part.box)),
+                key=lambda mark: mark.area,
+                default=None,
+            )
+            if core and part.area > _MIN_FAINT_SHARE * core.area:
+                marks = _with_mark(marks, core._replace(box=part.box, area=part.area))
+        return marks
+
     def complete(evidence: Evidence, marks: list[Mark]) -> list[Mark]:
+        marks = with_sure_parts(evidence, marks)
+        for box, area in dark_patches(evidence, _boxes(marks)):
+            marks = _with_mark(marks, Mark(BLEMISH, box, area, 1.0))
+        return marks
+
+    def with_sure_parts(evidence: Evidence, marks: list[Mark]) -> list[Mark]:
         answers = evidence.networks[network]
         if answers.peaks[output] < level_of(least_logit):
             return marks
-        explained = [mark.box for mark in marks if not mark.why_rejected]
-        for candidate in answers.candidates_outside(explained, output, level, reach, least_logit, _MIN_AREA_PX):
+        marks = with_faint_parts(answers, marks)
+        for candidate in answers.candidates_outside(_boxes(marks), output, level, reach, least_logit, _MIN_AREA_PX):
             if candidate.logit >= least_logit and (kind := kind_of(candidate, evidence)):
                 marks = _with_mark(marks, Mark(kind, candidate.box, candidate.area, chance_of(candidate.logit)))
         return marks
@@ -63,12 +88,19 @@ def unexplained_finder(recipe: Recipe) -> Completer:
     return complete
 
 
+def _boxes(marks: list[Mark]) -> list[Box]:
+    return [mark.box for mark in marks if not mark.why_rejected]
+
+
+def _touch(a: Box, b: Box) -> bool:
+    return max(gaps_between(a, b)) <= _TOUCHING_PX
+
+
 def _with_mark(marks: list[Mark], new: Mark) -> list[Mark]:
     """A mark of the same kind that it touches was only a part of the defect."""
 
     def is_part(mark: Mark) -> bool:
-        gaps = (max(mark.box[n], new.box[n]) - min(mark.box[n + 2], new.box[n + 2]) for n in (0, 1))
-        return mark.kind == new.kind and not mark.why_rejected and max(gaps) <= _TOUCHING_PX
+        return mark.kind == new.kind and not mark.why_rejected and _touch(mark.box, new.box)
 
     parts = [new, *filter(is_part, marks)]
     whole = Mark(

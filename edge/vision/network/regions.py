@@ -10,7 +10,7 @@ from edge.vision.weights import EVEN_LEVEL, LOGIT_STEPS
 
 _CHANCE = 1 / (1 + np.exp((EVEN_LEVEL - np.arange(256)) / LOGIT_STEPS))
 WATCHED = 0x80
-FAINTEST = EVEN_LEVEL - 2 * LOGIT_STEPS  # a chance of 0.12
+FAINTEST = EVEN_LEVEL - 3 * LOGIT_STEPS  # a chance of 0.05
 
 
 @kernel

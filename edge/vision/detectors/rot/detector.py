@@ -16,11 +16,11 @@ from edge.vision.detectors.patches import Patch, dense_cells, face_votes, find_p
 from edge.vision.detectors.rot.false_objects import is_ring_wave, sticker_border
 from edge.vision.detectors.rot.measures import MEASURES, measure, speckle
 from edge.vision.evidence import Evidence, Finder, Mark
-from edge.vision.network.regions import FAINTEST
 from edge.vision.ops.classifier import Classifier, Stump
 from edge.vision.ops.cube import load_cube, look_up
 from edge.vision.weights import level_of, logit_of, output_of
 
+_SUSPECTED = level_of(-2)  # a chance of 0.12
 RING_WAVES = "growth-ring waves"
 WATER_STAIN = "water stain: a sticker's straight border"
 UNLIKE_ROT = "its shape and texture are unlike rot"
@@ -38,12 +38,12 @@ def rot_finder(settings: RotSettings, kind: str, folder: Path) -> Finder:
     least_level = level_of(logit_of(settings.network_confidence))
 
     def find(evidence: Evidence) -> list[Mark]:
-        if network and evidence.networks[network].peaks[output] < FAINTEST:
+        if network and evidence.networks[network].peaks[output] < _SUSPECTED:
             return []
         votes = rot_votes(settings, evidence, brown)
         if network:
             suspicion = evidence.networks[network].values[:, :, output]
-            votes *= suspicion >= FAINTEST
+            votes *= suspicion >= _SUSPECTED
         marks = []
         for patch, measures in rot_candidates(settings, evidence, votes, grey):
             confidence = (float(rules.margin(measures[None])[0]) + 1) / 2

@@ -1,8 +1,8 @@
-"""sawline and a YOLOv8n peer in turn on the same real frames, on one core; then sawline on two.
+"""sawline and YOLOv8n, in 8 and 32 bits, in turn on the same real frames, on one core; then sawline on two.
 
     python -m tests.benchmarks.speed VSB_FOLDER PEER_FOLDER/yolov8n-vsb.onnx
 
-The peer's runner, yolo.py, lies beside its ONNX file.
+The peer's runner, yolo.py, and its 8-bit form lie beside its ONNX file.
 """
 
 import argparse
@@ -80,10 +80,12 @@ def main():
     parser.add_argument("peer", type=Path)
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    peer = runpy.run_path(str(args.peer.with_name("yolo.py")))["Yolo"]()
+    runner = runpy.run_path(str(args.peer.with_name("yolo.py")))
+    peers = {"8-bit": runner["YoloInt8"](), "32-bit": runner["Yolo"]()}
     sets = {split: [cv2.imread(str(p)) for p in sorted((args.vsb / split / "images").iterdir())] for split in SCALES}
     for split, frames in sets.items():
-        side_by_side(split, frames, SCALES[split], peer)
+        for name, peer in peers.items():
+            side_by_side(f"{split}, {name} peer", frames, SCALES[split], peer)
     two_cores("val", sets["val"] * 3, SCALES["val"])
     two_cores("native", sets["native"] * 40, SCALES["native"])
     bad_cases(sets["val"][0], SCALES["val"])

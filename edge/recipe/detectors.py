@@ -35,6 +35,7 @@ class CellsSettings(DetectorSettings, tag="cells", frozen=True, kw_only=True):
     join_mm: Annotated[float, Meta(ge=0, le=100)] = 0.0  # parts this far apart along the grain are one defect
     min_area_mm2: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
     oversize_percent: Annotated[float, Meta(ge=0, le=50)] = 0.0  # added across, against grading too high
+    close_up_share: _Confidence = 0.5  # of the confidence; the cell network gives the rest
     trace: bool | UnsetType = UNSET
     edge_only: bool | UnsetType = UNSET
     group: str | UnsetType = UNSET

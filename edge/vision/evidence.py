@@ -33,7 +33,7 @@ class NetworkAnswers(Protocol):
     values: np.ndarray  # cell rows, cell columns, a level for each output
     peaks: list[int]  # each output's highest level on the face, if it is not faint
 
-    def candidates(self, output: int, level: float, reach: int) -> list[Candidate]:
+    def candidates(self, output: int, level: float, reach: int, close_up_share: float) -> list[Candidate]:
         """The regions of cells at `level` or more. Cells `reach` rows apart are joined."""
 
     def candidates_outside(

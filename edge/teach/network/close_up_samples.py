@@ -54,7 +54,9 @@ class CloseUps:
         logits = evidence_of(bgr, all_wood=True, pipeline=self._pipeline).networks[""]
         level = level_of(self._rng.uniform(-1.3, 0.1))
         outputs = range(ANY_KNOT_AT, len(logits.outputs))
-        found = [(n, each.box) for n in outputs if logits.peaks[n] >= level for each in logits.candidates(n, level, 1)]
+        found = [
+            (n, each.box) for n in outputs if logits.peaks[n] >= level for each in logits.candidates(n, level, 1, 0)
+        ]
         if found:
             return [found[n] for n in self._rng.permutation(len(found))[:6]]
         x, y = (self._rng.uniform(0.1, 0.8, 2) * _CROP_PX).tolist()  # Any place will do, so that a batch always fills.

@@ -43,7 +43,7 @@ def cells_finder(settings: CellsSettings, kind: str, folder: Path) -> Finder:
             return []
         return [
             mark(evidence, box, area, logit)
-            for box, area, logit, member_logits in answers.candidates(output, level, reach)
+            for box, area, logit, member_logits in answers.candidates(output, level, reach, settings.close_up_share)
             if logit >= least_logit
             and area >= min_area_px
             and (not group or kind == members[likeliest_member(member_logits)])

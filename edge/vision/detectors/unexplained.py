@@ -81,7 +81,7 @@ def unexplained_finder(recipe: Recipe) -> Completer:
             return marks
         marks = with_faint_parts(answers, marks)
         for candidate in answers.candidates_outside(_boxes(marks), output, level, reach, least_logit, _MIN_AREA_PX):
-            if candidate.logit >= least_logit and (kind := kind_of(candidate, evidence)):
+            if kind := kind_of(candidate, evidence):
                 marks = _with_mark(marks, Mark(kind, candidate.box, candidate.area, chance_of(candidate.logit)))
         return marks
 

@@ -12,8 +12,7 @@ from edge.vision.network.regions import WATCHED, find_active_cells, regions
 from edge.vision.network.runner import Network
 from edge.vision.weights import Weights
 
-# The close-up network's share in whether a defect is there, and in which kind of its group it is.
-CLOSE_UP_WEIGHT, CLOSE_UP_KIND_WEIGHT = 0.5, 0.3
+CLOSE_UP_KIND_WEIGHT = 0.3  # the close-up network's share in which kind of its group a defect is
 
 
 class NetworkOutput:
@@ -30,7 +29,7 @@ class NetworkOutput:
         watched = [0 if weights.group_of(name) else WATCHED for name in self.outputs]
         self._watched = np.array(watched + [0] * (depth - len(watched)), uint8).view(np.uint64)
         self._peaks = np.zeros(depth, uint8)
-        self._found: dict[tuple[int, float, int], list[Candidate]] = {}
+        self._found: dict[tuple[int, float, int, float], list[Candidate]] = {}
 
     def attach(self, features: np.ndarray) -> None:
         self.network.attach(features)
@@ -45,16 +44,16 @@ class NetworkOutput:
         self.peaks: list[int] = self._peaks.tolist()
         self._found.clear()
 
-    def candidates(self, output: int, level: float, reach: int) -> list[Candidate]:
+    def candidates(self, output: int, level: float, reach: int, close_up_share: float) -> list[Candidate]:
         """The regions of cells at `level` or more, as both networks see them. Cells `reach` rows apart are joined."""
-        if (output, level, reach) not in self._found:  # Every kind of a group asks the same.
+        if (asked := (output, level, reach, close_up_share)) not in self._found:  # Every kind of a group asks the same.
             members = self._members[output]
             found = regions(self.values, self._active, self._face, self._seen, output, members, level, reach)
-            self._found[output, level, reach] = [
-                self._with_close_up(Candidate(box, area, logit, member_logits.tolist()), output)
+            self._found[asked] = [
+                self._with_close_up(Candidate(box, area, logit, member_logits.tolist()), output, close_up_share)
                 for box, area, logit, member_logits in found
             ]
-        return self._found[output, level, reach]
+        return self._found[asked]
 
     def candidates_outside(
         self, boxes: Sequence[Box], output: int, level: float, reach: int, least_logit: float, least_area: float
@@ -66,13 +65,13 @@ class NetworkOutput:
             free[rows, max(int(x0) // CELL_PX - 1, 0) : int(x1) // CELL_PX + 2] = 0
         found = regions(self.values, self._active, free, self._seen, output, self._all_outputs, level, reach)
         return [
-            self._with_close_up(Candidate(box, area, logit, ()), output)._replace(member_logits=means.tolist())
+            Candidate(box, area, logit, means.tolist())
             for box, area, logit, means in found
             if logit >= least_logit and area >= least_area
         ]
 
-    def _with_close_up(self, first: Candidate, output: int) -> Candidate:
-        if self._close_up is None:
+    def _with_close_up(self, first: Candidate, output: int, share: float) -> Candidate:
+        if self._close_up is None or not (share or first.member_logits):
             return first
         logits, left, right = self._close_up.look(self._pixels, first.box)
         box, member_logits = first.box, first.member_logits
@@ -80,4 +79,4 @@ class NetworkOutput:
             box = (left, box[1], right, box[3]) if right > left + 1 else box
             pairs = zip(member_logits, self._members[output].tolist(), strict=True)
             member_logits = [logit + CLOSE_UP_KIND_WEIGHT * (logits[member] - logit) for logit, member in pairs]
-        return Candidate(box, first.area, first.logit + CLOSE_UP_WEIGHT * (logits[output] - first.logit), member_logits)
+        return Candidate(box, first.area, first.logit + share * (logits[output] - first.logit), member_logits)

@@ -72,7 +72,7 @@ def _byte(value: int) -> int:
 
 @kernel
 def _root(value: int) -> int:
-    return _ROOT_OF[min(value, _ROOT_RANGE - 1)]  # type: ignore[no-any-return]
+    return _ROOT_OF[min(value, _ROOT_RANGE - 1)]
 
 
 @kernel

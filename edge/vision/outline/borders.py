@@ -43,8 +43,8 @@ def _step_in(profile: np.ndarray, reach: int) -> tuple[float, float, float]:
         brightness += max(before[channel], after[channel])
         for n in range(at - _STEP_PX, at + _STEP_PX):
             come += (profile[n, channel] - before[channel]) * rise
-    place = at + _STEP_PX - min(max(come / max(squared, 1), 0), 2 * _STEP_PX)
-    return place - middle, size, brightness
+    place = at + _STEP_PX - min(max(float(come) / max(float(squared), 1.0), 0.0), 2.0 * _STEP_PX)
+    return place - middle, float(size), float(brightness)
 
 
 @kernel

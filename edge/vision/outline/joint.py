@@ -1,7 +1,8 @@
 """Finds the joint of two boards that touch end to end, or that lie one on the other.
 
-A black line from edge to edge is a joint, and so is a large sideways step of both edges. A shadow may also be dirt,
-and a small step may be the seam between two frames. These count together, or where the grain does not go on.
+A black line from edge to edge is a joint, and so is a large sideways step of both edges. A shadow may also be dirt, and
+a step in one edge may be wane, so these need more: a small step of both edges, or grain that does not go on. A small
+step with no shadow is never a joint, because a board's own frames can meet like that, with some wood lost between.
 """
 
 from typing import NamedTuple
@@ -43,7 +44,7 @@ _GRAIN_PX = round(2.5 / PIXEL_MM[0])  # either way: anything broader in a profil
 _GRAIN_SLACK_PX = round(1.5 / PIXEL_MM[0])
 _GRAIN_PARTS = 4  # across, each matched by itself, because grain fans out
 # The match across a joint, against that on either side. Along one board it is under 0.6 in one place in a hundred.
-_BROKEN_IF_LIKELY, _BROKEN_AT_SEAM = 0.66, 0.52
+_BROKEN_GRAIN = 0.66
 
 
 def has_joint(pixels: np.ndarray, edges_px: np.ndarray, top: int, bottom: int) -> bool:
@@ -62,8 +63,7 @@ def has_joint(pixels: np.ndarray, edges_px: np.ndarray, top: int, bottom: int) -
     # One edge alone steps where a narrower board follows along the same fence.
     shoulders_px = _middles_px(np.abs(steps_px).max(axis=1) >= _LARGE_STEP_PX, first)
     likely_px = shadows_px + [y + n * _SHOULDER_PX for y in shoulders_px for n in (-1, 0, 1)]
-    suspects = ((likely_px, _BROKEN_IF_LIKELY), (_middles_px(together >= _SMALL_STEP_PX, first), _BROKEN_AT_SEAM))
-    return not narrow and any(_grain_across(pixels, edges_px, y) < most for rows_px, most in suspects for y in rows_px)
+    return not narrow and any(_grain_across(pixels, edges_px, y) < _BROKEN_GRAIN for y in likely_px)
 
 
 def _middles_px(flags: np.ndarray, first: int) -> list[int]:

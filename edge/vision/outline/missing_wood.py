@@ -22,6 +22,8 @@ _MIN_CELLS = round(100 / CELL_MM[0] / CELL_MM[1])  # 100 mm2
 _SLENDER = 5  # A split is this many times as long as it is wide.
 _EXPLAINED = 0.5  # of a gap's box, within those of defects that a detector found
 _VIVID_LEVELS, _VIVID_GAP_SHARE, _VIVID_LINE_SHARE = 25, 0.4, 0.05
+_LIKE_WOOD_SHARE = 0.2  # of the board's brightness, either way
+_SAMPLE_ROWS, _SAMPLE_COLUMNS = 5, 7
 _SLACK_PX = 2 * CELL_PX
 _NEVER_DARK = tuple(name for name, kind in KINDS.items() if not kind.may_be_black)  # so these explain no gap
 
@@ -112,21 +114,39 @@ def _sawn_left_edge(edges: np.ndarray, width: int) -> np.ndarray:
 
 
 @kernel
-def _lost_cells(colour: np.ndarray, wood: np.ndarray, lefts: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+def _mean_green(colour: np.ndarray, lefts: np.ndarray, width: int) -> float:
+    total = count = 0
+    for y in range(0, len(colour), _SAMPLE_ROWS):
+        for x in range(max(lefts[y], 0), min(lefts[y] + width, colour.shape[1]), _SAMPLE_COLUMNS):
+            total, count = total + int(colour[y, x, 1]), count + 1
+    return total / max(count, 1)
+
+
+@kernel
+def _lost_cells(
+    colour: np.ndarray, on_board: np.ndarray, lefts: np.ndarray, width: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The board laid straight, 1 where no wood shows; and how many such cells each row has."""
-    height, view = wood.shape
-    brightness = count = 0
-    for y in range(0, height, 5):
-        for x in range(max(lefts[y], 0), min(lefts[y] + width, view), 7):
-            brightness, count = brightness + np.int64(colour[y, x, 1]), count + 1  # type: ignore[assignment]
-    darkest = np.uint8(_DARK_SHARE * brightness / max(count, 1))
+    height, view = on_board.shape
+    brightness = _mean_green(colour, lefts, width)
+    darkest = np.uint8(_DARK_SHARE * brightness)
     lost, in_row = np.zeros((height, width), np.uint8), np.zeros(height, np.int32)
     for y in range(height):
         left = lefts[y]
         start = min(max(left + _RIM_CELLS, 0), view)
         stop = max(min(left + width - _RIM_CELLS, view), start)
-        flat, is_wood, out = colour[y, start:stop].reshape(-1), wood[y, start:stop], lost[y, start - left : stop - left]
+        flat, board, out = (
+            colour[y, start:stop].reshape(-1),
+            on_board[y, start:stop],
+            lost[y, start - left : stop - left],
+        )
         for x in range(len(out)):
-            out[x] = (is_wood[x] == 0) | (flat[3 * x + 1] < darkest)
-        in_row[y] = out.sum()
+            out[x] = (board[x] == 0) | (flat[3 * x + 1] < darkest)
+        if out.sum():
+            # The network may put a gap's border one cell into the wood.
+            for x in range(1, len(out) - 1):
+                like_wood = abs(flat[3 * x + 1] - brightness) < _LIKE_WOOD_SHARE * brightness
+                if like_wood and (board[x - 1] or board[x + 1]):
+                    out[x] = 0
+            in_row[y] = out.sum()
     return lost, in_row

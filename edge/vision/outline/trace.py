@@ -58,6 +58,9 @@ def find_outline(pixels: np.ndarray, scores: np.ndarray, face: np.ndarray) -> Ou
     _fill_face(face, edges, on_board, lead.inner_row, tail.inner_row)
     left_px, right_px = np.sort(edges_px[top:bottom], axis=0)[(bottom - top) // 2].tolist()
     box = (left_px, lead.middle_px, right_px, tail.middle_px)
+    if box == (0, 0, pixels.shape[1], len(pixels)):
+        # With no edge and no end in view, a patch that is unlike wood is a defect, and must be searched.
+        face[:], edges_px[:], edges[:], on_board[:] = 1, (0, right_px), (0, face.shape[1]), 1
     outline = Outline(box, width_px, edges_px, edges, on_board, slice(lead.inner_row, tail.inner_row), Status.OK)
     body = slice(lead.inner_row + _END_ROWS, max(tail.inner_row - _END_ROWS, 0))
     if not (is_seen(lead, pixels, scores, edges) and is_seen(tail, pixels, scores, edges)):
@@ -90,7 +93,7 @@ def _is_cut_off(outline: Outline, body: slice, view_px: int) -> bool:
         return True
     left, right = outline.edges_px[body].T
     narrowed = ((left == 0) | (right == view_px)) & (right > 0) & (right - left < outline.width_px - _WANDER_PX)
-    return np.count_nonzero(narrowed) > _END_ROWS
+    return bool(np.count_nonzero(narrowed) > _END_ROWS)
 
 
 def _is_misshapen(outline: Outline, body: slice) -> bool:

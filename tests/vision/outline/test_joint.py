@@ -63,7 +63,7 @@ def joined(first, second, step_mm, gain=1.0, shadow=1.0):
     return np.vstack([first, second.astype(np.uint8)])
 
 
-@pytest.mark.parametrize(("step_mm", "shadow"), [(20, 1), (-8, 1), (4, 1), (3, 0.7), (0, 0.7)])
+@pytest.mark.parametrize(("step_mm", "shadow"), [(20, 1), (-8, 1), (3, 0.7), (0, 0.7)])
 def test_two_boards_out_of_line_or_one_on_the_other_are_refused(inspector, halves, step_mm, shadow):
     assert inspector.inspect(joined(halves[0], halves[2], step_mm, shadow=shadow)).cut_status is Status.NOT_ONE_BOARD
 
@@ -84,3 +84,7 @@ def test_on_a_narrow_board_a_gap_is_a_joint_and_a_knot_from_edge_to_edge_is_none
     bgr = laid_on("dark", 19)
     bgr[700 : 700 + length_px, 164:233] = colour
     assert inspector.inspect(bgr).cut_status == status
+
+
+def test_frames_that_do_not_follow_on_are_no_joint_if_they_are_nearly_in_line(inspector, halves):
+    assert inspector.inspect(joined(halves[0], halves[2], 4, gain=0.85)).cut_status is Status.OK

@@ -10,7 +10,7 @@ from edge.board import Status
 from edge.recipe import load_recipe
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.outline.pictures import board_width_px, face_of, wood_rows
-from tests.support.conveyors import LENGTH_MM, LINES, MARGIN_MM, empty, face, laid_on
+from tests.support.conveyors import DARK, LENGTH_MM, LINES, MARGIN_MM, empty, face, laid_on
 from tests.support.scan_rig import Rig
 
 COLD = (1.65, 1.15, 0.9)
@@ -34,7 +34,9 @@ def test_a_board_is_measured_on_any_line(inspector, line, width_mm):
     if line == "sawdust" and width_mm < 50:
         width_mm = 50  # Where a board is buried, no camera can see its edges.
     found = inspector.inspect(laid_on(line, width_mm))
-    assert_measured(found, width_mm, within_mm=5 if line in ("sawdust", "chips") else PIXEL_MM[1])
+    # A chip that lies against the end of a board no wider than itself can pass for a part of it.
+    within_mm = {"sawdust": 5, "chips": 15 if width_mm < 50 else 2}.get(line, PIXEL_MM[1])
+    assert_measured(found, width_mm, within_mm)
     assert not found.defects
 
 
@@ -91,3 +93,14 @@ def test_a_picture_that_is_all_wood_is_all_face(inspector, hardwood):
     found = inspector.inspect(picture)
     assert (found.status, found.cut_status) == (Status.OK, Status.END_NOT_SEEN)
     assert face_of(picture).all()
+
+
+def test_in_a_picture_that_is_all_wood_a_patch_like_the_belt_is_searched_too():
+    picture = face()[:400, :500].copy()
+    picture[150:300, 380:] = DARK
+    assert face_of(picture).all()
+
+
+def test_a_dark_belt_with_faint_tracks_starts_no_board():
+    tracks = np.random.default_rng(0).normal(0, 1, (1, 600, 1)) + np.linspace(4, -6, 600)[:, None]
+    assert not wood_rows((tracks + DARK).astype(np.uint8).repeat(220, axis=0), PIXEL_MM).any()

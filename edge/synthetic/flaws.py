@@ -40,8 +40,8 @@ def _crack(
     corners = (outline @ turn / PIXEL_MM + spot(rng, face)) * _SUBPIXELS
     fine = np.zeros(np.multiply(face.shape, _SUBPIXELS), np.uint8)
     cv2.fillPoly(fine, [corners.round().astype(np.int32)], (255,))
-    gap = cv2.resize(fine, face.shape[::-1], interpolation=cv2.INTER_AREA) * np.float32(1 / 255)
-    gap = cv2.GaussianBlur(gap, (3, 3), rng.uniform(0.3, 0.8), sigmaY=0.35)
+    sharp = cv2.resize(fine, face.shape[::-1], interpolation=cv2.INTER_AREA) * np.float32(1 / 255)
+    gap = cv2.GaussianBlur(sharp, (3, 3), rng.uniform(0.3, 0.8), sigmaY=0.35)
     brush = Brush.on_all(bgr, face)
     if rng.random() < 0.3:  # One lip stands up into the light.
         brush.tint(np.roll(gap, rng.choice((-2, 2)), (0, 1)), np.full(3, rng.uniform(1.05, 1.25)))
@@ -135,7 +135,8 @@ def debarked_wane(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarr
     light = rng.uniform(0.72, 1.02 if has_scraps else 0.88)
     light -= rng.uniform(0 if has_scraps else 0.08, 0.33) * ramp(inside_mm / np.maximum(band_mm, 3))
     light += rng.uniform(0.005, 0.04) * noise(rng, brush.shape, log_uniform(rng, 0.7, 4), log_uniform(rng, 3, 30))
-    smooth = cv2.blur(np.where(face[window][..., None], bgr[window], wood.astype(np.uint8)), (rng.integers(13, 60), 9))
+    filled = np.where(face[window][..., None], bgr[window], wood.astype(np.uint8))
+    smooth = cv2.blur(filled, (int(rng.integers(13, 60)), 9))
     tint = np.array([rng.uniform(0.72, 1), rng.uniform(0.9, 1), 1], np.float32)
     brush.overlay(extent, smooth * tint * light[..., None])
     if has_scraps:

@@ -31,7 +31,7 @@ def crayon(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray:
         corners = rng.uniform(10, _SHEET_PX - 10, (rng.choice((2, 2, 3, 5)), 2))
         path = cv2.resize(corners, (2, 40), interpolation=cv2.INTER_CUBIC)
         cv2.polylines(sheet, [path.astype(np.int32)], False, (255,), thickness)
-    colour = np.array(_CRAYONS[max(rng.integers(-2, len(_CRAYONS)), 0)])
+    colour = np.array(_CRAYONS[max(int(rng.integers(-2, len(_CRAYONS))), 0)])
     grey = np.ptp(colour) == 0  # It is faint and grainy, or nothing would tell it from a crack.
     wax = ramp(noise(rng, face.shape, size := rng.uniform(0.6, 1.5), size * 1.3) + rng.uniform(0.5, 1 if grey else 2.5))
     amount = _laid(rng, sheet, face, size_mm, rng.uniform(0, np.pi)) * ramp(wax, rng.uniform(0.1, 1))

@@ -12,6 +12,7 @@ from edge.teach.vsb_rot import remake_rot_tables
 
 
 def main() -> None:
+    args: argparse.Namespace
     parts = {
         "cubes": lambda: remake_cubes(args.data / "vsb/train", args.out),
         "sapwood": lambda: remake_sapwood_model(args.out),

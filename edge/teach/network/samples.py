@@ -142,7 +142,8 @@ class Samples:
     def _paste(self, rng: Generator, bgr: np.ndarray, mask: np.ndarray, face: np.ndarray) -> bool:
         for _ in range(4):  # Many defects touch another, or an edge.
             spot = self.spots[np.searchsorted(self._paste_odds, rng.random() * self._paste_odds[-1])]
-            if defect := cut_out(self.outputs[spot.value - 1], *self.pictures[spot.picture], spot.box):
+            source = self.pictures[spot.picture]
+            if defect := cut_out(self.outputs[spot.value - 1], source.bgr, source.mask, source.face, spot.box):
                 # Defects that are there already stay whole.
                 free = face & (cv2.dilate(mask, np.ones((3, 5))) == 0)
                 kind, pasted = paste(bgr, free, rng, defect)

@@ -168,5 +168,6 @@ def scale_of(args: argparse.Namespace, bgr: "np.ndarray", path: Path) -> Scale:
     if width_px > 4 * len(bgr):
         raise InputError(f"{path}: the board seems to lie across --travel {args.travel}; give the way that it runs")
     if not width_px:
-        raise InputError(f"{path}: no board to measure for --board-width-mm; give --mm-per-px")
+        advice = "check that --board-width-mm is in millimetres, or give --mm-per-px"
+        raise InputError(f"{path}: no board to measure that is {args.board_width_mm:g} mm wide; {advice}")
     return args.board_width_mm / width_px, args.board_width_mm / width_px

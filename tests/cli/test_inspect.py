@@ -60,8 +60,10 @@ def test_the_table_explains_each_board_without_cuts(tmp_path, capsys, board):
     out = capsys.readouterr().out
     assert "black.bmp: not known" in out and "no_board: No board was found" in out and "No length of any" in out
     assert "Check the scale" not in out
-    assert main(["inspect", str(tmp_path / "short.bmp"), "--board-width-mm=15"]) == 0
+    assert main(["inspect", str(tmp_path / "short.bmp"), "--board-width-mm=24"]) == 0
     assert "Check the scale" in capsys.readouterr().out
+    assert main(["inspect", str(tmp_path / "short.bmp"), "--board-width-mm=15"]) == 2
+    assert "is in millimetres" in capsys.readouterr().err
 
 
 def test_bad_files_get_a_line_each_and_the_rest_are_done(tmp_path, inspect, board):

@@ -24,8 +24,13 @@ SCALE = ["--mm-per-px", "0.2746x0.6857"]
 def findings(board):
     """Near an end the network sees the belt too, and a node gives it another length of that than a file does."""
     inner = [d for d in board["defects"] if d["box_mm"][1] > 150 and d["box_mm"][3] < board["length_mm"] - 150]
-    sizes = [board[key] for key in ("status", "length_mm", "width_mm", "board_px", "size_px")]
+    sizes = [board[key] for key in ("status", "width_mm", "board_px", "size_px")]
     return sizes, [(d["kind"], d["box_px"], d["confidence"]) for d in inner]
+
+
+def assert_agree(simulated, inspected):
+    assert findings(simulated) == findings(inspected)
+    assert simulated["length_mm"] == pytest.approx(inspected["length_mm"], abs=0.11)  # one step of its rounding
 
 
 @pytest.fixture
@@ -60,7 +65,7 @@ def test_real_whole_boards_are_measured_cut_and_delivered(shared, sawline, tmp_p
         assert board["width_mm"] == pytest.approx(np.median(wood[rows].sum(axis=1)) * 0.2746, abs=4)
         assert board["pieces"] and board["trimmer_cuts_mm"] == board["cuts_mm"]
         assert {cut for p in board["pieces"] for cut in (p["start_mm"] - 2, p["end_mm"] + 2)} == set(board["cuts_mm"])
-        assert findings(board) == findings(inspected)
+        assert_agree(board, inspected)
     page = open_page((tmp_path / "report.html").as_uri())
     assert all(Path(board["source"]).name in page for board in boards)
 
@@ -109,7 +114,8 @@ def test_faults_strike_about_one_board_in_three(sawline, tmp_path, board):
 def test_any_direction_of_travel_agrees_with_inspect(sawline, tmp_path, board, travel, turns):
     words = saved(tmp_path / "b.bmp", np.rot90(board, turns)), *SCALE, "--travel", travel
     (simulated,), (inspected,) = sawline("simulate", *words), sawline("inspect", *words)
-    assert simulated["cuts_mm"] and findings(simulated) == findings(inspected)
+    assert simulated["cuts_mm"]
+    assert_agree(simulated, inspected)
 
 
 def test_each_picture_may_have_a_scale_of_its_own(sawline, tmp_path, board):

@@ -50,12 +50,12 @@ def _mean_colours(flat: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np
         for source_y in range(top, bottom):
             source = flat[source_y]
             for n in range(len(sums)):
-                sums[n] += source[n]
+                sums[n] = uint32(sums[n] + source[n])
         for x in range(colour.shape[1]):
             left, right = columns[x], max(columns[x + 1], columns[x] + 1)
             blue = green = red = 0
-            for pixel in sums[3 * left : 3 * right].reshape(-1, 3):
-                blue, green, red = blue + pixel[0], green + pixel[1], red + pixel[2]
+            for at in range(np.uint64(3 * left), np.uint64(3 * right), np.uint64(3)):
+                blue, green, red = blue + sums[at], green + sums[at + np.uint64(1)], red + sums[at + np.uint64(2)]
             share = 1 / ((bottom - top) * (right - left))
             colour[y, x, 0], colour[y, x, 1], colour[y, x, 2] = (
                 blue * share + 0.5,

@@ -91,9 +91,14 @@ def _cells_before_board(on_board: np.ndarray) -> int:
 def place_edges(pixels: np.ndarray, on_board: np.ndarray) -> np.ndarray:
     """For each row of cells: where the board begins and ends across, in pixels. Both are 0 if it has no board."""
     edges_px, profile = np.zeros((len(on_board), 2), float32), _room_for(_REACH_PX)
+    left = right = 0
     for y in range(len(on_board)):
+        last_left, last_right = left, right
         left, right = _cells_before_board(on_board[y]), on_board.shape[1] - _cells_before_board(on_board[y, ::-1])
-        if left < right:
+        # Where the edges run straight, every second row is enough.
+        if y % 2 and abs(left - last_left) <= 1 and abs(right - last_right) <= 1:
+            edges_px[y, 0], edges_px[y, 1] = edges_px[y - 1, 0], edges_px[y - 1, 1]
+        elif left < right:
             top, bottom = y * CELL_PX, min((y + 1) * CELL_PX, len(pixels))
             edges_px[y, 0] = _border(pixels, left * CELL_PX, top, bottom, False, profile)
             edges_px[y, 1] = max(_border(pixels, right * CELL_PX, top, bottom, False, profile), edges_px[y, 0])

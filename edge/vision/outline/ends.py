@@ -30,6 +30,8 @@ def find_end(pixels: np.ndarray, on_board: np.ndarray, edges: np.ndarray, inward
     """`edges` are the board's first cell and one past its last, near this end."""
     left, right = edges.tolist()
     rows_px = place_end(pixels, on_board, left, right, inward).tolist()
+    if max(rows_px) == 0 or min(rows_px) == len(pixels):  # The board runs out of the picture.
+        return End(rows_px[0], 0 if inward > 0 else len(on_board), inward)
     # Medians, because a split, a chip or a lost corner puts some of the places far from the end's line.
     rise_px, half = median(after - before for before, after in pairwise(rows_px)), (len(rows_px) - 1) / 2
     middle_px = median(row_px - (n - half) * rise_px for n, row_px in enumerate(rows_px))

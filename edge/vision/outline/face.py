@@ -9,7 +9,6 @@ import threading
 import numpy as np
 from numpy import uint8
 
-from edge.compiled import kernel
 from edge.files.shipped import TABLES
 from edge.vision.evidence import CELL_MM
 from edge.vision.network.runner import Network
@@ -50,7 +49,10 @@ class FaceNetwork:
 
     def scores(self, rows: int, columns: int) -> np.ndarray:
         """Of each cell of a picture that has ended: its logit, as `level_of` gives it."""
-        return _cell_scores(self._network.values, rows, columns)
+        # A block's outputs are its cells, row by row. One row's four scores are moved as one word.
+        words = self._network.values[: self._block_rows].view(np.uint32)[:, :, :BLOCK_ROWS]
+        scores = np.ascontiguousarray(words.swapaxes(1, 2)).view(uint8).reshape(self._block_rows * BLOCK_ROWS, -1)
+        return np.ascontiguousarray(scores[:rows, :columns])
 
     def _make_room(self, block_rows: int, cell_columns: int) -> None:
         blocks = max(-(-cell_columns // (2 * BLOCK_COLUMNS)) * 2, _LEAST_BLOCKS)  # The network reads them in pairs.
@@ -75,14 +77,3 @@ def face_scores(colour: np.ndarray) -> np.ndarray:
     network.restart()
     network.advance(colour, ended=True)
     return network.scores(*colour.shape[:2])
-
-
-@kernel
-def _cell_scores(values: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    """A block's outputs are its cells, row by row."""
-    scores = np.empty((rows, columns), uint8)
-    for y in range(rows):
-        blocks, first, out = values[y // BLOCK_ROWS], np.uint64(y % BLOCK_ROWS * BLOCK_COLUMNS), scores[y]
-        for x in range(np.uint64(columns)):
-            out[x] = blocks[x // np.uint64(BLOCK_COLUMNS), first + x % np.uint64(BLOCK_COLUMNS)]
-    return scores

@@ -1,5 +1,7 @@
 """From the face network's scores to a board's outline: its edges row by row, its ends, and the face to search."""
 
+from bisect import bisect_left
+from statistics import fmean
 from typing import NamedTuple
 
 import cv2
@@ -61,15 +63,16 @@ def find_outline(pixels: np.ndarray, scores: np.ndarray, face: np.ndarray) -> Ou
     if box == (0, 0, pixels.shape[1], len(pixels)):
         # With no edge and no end in view, a patch that is unlike wood is a defect, and must be searched.
         face[:], edges_px[:], edges[:], on_board[:] = 1, (0, right_px), (0, face.shape[1]), 1
-    outline = Outline(box, width_px, edges_px, edges, on_board, slice(lead.inner_row, tail.inner_row), Status.OK)
-    body = slice(lead.inner_row + _END_ROWS, max(tail.inner_row - _END_ROWS, 0))
+    full_rows = slice(lead.inner_row, tail.inner_row)
+    outline = Outline(box, width_px, edges_px, edges, on_board, full_rows, Status.END_NOT_SEEN)
     if not (is_seen(lead, pixels, scores, edges) and is_seen(tail, pixels, scores, edges)):
-        return outline._replace(status=Status.END_NOT_SEEN)
+        return outline
+    body = slice(lead.inner_row + _END_ROWS, max(tail.inner_row - _END_ROWS, 0))
     if _is_cut_off(outline, body, pixels.shape[1]):
         return outline._replace(status=Status.EDGE_NOT_SEEN)
     if pieces > 1 or _is_misshapen(outline, body) or has_joint(pixels, edges_px, lead.inner_row, tail.inner_row):
         return outline._replace(status=Status.NOT_ONE_BOARD)
-    return outline
+    return outline._replace(status=Status.OK)
 
 
 def _pieces_of_board(scores: np.ndarray) -> tuple[np.ndarray, int, int, int]:
@@ -106,11 +109,10 @@ def _is_misshapen(outline: Outline, body: slice) -> bool:
 
 def _full_width(edges_px: np.ndarray) -> float:
     """The board's mean width where it has both its edges."""
-    widths = np.sort(edges_px[:, 1] - edges_px[:, 0])
+    widths = np.sort(edges_px[:, 1] - edges_px[:, 0]).tolist()
     widest = widths[-1 - min(_FULL_ROWS, len(widths) // 4)]
-    usual = widths[(widths.searchsorted(widest - _WANDER_PX) + len(widths)) // 2]
-    first, end = widths.searchsorted((usual - _WANDER_PX / 2, usual + _WANDER_PX / 2))
-    return float(widths[first:end].sum() / (end - first))
+    usual = widths[(bisect_left(widths, widest - _WANDER_PX) + len(widths)) // 2]
+    return fmean(widths[bisect_left(widths, usual - _WANDER_PX / 2) : bisect_left(widths, usual + _WANDER_PX / 2)])
 
 
 @kernel
@@ -153,5 +155,7 @@ def _fill_face(face: np.ndarray, edges: np.ndarray, on_board: np.ndarray, first_
     """All between the edges but their own cells. In the rows that an end crosses, only what is board."""
     for y in range(len(face)):
         left, right = edges[y]
-        for x in range(left + (left > 0), right - (right < face.shape[1])):
-            face[y, x] = 1 if first_row <= y < end_row else on_board[y, x]
+        start, stop = left + (left > 0), max(right - (right < face.shape[1]), 0)
+        searched, board, whole_row = face[y, start:stop], on_board[y, start:stop], np.uint8(first_row <= y < end_row)
+        for x in range(len(searched)):
+            searched[x] = board[x] | whole_row

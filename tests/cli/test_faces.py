@@ -15,6 +15,7 @@ from edge.synthetic.faces import render_faces
 from edge.vision.evidence import PIXEL_MM
 from tests.support.film import film
 from tests.support.nodes import started
+from tests.support.real_faces import four_faces, whole_boards, with_bark_pocket
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.slow
@@ -134,3 +135,18 @@ def test_the_doctor_checks_each_camera_and_the_cores(filmed, tmp_path):
         "bottom"
     ]
     assert any(each.part == "cores" for each in findings)
+
+
+@pytest.mark.parametrize("face", Face)
+def test_a_bark_pocket_on_any_face_of_a_real_board_lowers_the_grade_and_the_card_shows_it(
+    shared, tmp_path, records, face
+):
+    pictures = four_faces(whole_boards(shared)[5], length_mm=1900)
+    (before,) = records("inspect", *saved(tmp_path, pictures), SCALE)
+    pictures[face] = with_bark_pocket(pictures[face], 900)
+    (after,) = records("inspect", *saved(tmp_path, pictures), SCALE, f"--report={tmp_path}/page.html")
+    ((was,), (piece,)) = before["pieces"], after["pieces"]
+    assert piece["grade"] > was["grade"]
+    blamed = [after["defects"][reason["defects"][0]] for reason in piece["held_back_by"]]
+    assert any(defect["face"] == face and abs(defect["box_mm"][1] - 900) < 100 for defect in blamed)
+    assert f"), on the {face} " in (tmp_path / "page.html").read_text(encoding="utf-8")

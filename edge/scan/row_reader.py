@@ -14,6 +14,7 @@ from edge.scan.settings import BeltSettings
 from edge.scan.stitch import PlacedFrame, RowSpan
 from edge.vision.outline.pictures import CONTEXT_MM, wood_rows
 
+_PLAINLY_WOOD_MM = 25  # The face network can judge a strip of this length alone.
 _SEAM_MM = 20  # Two frames may disagree by this much on where an end is.
 _REST_MM = 20  # Wood that begins this near to where a scan broke off is the same board.
 _LEAST_VIEW_MM = 130  # for the face network, however few new rows a slow belt brings
@@ -109,6 +110,13 @@ class RowReader:
 
     def _look(self, frame: PlacedFrame, first_row: int, end_row: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """These rows, whether each shows a board, and the same for some rows before them."""
+        if self._last_row_was_wood and (end_row - first_row) * self._along_mm >= _PLAINLY_WOOD_MM:
+            # Most strips lie far from an end. If one is all wood by itself, the rows round it need not be corrected.
+            rows = self._optics.rows(
+                frame.pixels, first_row - frame.middle_row, end_row - frame.middle_row, self._thickness_mm
+            )
+            if (wood := wood_rows(rows, self._optics.mm_per_px)).all():
+                return rows, wood, wood[:0]
         context = max(self._context_rows, (self._least_view_rows - (end_row - first_row)) // 2)
         top = min(max(first_row - context, frame.top_row), first_row)
         end = max(min(end_row + context, frame.end_row), end_row)

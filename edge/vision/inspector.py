@@ -94,6 +94,7 @@ class Inspector:
         suspect_everything(pipeline.outputs.values(), evidence)
         for find in self.finders.values():
             find(evidence)
+        self._with_unexplained(evidence, [])
         # The close-up network turns the made-up crack down, so no finder has traced one.
         trace_crack(evidence, outline.box)
 

@@ -38,13 +38,15 @@ from tests.support.real_faces import belt_of, four_faces, whole_boards
 
 SPEED_MM_S, LENGTH_MM, PITCH_MM, MM_PER_PX, FRAMES_PER_S = 2000, 4500, 5000, 0.4, 60
 WIDTH_PX, HEIGHT_PX = PINHOLE.size_px
+THICKNESS_MM = 50
+TOP_MM_PER_PX = MM_PER_PX * (1 - THICKNESS_MM / PINHOLE.lens.translation_mm[2])  # The top is nearer to its camera.
 OFFSETS_MM = {Face.TOP: 0, Face.LEFT: 300, Face.RIGHT: 550, Face.BOTTOM: 800}
 
 
-def belt_loop(bgr):
+def belt_loop(bgr, mm_per_px):
     """One pitch of belt, and a frame more. The board comes last."""
-    board = cv2.resize(bgr, None, fx=PIXEL_MM[0] / MM_PER_PX, fy=PIXEL_MM[1] / MM_PER_PX)
-    rows, left = round(PITCH_MM / MM_PER_PX), (WIDTH_PX - board.shape[1]) // 2
+    board = cv2.resize(bgr, None, fx=PIXEL_MM[0] / mm_per_px, fy=PIXEL_MM[1] / mm_per_px)
+    rows, left = round(PITCH_MM / mm_per_px), (WIDTH_PX - board.shape[1]) // 2
     loop = np.empty((rows + HEIGHT_PX, WIDTH_PX, 3), np.uint8)
     loop[:] = belt_of(bgr)
     loop += np.random.default_rng(0).integers(0, 2, (len(loop), 1, 1), np.uint8)
@@ -56,7 +58,7 @@ def belt_loop(bgr):
 def frames(loop, offset_mm):
     for number in itertools.count():
         travelled_mm = max(number * SPEED_MM_S / FRAMES_PER_S - 1000 - offset_mm, number % 2 * MM_PER_PX)
-        top = round(travelled_mm % PITCH_MM / MM_PER_PX)
+        top = round(travelled_mm % PITCH_MM / PITCH_MM * (len(loop) - HEIGHT_PX))
         yield loop[top : top + HEIGHT_PX].copy()
 
 
@@ -64,7 +66,7 @@ def run(folder, loops, count, offsets_mm):
     (folder / "lens.json").write_bytes(msgspec.json.encode(PINHOLE))
     calibration = str(folder / "lens.json")
     cameras = {f: CameraSettings(source=f, calibration=calibration, offset_mm=mm) for f, mm in offsets_mm.items()}
-    belt = BeltSettings(source="speed", speed_mm_s=SPEED_MM_S, stated_thickness_mm=0)
+    belt = BeltSettings(source="speed", speed_mm_s=SPEED_MM_S, stated_thickness_mm=THICKNESS_MM)
     top = cameras.pop(Face.TOP)
     settings = NodeSettings(stage="bench", state=str(folder), camera=top, other_cameras=cameras, belt=belt)
     loaded = LoadedRecipes(settings, load_recipes(settings))
@@ -102,8 +104,8 @@ def run(folder, loops, count, offsets_mm):
 
 
 def main(shared, count=120, together=""):
-    pictures = four_faces(whole_boards(Path(shared))[4], LENGTH_MM)
-    loops = {face: belt_loop(pictures.pop(face)) for face in Face}
+    pictures = four_faces(whole_boards(Path(shared))[4], LENGTH_MM, THICKNESS_MM)
+    loops = {face: belt_loop(pictures.pop(face), TOP_MM_PER_PX if face is Face.TOP else MM_PER_PX) for face in Face}
     with tempfile.TemporaryDirectory() as folder:
         run(Path(folder), loops, int(count), dict.fromkeys(Face, 0) if together else OFFSETS_MM)
 

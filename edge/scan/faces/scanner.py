@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
+import cv2
 import numpy as np
 from msgspec.structs import replace
 
@@ -43,6 +44,8 @@ class FacesScanner:
         }
         self._top, self._others = self._scanners[Face.TOP], [face for face in cameras if face is not Face.TOP]
         self._threads = {face: ThreadPoolExecutor(1, f"scanning-{face}") for face in self._others if threaded}
+        if self._threads:
+            cv2.setNumThreads(1)  # Its own threads would only contend with these.
         self._matcher, self._distances = ViewMatcher(self._others, match_mm), FaceDistances(cameras, optics)
         self._versions = dict.fromkeys(cameras, "")  # of the recipe of the board in view
         # Each waits for the board that begins here to reach that camera.

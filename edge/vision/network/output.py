@@ -63,7 +63,7 @@ class NetworkOutput:
         for x0, y0, x1, y1 in boxes:  # with a cell to spare on each side
             rows = slice(max(int(y0) // CELL_PX - 1, 0), int(y1) // CELL_PX + 2)
             free[rows, max(int(x0) // CELL_PX - 1, 0) : int(x1) // CELL_PX + 2] = 0
-        found = regions(self.values, self._active, free, self._seen, output, self._all_outputs, level, reach)
+        found = regions(self.values, self._active, free, self._seen, output, self._all_outputs, float(level), reach)
         return [
             Candidate(box, area, logit, means.tolist())
             for box, area, logit, means in found

@@ -53,7 +53,7 @@ def side_by_side(before: Scores, after: Scores) -> str:
 
 def advice(before: Scores, after: Scores, on_taught: Scores) -> Iterator[str]:
     for row, taught in on_taught.mistakes.totals.items():
-        if taught.labelled and taught.f1 < _LEARNT_F1:
+        if taught.labelled and (taught.f1 < _LEARNT_F1 or taught.found < taught.labelled / 2):
             worst = ", ".join(name for name, count in on_taught.errors[row].most_common(3) if count)
             yield (
                 f"{row}: F1 is only {taught.f1:.2f} on the taught pictures themselves, so wood that looks alike may be "

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edge.compiled import kernel
-from edge.kinds import ANY_DEFECT, ANY_KNOT, KNOTS
+from edge.kinds import ANY_DEFECT, ANY_KNOT, KINDS, KNOTS
 from edge.labels.labelled import CLEAR, UNKNOWN, Labelled
 from edge.synthetic import surfaces
 from edge.synthetic.brush import log_uniform, wood_colour
@@ -49,6 +49,8 @@ class Samples:
         """`variety` is how often wood is shown unlike its picture: 1 for a network that must suit any mill."""
         self.outputs, self.cubes, self.paint = tuple(outputs), cubes, paint
         self.variety = variety
+        # A mill's own kind may be its crayon or its stamp, which must then not be painted on wood that counts as clear.
+        self._with_marks = set(outputs) <= {*KINDS, ANY_KNOT, ANY_DEFECT}
         self.pictures = [self._prepared(example) for example in examples]
         self._shown: dict[tuple[tuple[int, int], int], list[tuple[np.ndarray, np.ndarray]]] = {}
         self.spots: list[_Spot] = []
@@ -137,7 +139,7 @@ class Samples:
             if painting.kind in self.outputs:
                 covered = painted & (mask == 0) if painting.kind in _SEE_THROUGH else painted
                 mask[covered] = 1 + self.outputs.index(painting.kind)
-        return _Picture(variation.marked(bgr, face, rng, drawn), mask, face)
+        return _Picture(variation.marked(bgr, face, rng, drawn, self._with_marks), mask, face)
 
     def _paste(self, rng: Generator, bgr: np.ndarray, mask: np.ndarray, face: np.ndarray) -> bool:
         for _ in range(4):  # Many defects touch another, or an edge.

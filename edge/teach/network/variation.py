@@ -56,9 +56,9 @@ def change_species(bgr: np.ndarray, clear: np.ndarray, rng: Generator, variety: 
         surfaces.add_heartwood(bgr, np.ones_like(clear), rng)
 
 
-def marked(bgr: np.ndarray, face: np.ndarray, rng: Generator, drawn: bool) -> np.ndarray:
-    """Add marks that are no defects. `drawn` says whether anything was painted or pasted before."""
-    for painter, share in _MARKS:
+def marked(bgr: np.ndarray, face: np.ndarray, rng: Generator, drawn: bool, marks: bool) -> np.ndarray:
+    """With `marks`, add marks that are no defects. `drawn` says whether anything was painted or pasted before."""
+    for painter, share in _MARKS if marks else ():
         if rng.random() < share:
             drawn |= bool(painter(bgr, face, rng).any())
     # The labelled pictures may be JPEGs, and paint must not stand out by being crisper than they are.

@@ -50,7 +50,7 @@ class Inspector:
         detectors, folder = self.recipe.detect, self.recipe.folder
         self.finders = {kind: load_finder(settings, kind, folder) for kind, settings in detectors.items()}
         self._traced_kinds = self.recipe.traced_kinds()
-        self._with_unexplained = unexplained_finder(self.recipe)
+        self._unexplained = unexplained_finder(self.recipe)
         self._weights = {str(path): load_weights(path) for path in self.recipe.networks().values()}
         if len({weights.cubes.tobytes() for weights in self._weights.values()}) > 1:
             raise InputError(f"recipe {self.recipe.name}: its networks were trained with different cubes")
@@ -94,7 +94,8 @@ class Inspector:
         suspect_everything(pipeline.outputs.values(), evidence)
         for find in self.finders.values():
             find(evidence)
-        self._with_unexplained(evidence, [])
+        if self._unexplained:
+            self._unexplained.completed(evidence, [])
         # The close-up network turns the made-up crack down, so no finder has traced one.
         trace_crack(evidence, outline.box)
 
@@ -116,7 +117,9 @@ class Inspector:
         status = Status.TOO_COARSE if self._too_coarse else status
         evidence = pipeline.evidence()
         marks = [mark for find in self.finders.values() for mark in find(evidence)]
-        marks = self._with_unexplained(evidence, with_breaks(marks, self._traced_kinds, evidence.face))
+        marks = with_breaks(marks, self._traced_kinds, evidence.face)
+        if self._unexplained:
+            marks = self._unexplained.completed(evidence, marks)
         if outline.status is Status.OK:
             marks = with_missing_wood(marks, pipeline.colour, outline)
         ruler = _Ruler(self, outline)

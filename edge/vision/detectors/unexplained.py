@@ -1,10 +1,9 @@
-"""Reports what the network is sure is a defect, where no kind was sure enough to report it.
+"""Reports what is plainly a defect, where no detector was sure enough to report it.
 
-The chance of a strange defect is often shared among several kinds, so that each stays under its confidence.
+The network's chance for a strange defect is often shared among several kinds, or spread thinly over its area.
 """
 
 import math
-from collections.abc import Callable
 
 from edge.board import Box, box_around, gaps_between
 from edge.files.shipped import find_table
@@ -17,75 +16,84 @@ from edge.vision.evidence import CELL_PX, PIXEL_MM, Candidate, Evidence, Mark, N
 from edge.vision.network.regions import FAINTEST
 from edge.vision.weights import chance_of, level_of, load_weights, logit_of
 
-Completer = Callable[[Evidence, list[Mark]], list[Mark]]
-
-_MIN_AREA_PX = 40 / math.prod(PIXEL_MM)  # 40 mm2; anything smaller is the rim of a defect that was reported
-_MIN_FAINT_PART_PX, _MIN_FAINT_SHARE = 100 / math.prod(PIXEL_MM), 0.4  # 100 mm2, and a share of the sure part
-_NAMING_SHARE = 0.5  # of the chances of all kinds, for one kind to give its name
+_PIXEL_MM2 = math.prod(PIXEL_MM)
+_MIN_SURE_PX, _MIN_FAINT_PX = 40 / _PIXEL_MM2, 60 / _PIXEL_MM2  # Anything smaller is the rim of a reported defect.
+_MIN_FAINT_TO_SURE = 1.5  # A familiar knot has no faint part that is this many times its own area.
+_FAINT_KNOT_LOGIT = logit_of(0.27)  # what a faint area with no sure part must reach somewhere
+_NAMING_SHARE, _UNRIVALLED_SHARE = 0.5, 0.8  # of the chances of all kinds
+_OVERRULING_LOGIT = logit_of(0.95)
 _TOUCHING_PX = 2 * CELL_PX
 
 
-def unexplained_finder(recipe: Recipe) -> Completer:
-    """It works by the settings of `[detect.blemish]`, and adds nothing if the recipe has none."""
-    settings = recipe.detect.get(BLEMISH)
-    if not isinstance(settings, CellsSettings):
-        return lambda _, marks: marks
-    path = find_table(settings.network, recipe.folder)
-    weights = load_weights(path)
-    if ANY_DEFECT not in weights.outputs:
-        return lambda _, marks: marks
-    network, outputs, output = str(path), weights.outputs, weights.outputs.index(ANY_DEFECT)
-    rivals = [n for n, name in enumerate(outputs) if name != ANY_DEFECT and not weights.group_of(name)]
-    level, reach, least_logit = level_of(logit_of(settings.outline)), reach_of(settings), logit_of(settings.confidence)
+class UnexplainedFinder:
+    """Works by the settings of `[detect.blemish]`. It keeps no state between boards."""
 
-    def kind_of(candidate: Candidate, evidence: Evidence) -> str:
-        """Empty if it is of a kind that the recipe does not want, or wants to be surer of."""
-        chances = {outputs[n]: chance_of(candidate.member_logits[n]) for n in rivals}
-        kind = max(chances, key=chances.__getitem__)
-        if chances[kind] < _NAMING_SHARE * sum(chances.values()) or kind == BREAK:
-            return BLEMISH
-        if members := weights.groups.get(kind):
-            kind = members[likeliest_member([candidate.member_logits[outputs.index(each)] for each in members])]
-        own = recipe.detect.get(kind)
-        if not isinstance(own, CellsSettings):  # Its own detector has seen it, and does not know it.
-            return BLEMISH if own else ""
-        if candidate.logit < logit_of(own.confidence) or candidate.area * math.prod(PIXEL_MM) < own.min_area_mm2:
-            return ""
-        return BLEMISH if own.applied_to(kind).edge_only and not at_an_edge(evidence.face, candidate.box) else kind
+    def __init__(self, recipe: Recipe, settings: CellsSettings) -> None:
+        path = find_table(settings.network, recipe.folder)
+        self._detectors, self._settings = recipe.detect, settings
+        self._network, self._weights = str(path), load_weights(path)
+        self._outputs = {name: n for n, name in enumerate(self._weights.outputs)}
+        self._rivals = [name for name in self._outputs if name != ANY_DEFECT and not self._weights.group_of(name)]
 
-    def with_faint_parts(answers: NetworkAnswers, marks: list[Mark]) -> list[Mark]:
-        """Of a strange knot the network may be sure only of the core. A familiar one has no large faint part."""
-        if ANY_KNOT not in outputs or not any(mark.kind in KNOTS for mark in marks):
-            return marks
-        for part in answers.candidates_outside(
-            _boxes(marks), outputs.index(ANY_KNOT), FAINTEST, 1, -math.inf, _MIN_FAINT_PART_PX
-        ):
-            core = max(
-                (mark for mark in marks if mark.kind in KNOTS and _touch(mark.box, part.box)),
-                key=lambda mark: mark.area,
-                default=None,
-            )
-            if core and part.area > _MIN_FAINT_SHARE * core.area:
-                marks = _with_mark(marks, core._replace(box=part.box, area=part.area))
-        return marks
-
-    def complete(evidence: Evidence, marks: list[Mark]) -> list[Mark]:
-        marks = with_sure_parts(evidence, marks)
+    def completed(self, evidence: Evidence, marks: list[Mark]) -> list[Mark]:
+        if ANY_DEFECT in self._outputs:
+            answers = evidence.networks[self._network]
+            marks = self._with_sure_areas(evidence, answers, self._with_faint_knots(answers, marks))
         for box, area in dark_patches(evidence, _boxes(marks)):
-            marks = _with_mark(marks, Mark(BLEMISH, box, area, 1.0))
+            is_long = (box[3] - box[1]) * PIXEL_MM[1] > (box[2] - box[0]) * PIXEL_MM[0]
+            is_wane = is_long and "wane" in self._detectors and at_an_edge(evidence.face, box)
+            marks = _with_mark(marks, Mark("wane" if is_wane else BLEMISH, box, area, 1.0))
         return marks
 
-    def with_sure_parts(evidence: Evidence, marks: list[Mark]) -> list[Mark]:
-        answers = evidence.networks[network]
+    def _with_faint_knots(self, answers: NetworkAnswers, marks: list[Mark]) -> list[Mark]:
+        output = self._outputs[ANY_KNOT]
+        if answers.peaks[output] < level_of(_FAINT_KNOT_LOGIT):
+            return marks
+        for part in answers.candidates_outside(_boxes(marks), output, FAINTEST, 1, -math.inf, _MIN_FAINT_PX):
+            cores = [mark for mark in marks if mark.kind in KNOTS and _touch(mark.box, part.box)]
+            if core := max(cores, key=lambda mark: mark.area, default=None):
+                if part.area > _MIN_FAINT_TO_SURE * core.area:
+                    marks = _with_mark(marks, core._replace(box=part.box, area=part.area))
+            elif part.logit > _FAINT_KNOT_LOGIT and (kind := self._member_of(ANY_KNOT, part)) in self._detectors:
+                marks = [*marks, Mark(kind, part.box, part.area, chance_of(part.logit))]
+        return marks
+
+    def _with_sure_areas(self, evidence: Evidence, answers: NetworkAnswers, marks: list[Mark]) -> list[Mark]:
+        output, least_logit = self._outputs[ANY_DEFECT], logit_of(self._settings.confidence)
         if answers.peaks[output] < level_of(least_logit):
             return marks
-        marks = with_faint_parts(answers, marks)
-        for candidate in answers.candidates_outside(_boxes(marks), output, level, reach, least_logit, _MIN_AREA_PX):
-            if kind := kind_of(candidate, evidence):
-                marks = _with_mark(marks, Mark(kind, candidate.box, candidate.area, chance_of(candidate.logit)))
+        level, reach = level_of(logit_of(self._settings.outline)), reach_of(self._settings)
+        for area in answers.candidates_outside(_boxes(marks), output, level, reach, least_logit, _MIN_SURE_PX):
+            if kind := self._kind_of(area, evidence):
+                marks = _with_mark(marks, Mark(kind, area.box, area.area, chance_of(area.logit)))
         return marks
 
-    return complete
+    def _member_of(self, group: str, area: Candidate) -> str:
+        members = self._weights.groups[group]
+        return members[likeliest_member([area.member_logits[self._outputs[name]] for name in members])]
+
+    def _kind_of(self, area: Candidate, evidence: Evidence) -> str:
+        """Empty if it is of a kind that the recipe does not want, or wants to be surer of."""
+        chances = {name: chance_of(area.member_logits[self._outputs[name]]) for name in self._rivals}
+        kind = max(chances, key=chances.__getitem__)
+        share = chances[kind] / sum(chances.values())
+        if share < _NAMING_SHARE or kind == BREAK:
+            return BLEMISH
+        if kind in self._weights.groups:
+            kind = self._member_of(kind, area)
+        elif share > _UNRIVALLED_SHARE and area.logit < _OVERRULING_LOGIT:
+            return ""  # There is no doubt of its kind, and its own detector has turned it down.
+        own = self._detectors.get(kind)
+        if not isinstance(own, CellsSettings):  # A detector of another sort has seen it, and does not know it.
+            return BLEMISH if own else ""
+        if area.logit < logit_of(own.confidence) or area.area * _PIXEL_MM2 < own.min_area_mm2:
+            return ""
+        return BLEMISH if own.applied_to(kind).edge_only and not at_an_edge(evidence.face, area.box) else kind
+
+
+def unexplained_finder(recipe: Recipe) -> UnexplainedFinder | None:
+    settings = recipe.detect.get(BLEMISH)
+    return UnexplainedFinder(recipe, settings) if isinstance(settings, CellsSettings) else None
 
 
 def _boxes(marks: list[Mark]) -> list[Box]:

@@ -14,10 +14,11 @@ from edge.vision.network.output import NetworkOutput
 from edge.vision.weights import level_of, load_weights, logit_of
 
 NETWORK = TABLES / "softwood.net"
+WOOD = (120, 178, 210)
 BOX = (120, 80, 240, 160)
 
 
-def completed(tmp_path, chances, marks=(), recipe=""):
+def completed(tmp_path, chances, marks=(), recipe="", colour=WOOD):
     (tmp_path / "mill.toml").write_text(f'format = 1\nextends = "softwood"\n{recipe}')
     answers, face = NetworkOutput(replace(load_weights(NETWORK), close_up=())), np.ones((60, 100), np.uint8)
     answers.attach(np.zeros((*face.shape, len(FEATURES)), np.uint8))
@@ -25,14 +26,16 @@ def completed(tmp_path, chances, marks=(), recipe=""):
     for name, chance in ({"defect": 0.999} | chances).items():
         answers.network.values[20:40, 30:60, answers.outputs.index(name)] = level_of(logit_of(chance))
     answers.index_cells(None, face)
-    evidence = Evidence(None, None, None, None, face, {str(NETWORK.resolve()): answers})
-    return unexplained_finder(load_recipe(tmp_path / "mill.toml"))(evidence, list(marks))
+    cells = np.full((*face.shape, 3), WOOD, np.uint8)
+    cells[20:40, 30:60] = colour
+    evidence = Evidence(None, None, None, cells, face, {str(NETWORK.resolve()): answers})
+    return unexplained_finder(load_recipe(tmp_path / "mill.toml")).completed(evidence, list(marks))
 
 
 @pytest.mark.parametrize(
     ("chances", "kind"),
     [
-        ({"knot": 0.3, "resin": 0.3, "pith": 0.3}, "blemish"),
+        ({"knot": 0.2, "resin": 0.3, "pith": 0.3}, "blemish"),
         ({}, "blemish"),
         ({"knot": 0.5, "dead_knot": 0.9, "resin": 0.1}, "dead_knot"),
         ({"wane": 0.9}, "blemish"),  # It reaches no edge.
@@ -48,7 +51,7 @@ def test_a_sure_defect_of_no_sure_kind_is_reported(tmp_path, chances, kind):
 def test_nothing_is_added_to_a_reported_defect_or_to_a_doubtful_one(tmp_path):
     knot = Mark("sound_knot", BOX, 9600, 0.9)
     assert completed(tmp_path, {"knot": 0.9}, [knot]) == [knot]
-    assert completed(tmp_path, {"defect": 0.6, "knot": 0.3}) == []
+    assert completed(tmp_path, {"defect": 0.6, "resin": 0.3}) == []
 
 
 def test_a_part_of_a_knot_grows_to_the_whole(tmp_path):
@@ -60,3 +63,12 @@ def test_a_part_of_a_knot_grows_to_the_whole(tmp_path):
 
 def test_a_kind_that_the_recipe_leaves_out_is_no_blemish(tmp_path):
     assert completed(tmp_path, {"resin": 0.95}, recipe='without = ["detect.resin", "limits.resin"]') == []
+
+
+@pytest.mark.parametrize(
+    ("colour", "kinds"),
+    [((45, 60, 100), ["blemish"]), ((84, 125, 147), []), ((50, 60, 205), [])],
+    ids=["bark", "shadow", "crayon"],
+)
+def test_a_broad_dark_patch_is_reported_though_the_network_sees_nothing(tmp_path, colour, kinds):
+    assert [mark.kind for mark in completed(tmp_path, {"defect": 0.01}, colour=colour)] == kinds

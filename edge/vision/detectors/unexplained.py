@@ -17,7 +17,7 @@ from edge.vision.network.regions import FAINTEST
 from edge.vision.weights import chance_of, level_of, load_weights, logit_of
 
 _PIXEL_MM2 = math.prod(PIXEL_MM)
-_MIN_SURE_PX, _MIN_FAINT_PX = 40 / _PIXEL_MM2, 60 / _PIXEL_MM2  # Anything smaller is the rim of a reported defect.
+_MIN_SURE_PX, _MIN_FAINT_PX = 40 / _PIXEL_MM2, 100 / _PIXEL_MM2  # Anything smaller is the rim of a reported defect.
 _MIN_FAINT_TO_SURE = 1.5  # A familiar knot has no faint part that is this many times its own area.
 _FAINT_KNOT_LOGIT = logit_of(0.27)  # what a faint area with no sure part must reach somewhere
 _NAMING_SHARE, _UNRIVALLED_SHARE = 0.5, 0.8  # of the chances of all kinds

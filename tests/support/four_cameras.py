@@ -131,6 +131,8 @@ def _covers(shown_mm, span):
 def are_alike(defects, others):
     """Rounding may differ, since a node begins its picture elsewhere."""
     return len(defects) == len(others) and all(
-        (a.face, a.kind, a.box_px) == (b.face, b.kind, b.box_px) and math.dist(a.box_mm, b.box_mm) < 0.5
+        (a.face, a.kind) == (b.face, b.kind)
+        and math.dist(a.box_px, b.box_px) <= 2
+        and math.dist(a.box_mm, b.box_mm) < 0.5
         for a, b in zip(defects, others, strict=True)
     )

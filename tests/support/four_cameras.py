@@ -85,18 +85,6 @@ def soak(count, seed, share, layout=LAYOUT, faults=tuple(FAULTS), unplugged=None
         counts.update({"cut": int(cut), "clear of faults": int(clear), "not cut": int(clear and not cut)})
         counts.update({"wrong": int(outcome.wrong or (cut and not as_its_pictures)), "doubled": int(outcome.doubled)})
         counts["face unseen"] += cut and not all_shown
-        if clear and not cut:
-            print(
-                "NOTCUT",
-                seed,
-                record.status,
-                record.delivery,
-                record.views,
-                at_node.spans,
-                dead_mm,
-                [(b.fault, b.struck_camera, e) for b, e in ended if abs(e - at_node.span.lead_mm) < 7000],
-                flush=True,
-            )  # DEBUG
     return counts
 
 

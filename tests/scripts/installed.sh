@@ -6,6 +6,7 @@ checkout=$(cd "$(dirname "$0")/../.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
+unset PYTHONPATH # It could lead back to the checkout.
 
 demo() {
     local name=$1

@@ -80,10 +80,11 @@ def pith(bgr: np.ndarray, face: np.ndarray, rng: Generator, timber: Timber, y_px
     rows = len(ys)
     path_mm = timber.pith_mm[window[0], None] - x_px * PIXEL_MM[0] + 0.5 * wander(rng, rows, 50)
     taper = np.sqrt(ramp(length_mm / 2 - np.abs(ys), 50))
-    half_mm = rng.uniform(1.7, 2.6) * taper * (1 + 0.1 * wander(rng, rows, 60) + 0.04 * wander(rng, rows, 3))
+    half_mm = rng.uniform(2.2, 3.2) * taper * (1 + 0.1 * wander(rng, rows, 60) + 0.04 * wander(rng, rows, 3))
     inside_mm = half_mm - np.abs(xs - path_mm)
-    core = ramp(inside_mm, 0.6)
+    core = ramp(inside_mm, 1.1)
     brush.tint(ramp(inside_mm + 2, 1) * taper, (1.07, 1.05, 1.03))
     brush.cover(0.9 * core, rng.uniform(0.75, 1.15) * np.array([56, 84, 122]))
+    brush.tint(ramp(inside_mm - 1.2, 1), (1.15, 1.15, 1.15))  # Unlike a split, it is lighter in the middle.
     brush.tint(core * 0.05 * noise(rng, brush.shape, 1, 2), (0, 0, 0))
     return window, inside_mm > 0

@@ -38,4 +38,4 @@ def test_a_recipe_that_is_written_out_loads_as_the_same_recipe(name, tmp_path):
     recipe = load_recipe(name)
     (tmp_path / "again.toml").write_text(recipe_builder._as_toml(recipe))
     again = load_recipe(tmp_path / "again.toml")
-    assert structs.replace(again, name=name, version=recipe.version, folder=recipe.folder) == recipe
+    assert structs.replace(again, **{key: getattr(recipe, key) for key in recipe_builder._NOT_IN_FILE}) == recipe

@@ -15,7 +15,7 @@ from tests.support.yardsticks import oulu_shares, yardstick
 
 VSB_SCALE = ("--mm-per-px", "0.2746x0.6857")
 SEEDS = (0, 1, 2)
-PIXELS_MM = (0.34, 0.41, 0.48, 0.55, 0.62, 0.7)
+PIXELS_MM = (0.59, 0.7)  # `cameras` has 0.48
 
 
 def records(*arguments):

@@ -9,12 +9,15 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-# Tests that run whole programs, lines or browsers, or that train. Single tests carry `pytest.mark.slow` themselves.
+# Tests that run whole programs, lines or browsers, train, or try many cases.
+# Single tests carry `pytest.mark.slow` themselves.
 SLOW_FILES = (
     *("cli/test_bench", "cli/test_inspect", "cli/test_manual", "cli/test_report", "cli/test_run", "cli/test_simulate"),
     *("cli/test_teach", "commission/calibrate/", "commission/doctor/", "node/test_modbus_clients", "node/test_promise"),
     *("simulator/test_line", "simulator/test_modbus_bus", "synthetic/test_inspected", "web/"),
     *("teach/network/", "teach/test_cubes", "teach/test_rot", "teach/test_sapwood"),
+    *("cutting/test_across_faces", "firmware_io/cameras/test_csi", "vision/outline/test_blocks"),
+    "vision/outline/test_lines",
 )
 
 

@@ -22,6 +22,7 @@ def softwood():
     return load_recipe("softwood")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SAWS)
 @settings(max_examples=200)
 @given(data=st.data(), trailing=st.booleans())

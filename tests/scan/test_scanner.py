@@ -303,6 +303,7 @@ def test_a_trigger_without_a_fresh_frame_is_answered(fault):
 mishap = st.tuples(st.sampled_from([*FRAME_FAULTS, "speed"]), st.integers(1, 12), st.integers(0, 40))
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(st.lists(mishap, max_size=8), st.integers(100, 500), st.booleans())
 def test_whatever_happens_a_board_called_ok_was_seen_exactly_and_once(mishaps, gap_mm, photocell):

@@ -63,6 +63,11 @@ def find_outline(pixels: np.ndarray, scores: np.ndarray, face: np.ndarray) -> Ou
     if box == (0, 0, pixels.shape[1], len(pixels)):
         # With no edge and no end in view, a patch that is unlike wood is a defect, and must be searched.
         face[:], edges_px[:], edges[:], on_board[:] = 1, (0, right_px), (0, face.shape[1]), 1
+    elif width_px > pixels.shape[1] - _WANDER_PX and (lead.middle_px == 0 or tail.middle_px == len(pixels)):
+        # Such a close-up gets no cuts, and what looks like belt between two parts of its wood may be a defect.
+        rows = slice(top + _END_ROWS, max(bottom - _END_ROWS, 0))
+        face[rows, 1:-1] |= (face[rows].sum(axis=1) < _WIDTH_SHARES[0] * face.shape[1])[:, None]
+        box = (left_px, min(box[1], rows.start * CELL_PX), right_px, max(box[3], rows.stop * CELL_PX))
     full_rows = slice(lead.inner_row, tail.inner_row)
     outline = Outline(box, width_px, edges_px, edges, on_board, full_rows, Status.END_NOT_SEEN)
     if not (is_seen(lead, pixels, scores, edges) and is_seen(tail, pixels, scores, edges)):

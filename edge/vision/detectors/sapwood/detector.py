@@ -32,10 +32,13 @@ def sapwood_bands(
     for patch in find_patches(votes, settings.window_mm, settings.density):
         down, over = patch.cells
         from_left = (evidence.face[down] & (votes[down] < _SURELY_HEARTWOOD)).cumsum(axis=1, dtype=np.int16)
-        cells_in = np.minimum(from_left[:, over], from_left[:, -1:] - from_left[:, over])[patch.inside].min()
+        cells_in = np.minimum(from_left[:, over], from_left[:, -1:] - from_left[:, over])
+        rows_at_edge = (patch.inside & (cells_in * CELL_MM[0] <= settings.from_edge_mm)).any(axis=1)
+        # The sheen beside a knot may touch true sapwood for a few rows, and that does not make it sapwood.
+        least_rows = settings.density * min(settings.window_mm[1] / CELL_MM[1], len(rows_at_edge))
         chance = float(votes[patch.cells][patch.inside].mean()) / 255
         plain = chance >= _PLAIN_CHANCE and patch.inside.sum(axis=1).mean() * CELL_MM[0] >= _PLAIN_WIDTH_MM
-        streak = not plain and cells_in * CELL_MM[0] > settings.from_edge_mm
+        streak = not plain and np.count_nonzero(rows_at_edge) < least_rows
         yield patch, chance, "reaches neither edge, as sapwood would" if streak else ""
 
 

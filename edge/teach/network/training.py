@@ -1,4 +1,4 @@
-"""Trains the cell and close-up networks. This and `model` are the only users of PyTorch."""
+"""Trains the cell and close-up networks. This needs PyTorch."""
 
 import copy
 from collections.abc import Callable, Collection
@@ -12,6 +12,7 @@ from torch.nn import functional
 from tqdm import trange
 
 from edge.kinds import ANY_KNOT, KNOTS
+from edge.teach.muon import muon_step
 from edge.teach.network.close_up_samples import CloseUps
 from edge.teach.network.model import BODY, CLOSE_UP_BODY, Model
 from edge.teach.network.samples import ANY_KNOT_AT, Samples
@@ -21,7 +22,6 @@ from edge.vision.weights import LOGIT_STEPS, SIDES, Weights, save_weights
 # Count, size in pixels and parts. Small crops see more defects for the time; large ones keep the far context true.
 _BATCHES = ((24, (320, 128), 1), (32, (256, 128), 1), (12, (384, 224), 1), (24, (320, 128), 1), (12, (256, 160), 2))
 _HAS_BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
-_NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 _LONG_RUN_STEPS, _CHECKPOINT_STEPS = 3000, 2000
 _PATCH_CELLS = (8, 16)  # 22 x 18 mm
 
@@ -119,25 +119,8 @@ def _optimise(model: Model, loss: Callable[[int], Tensor], steps: int, label: st
         adam.param_groups[0]["lr"] = 0.003 * pace
         adam.step()
         for weight, momentum in zip(hidden, momenta, strict=True):
-            _muon_step(weight, momentum, rate * pace, decay)
+            muon_step(weight, momentum, rate * pace, decay)
         model.zero_grad()
-
-
-@torch.no_grad()
-def _muon_step(weight: Tensor, momentum: Tensor, rate: float, decay: float) -> None:
-    """Jordan's Muon: momentum, made orthogonal. PyTorch's own works in bfloat16, which many processors only emulate."""
-    assert weight.grad is not None
-    update = weight.grad.lerp(momentum.lerp_(weight.grad, 0.05), 0.95)
-    tall = len(update) > update.shape[1]
-    update = (update.T if tall else update) / update.norm().clamp(min=1e-7)
-    linear, cubic, quintic = _NEWTON_SCHULZ
-    for _ in range(5):
-        square = update @ update.T
-        update = torch.addmm(
-            update, torch.addmm(square, square, square, beta=cubic, alpha=quintic), update, beta=linear
-        )
-    weight.mul_(1 - rate * decay)
-    weight.sub_(update.T if tall else update, alpha=rate * max(1, len(weight) / weight.shape[1]) ** 0.5)
 
 
 def _cell_loss(logits: Tensor, shares: Tensor, known: Tensor) -> Tensor:

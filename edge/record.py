@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import asdict
 
 from edge.board import BoxPx, Defect, Inspection, Scale, Travel, View
-from edge.cutting.plan import GradedBoard, Plan
+from edge.cutting.plan import GradedBoard, Piece, Plan
 from edge.cutting.products import OrderKey
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 NO_CUTS = Plan()
 UNFINISHED = "unfinished"  # the status of a board from when it comes into view until it is decided
+_UNDELIVERED = ("waiting", "unconfirmed", "dropped")
 
 
 class Record(Plan, frozen=True, kw_only=True):
@@ -48,6 +49,7 @@ class Record(Plan, frozen=True, kw_only=True):
     passed: bool = True  # False for an announcement that no board followed, which is not counted as a board
     board_id: int | None = None
     boot: int = 0
+    batch: str = ""  # the name that the operator gave to this lot of wood
     time_s: float = 0.0  # wall clock, which can step: for people, never for ordering
     thickness_mm: float = 0.0
     shadow: bool = False
@@ -84,6 +86,33 @@ class Record(Plan, frozen=True, kw_only=True):
     def outcome(self) -> str:
         """What became of the cuts."""
         return "shadow" if self.shadow else self.delivery
+
+    @property
+    def fate(self) -> str:
+        """What became of the board, in one word. docs/reference/reports.md lists them."""
+        if not self.passed:
+            return "never_came"
+        if self.status != "ok":
+            return UNFINISHED if self.status == UNFINISHED else "refused"
+        if not self.graded:
+            return "inspected"
+        if not self.pieces and self.outcome not in _UNDELIVERED:
+            return "scrapped"
+        return "cut" if self.outcome == "acknowledged" else str(self.outcome) or "planned"
+
+    @property
+    def made_pieces(self) -> tuple[Piece, ...]:
+        """Those that count as production. Every sum is taken from these, and from `made_waste_mm`."""
+        return self.pieces[: self.pieces_cut] if self._counts else ()
+
+    @property
+    def made_waste_mm(self) -> dict[str, int]:
+        """At a pusher, the waste counts when the last piece has been cut."""
+        return self.waste_mm if self._counts and self.pieces_cut in (None, len(self.pieces)) else {}
+
+    @property
+    def _counts(self) -> bool:
+        return self.passed and self.graded and self.outcome not in _UNDELIVERED
 
     def uncut_by_order(self) -> Counter[OrderKey]:
         """The pieces that a pusher's saw has yet to cut."""

@@ -84,7 +84,7 @@ class BoardGrader:
             not any(check.breach(worse, grade, start, end) for check in self._checks) for worse in self._worse_faces
         )
 
-    def blame(self, gap: tuple[int, int], grade: str, start: int, end: int) -> str | None:
+    def blame(self, gap: tuple[int, int], grade: str, start: int, end: int) -> tuple[str, Reason | None] | None:
         """The limit that keeps the piece from reaching over `gap`; of several, the one that fills most of it."""
         longer = grade, min(start, gap[0]), max(end, gap[1])
         worse = self._worse_faces[0]
@@ -92,12 +92,12 @@ class BoardGrader:
             worse = min(self._worse_faces, key=lambda face: sum(bool(c.breach(face, *longer)) for c in self._checks))
         filled = [(_most_overlap_mm(check.barred_spans, gap), check) for check in self._checks]
         for mm, check in sorted(filled, key=lambda pair: -pair[0]):
-            if mm > 0 and check.breach(worse, *longer):
-                return check.name
+            if mm > 0 and (reason := check.breach(worse, *longer)):
+                return check.name, reason
         keep_cuts_off = (check for check in self._checks if check.limit.clear_of_cut_mm)
         causes = itertools.chain(
-            (crook.name for crook in self._crooks if crook.breach(*longer)),
-            (check.name for check in keep_cuts_off if _most_overlap_mm(check.uncut_spans, gap) > 0),
+            ((crook.name, reason) for crook in self._crooks if (reason := crook.breach(*longer))),
+            ((check.name, None) for check in keep_cuts_off if _most_overlap_mm(check.uncut_spans, gap) > 0),
         )
         return next(causes, None)
 

@@ -8,7 +8,7 @@ from edge.board import Defect
 from edge.cutting.grading import BoardGrader
 from edge.cutting.limits import Limit
 from edge.cutting.offers import make_offers
-from edge.cutting.plan import GradedBoard, Piece, Plan
+from edge.cutting.plan import GradedBoard, Piece, Plan, Waste
 from edge.cutting.products import OpenOrder
 from edge.cutting.rules import Rules
 from edge.cutting.saws import SAWS
@@ -38,11 +38,13 @@ def plan(
     offers = make_offers(recipe, board.section, orders)
     sawing = recipe.saw.saw(board.search(offers), recipe.lengths, fence_at_trailing_end)
     pieces = tuple(_piece(choice, board, offers, orders, recipe) for choice in sawing.pieces)
+    waste_mm, waste = _waste(board, pieces, recipe)
     return Plan(
         pieces=pieces,
         cuts_mm=sawing.cuts_mm,
         value=round(sum(piece.value for piece in pieces), 3),
-        waste_mm=_waste(board, pieces, recipe),
+        waste_mm=waste_mm,
+        waste=waste,
         fence_mm=sawing.fence_mm,
         saw_mask=sawing.saw_mask,
         nominal_width_mm=board.section.width_mm if recipe.sizes.width_mm else 0.0,
@@ -90,8 +92,11 @@ def _piece(choice: Choice, board: BoardGrader, offers: Offers, orders: Sequence[
     )
 
 
-def _waste(board: BoardGrader, pieces: tuple[Piece, ...], rules: Rules) -> dict[str, int]:
-    """What is in no piece, by cause: the saw's own losses, a limit, or "leftover" where no further length fits."""
+def _waste(board: BoardGrader, pieces: tuple[Piece, ...], rules: Rules) -> tuple[dict[str, int], tuple[Waste, ...]]:
+    """What is in no piece, by cause and by place.
+
+    A cause is one of the saw's own losses, a limit, or "leftover" where no further length fits.
+    """
     waste: Counter[str] = Counter()
     trim_mm, kerf_mm = min(rules.saw.trims_mm[0], board.length_mm // 2), rules.saw.gap_mm
     lengths_mm = rules.stock_lengths_mm()
@@ -102,11 +107,16 @@ def _waste(board: BoardGrader, pieces: tuple[Piece, ...], rules: Rules) -> dict[
     waste["kerf"] = kerf_mm * max(len(pieces) - 1, 0)
     spare_mm = board.length_mm - waste.total() - sum(piece.end_mm - piece.start_mm for piece in pieces)
     more_would_fit = spare_mm >= (lengths_mm.step if pieces else shortest_mm)
+    spans = [Waste(0, trim_mm, "end_trim")]
     for before, after in itertools.pairwise((None, *pieces, None)):
         gap = before.end_mm if before else trim_mm, after.start_mm if after else last_mm
         lost_mm = gap[1] - gap[0] - (kerf_mm if before and after else 0)
         neighbours = [(p.grade, p.start_mm, p.end_mm) for p in (before, after) if p] or [(board.grades[-1], *gap)]
         causes = (board.blame(gap, *neighbour) for neighbour in neighbours if lost_mm and more_would_fit)
         one_too_many = len(pieces) == rules.max_pieces and lost_mm >= shortest_mm + kerf_mm
-        waste[next(filter(None, causes), "max_pieces" if one_too_many else "leftover")] += lost_mm
-    return dict(+waste)
+        cause, reason = next(filter(None, causes), ("max_pieces" if one_too_many else "leftover", None))
+        waste[cause] += lost_mm
+        spans.append(Waste(*gap, cause if lost_mm else "kerf", reason))
+    trimmed_mm = board.length_mm - trim_mm
+    spans += Waste(last_mm, trimmed_mm, "dead_end"), Waste(trimmed_mm, board.length_mm, "end_trim")
+    return dict(+waste), tuple(span for span in spans if span.end_mm > span.start_mm)

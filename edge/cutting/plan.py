@@ -62,11 +62,21 @@ class Piece(Struct, frozen=True):
     order_number: int | None = None  # the row of the order list, which `Plan.orders` holds
 
 
+class Waste(Struct, frozen=True, omit_defaults=True):
+    """A stretch that is in no piece. Between two pieces it includes the kerf."""
+
+    start_mm: int
+    end_mm: int
+    cause: str
+    reason: Reason | None = None  # the limit that a piece would break if it reached over this
+
+
 class Plan(Struct, frozen=True, kw_only=True):
     pieces: tuple[Piece, ...] = ()
     cuts_mm: tuple[int, ...] = ()  # blade centres, ascending
     value: float = 0.0
     waste_mm: dict[str, int] = {}  # by cause; with the pieces, the whole board
+    waste: tuple[Waste, ...] = ()  # where that lies
     fence_mm: int | None = None  # multisaw only, like the mask
     saw_mask: int = 0  # bit i: saw i cuts
     nominal_width_mm: float = 0.0  # 0 if the recipe lists none, like the thickness

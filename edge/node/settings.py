@@ -13,6 +13,7 @@ from edge.errors import InputError
 from edge.files.toml import check, parse_toml
 from edge.journal.settings import JournalSettings
 from edge.machines.settings import MachineSettings
+from edge.reports.shifts import WHOLE_DAYS, Starts
 from edge.scan.faces.settings import read_cameras
 from edge.scan.settings import BeltSettings, CameraSettings
 from edge.web.settings import PageSettings
@@ -41,6 +42,7 @@ class NodeSettings(MachineSettings, frozen=True, kw_only=True):
     silence_s: Annotated[float, Meta(ge=0.1, le=3600)] = 2.0
     threads: Annotated[int, Meta(ge=1, le=64)] = 2
     state: str = ""  # a folder
+    shifts: Starts = WHOLE_DAYS
     camera: CameraSettings  # the top's
     other_cameras: dict[Face, CameraSettings] = {}  # noqa: RUF012 - msgspec copies it
     belt: BeltSettings

@@ -39,10 +39,21 @@ _REASONS = {
     "offline": "The node was offline.",
     "late": "The result was not ready by the deadline.",
     "no_result": "The node was down, or knew nothing of this board.",
+    "waiting": "The cuts wait for the controller to acknowledge them.",
+    "queued": "The board waits at the saw. Only the pieces that have been cut are counted.",
+    "shadow": "The node was in shadow mode, so it sent no cuts.",
+    "trial": "The controller was offline or silent, so the node graded the board and sent no cuts.",
     "dropped": "The cuts were not delivered by the deadline, and were dropped.",
     "unconfirmed": "The cuts were sent but never acknowledged, so the board may or may not have been cut.",
     "skipped": "The board was skipped at the saw.",
     "spoiled": "The saw came down while the pusher was not known to be at a stop.",
+}
+_WASTE = {
+    "end_trim": "The recipe trims this from each end.",
+    "dead_end": "The saw cannot cut nearer to this end.",
+    "kerf": "The blade takes this between two pieces.",
+    "leftover": "This is too short for another piece, or for the next length in the recipe.",
+    "max_pieces": "The recipe allows no more pieces from one board.",
 }
 
 
@@ -56,6 +67,15 @@ def face_name(face: Face) -> str:
 
 def explain(status: str) -> str:
     return _REASONS.get(status) or f"{spaced(status).capitalize()}."
+
+
+def is_limit(cause: str) -> bool:
+    """Whether this cause of waste is the name of a limit in a recipe."""
+    return cause not in _WASTE
+
+
+def explain_waste(cause: str) -> str:
+    return _WASTE.get(cause) or f"The limit on {spaced(cause)} keeps this out of a piece."
 
 
 def clock_time(time_s: float) -> str:

@@ -100,7 +100,7 @@ def test_clear_blanks_cut_out_every_defect_with_a_margin():
 @pytest.mark.parametrize("length", [0, 15, 1819])
 def test_a_board_too_short_gives_no_cuts(softwood, kind, length):
     made = plan([defect("crack", -50, 5000)], length, 150, softwood.with_saw(kind))
-    assert made == Plan(waste_mm=made.waste_mm) and sum(made.waste_mm.values()) == length
+    assert made == Plan(waste_mm=made.waste_mm, waste=made.waste) and sum(made.waste_mm.values()) == length
 
 
 def test_a_board_past_the_limit_is_refused(softwood):

@@ -209,6 +209,8 @@ class Case:
             free_from = end + kerf
         assert len(made.pieces) <= (rules.max_pieces or 99)
         assert sum(made.waste_mm.values()) + sum(p.end_mm - p.start_mm for p in made.pieces) == self.length
+        parts = sorted((part.start_mm, part.end_mm) for part in (*made.pieces, *made.waste))
+        assert [0, *(end for _, end in parts)] == [*(start for start, _ in parts), self.length]
         if saw.kind == "none":
             assert not made.cuts_mm and [(p.start_mm, p.end_mm) for p in made.pieces] in ([], [(0, self.length)])
         if saw.kind == "multisaw" and made.pieces:

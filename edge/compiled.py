@@ -9,6 +9,7 @@ import functools
 import hashlib
 import logging
 import pickle
+import sys
 import uuid
 from collections.abc import Callable
 from pathlib import Path
@@ -20,6 +21,9 @@ from numba.core.serialize import dumps
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# A card image brings kernels that were compiled for these processors, those of the Pi 4 and the Pi 5, in this folder.
+PI_PROCESSORS = ("cortex-a72", "cortex-a76")
+SHIPPED_KERNELS = Path(sys.prefix, "sawline-kernels")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
@@ -39,12 +43,14 @@ class _CheckedFiles:
         self._stem, self._source_stamp, self._globals = stem, source_stamp, module_globals
 
     def load(self, key: tuple) -> object:
-        try:
-            stored = self._path(key).read_bytes()
-        except OSError:
-            return None
-        checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-        return pickle.loads(code) if checksum == self._checksum(key, code) else None
+        own = self._path(key)
+        for path in own, SHIPPED_KERNELS / own.name:
+            with contextlib.suppress(OSError):
+                stored = path.read_bytes()
+                checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+                if checksum == self._checksum(key, code):
+                    return pickle.loads(code)
+        return None
 
     def save(self, key: tuple, data: object) -> None:
         code, path = dumps(data), self._path(key)
@@ -70,6 +76,11 @@ class _CheckedCache(FunctionCache):
         super().__init__(function)
         stem, stamp = Path(self.cache_path, self._impl.filename_base), self._impl.locator.get_source_stamp()
         self._cache_file = _CheckedFiles(stem, stamp, function.__globals__)
+
+    def _index_key(self, sig: object, codegen: object) -> tuple:
+        signature, (triple, processor, features), code = super()._index_key(sig, codegen)
+        # Every such core runs the same code, but each version of Linux lists its features differently.
+        return signature, (triple, processor, "" if processor in PI_PROCESSORS else features), code
 
     def load_overload(self, sig: object, target_context: object) -> object:
         try:

@@ -3,7 +3,7 @@
 #
 #   sudo bash systemd/make-image.sh OFFICIAL.img.xz sawline.img [--settings FILE]
 #
-# Run it on Debian, Ubuntu or Raspberry Pi OS with a network, on any processor. It runs no program from the image.
+# Run it on Debian 12, Ubuntu 24.04 or Raspberry Pi OS Bookworm, or a later one, with a network, on any processor.
 set -euo pipefail
 umask 022
 export PIP_DISABLE_PIP_VERSION_CHECK=1 MTOOLS_SKIP_CHECK=1
@@ -17,6 +17,7 @@ fail() { say "$*" && exit 1; }
 on_boot_partition() { mdir -b -i "$boot" "::$1" &>/dev/null; }
 
 clean_up() {
+    jobs -pr | xargs -r kill && wait
     if mountpoint -q "$root"; then umount "$root"; fi
     [[ -z $loop ]] || losetup -d "$loop"
     rm -rf --one-file-system "$work" "$image"
@@ -93,9 +94,9 @@ fetch_system_packages() {
     find "$apt/cache/archives" -name '*.deb' -exec cp -t "$root$home/first-boot" {} +
 }
 
-# The same folders that install.sh makes, so that it can upgrade the node later.
+# The same folders that install.sh makes, so that it can upgrade the node later. Sets `release`.
 install_release() {
-    local version release site target pip=$work/tools/bin/pip
+    local version site target pip=$work/tools/bin/pip
     version=$(basename "$(readlink "$root/usr/bin/python3")") && version=${version#python}
     target=(--only-binary=:all: --python-version "$version" --platform=manylinux{2014,_2_26,_2_27,_2_28}_aarch64)
     say "fetching Python packages, for Python $version with numpy $numpy"
@@ -122,6 +123,26 @@ install_release() {
     ln -s "$release" "$root$home/good"
     mkdir -p "$root/usr/local/bin"
     ln -s "$home/current/bin/sawline" "$root/usr/local/bin/sawline"
+}
+
+# The image's own Python compiles them, on each Pi's emulated processor, so that the first start need not.
+compile_kernels() {
+    local scratch=/tmp/sawline processor job jobs=() failed=
+    say "compiling kernels for the Pi 4 and the Pi 5, which takes some minutes"
+    install -d -m 777 "$root$scratch"
+    install -m 755 -t "$root$scratch" "$(command -v qemu-aarch64-static)" "$here/image/compile_kernels.py"
+    for processor in cortex-a72 cortex-a76; do
+        # A Pi 4 lacks the instructions for cryptography that LLVM expects of its processor.
+        env -i HOME=$scratch OPENBLAS_NUM_THREADS=1 NUMBA_CACHE_DIR=$scratch/$processor \
+            NUMBA_CPU_NAME=$processor NUMBA_CPU_FEATURES=+neon,-aes,-sha2 \
+            "$(command -v chroot)" --userspec=65534:65534 "$root" \
+            $scratch/qemu-aarch64-static -cpu $processor "$release/bin/python" $scratch/compile_kernels.py &
+        jobs+=($!)
+    done
+    for job in "${jobs[@]}"; do wait "$job" || failed=yes; done
+    [[ -z $failed ]] || fail "sawline does not run on this image under qemu, which must be version 7.1 or later"
+    install -D -m 644 -t "$root$release/sawline-kernels" "$root$scratch"/*/*/*.nbc
+    rm -r "${root:?}$scratch"
 }
 
 enable_services() {
@@ -158,8 +179,9 @@ official=$1 settings=${4:-$here/settings/shop.toml} out=$(realpath -m "$2")
 [[ -d $(dirname "$out") ]] || fail "$2: there is no such folder"
 for file in "$out" "${out%.img}.json"; do [[ ! -e $file ]] || fail "$file exists; delete it, or give a new name"; done
 [[ $EUID == 0 ]] || fail "run this with sudo"
-for tool in apt-get xz sfdisk losetup resize2fs mcopy python3 systemd-sysusers; do
-    command -v $tool >/dev/null || fail "$tool is missing; run: sudo apt install xz-utils fdisk mtools python3-venv"
+for tool in apt-get xz sfdisk losetup resize2fs mcopy python3 systemd-sysusers qemu-aarch64-static; do
+    command -v $tool >/dev/null ||
+        fail "$tool is missing; run: sudo apt install xz-utils fdisk mtools python3-venv qemu-user-static"
 done
 
 work=$(mktemp -d -p /var/tmp) image=$out.partial loop=
@@ -170,6 +192,7 @@ open_image
 check_image
 fetch_system_packages
 install_release
+compile_kernels
 enable_services
 fill_boot_partition
 style=systemd

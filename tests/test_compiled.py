@@ -14,6 +14,7 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 
 import edge
+from edge import compiled
 
 SOURCE = """
 from edge.compiled import kernel
@@ -79,6 +80,12 @@ def test_a_cache_that_can_be_neither_read_nor_written_is_no_fault(start, tmp_pat
 def test_no_writable_folder_is_no_fault(start, monkeypatch):
     monkeypatch.setattr(tempfile, "TemporaryFile", Mock(side_effect=PermissionError))
     assert start() == (3, True)
+
+
+def test_shipped_kernels_are_used_unless_they_are_out_of_date(start, tmp_path, monkeypatch):
+    (folder,) = tmp_path.glob("cache/*")
+    monkeypatch.setattr(compiled, "SHIPPED_KERNELS", folder.rename(tmp_path / "shipped"))
+    assert [start(), start(factor=2), start()] == [(3, False), (7, True), (3, False)]
 
 
 def test_an_edited_helper_changes_the_answer(start, tmp_path):

@@ -22,6 +22,7 @@ wait_until_ready
 sleep 20
 [[ $(shown NRestarts) == 0 && $(stat -c %U "/proc/$(shown MainPID)") == sawline ]]
 journalctl -u sawline -o short-monotonic --no-pager
+[[ -z $(find /var/cache/sawline -type f) ]] # It has compiled nothing.
 sawline report /var/lib/sawline | tee /tmp/report
 grep -q 'planned' /tmp/report
 

@@ -5,17 +5,17 @@ import json
 import logging
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 from tqdm import tqdm
 
-from edge.board import Scale, Status
+from edge.board import Status
 from edge.cli import BAD_INPUT, complain, options
 from edge.cli.label_options import add_label_options, labelled_pictures
 from edge.errors import InputError
 from edge.files.saving import check_target
 from edge.labels.labelled import LabelledPicture
-from edge.labels.scoring import Tally, score_picture, score_table
+from edge.labels.scoring import score_picture, score_table
 from edge.recipe import load_recipe
 from edge.reports.mistakes import Mistakes, write_score_page
 from edge.vision.batch import Inspectors, in_order
@@ -40,12 +40,12 @@ def run(args: argparse.Namespace) -> int:
     inspectors = Inspectors(recipe, args.travel, args.mm_per_px)
     pictures = labelled_pictures(args)
 
-    def work(picture: LabelledPicture) -> tuple[Status, str, np.ndarray, Scale, dict[str, Tally]]:
+    def work(picture: LabelledPicture) -> tuple[Status, tuple[Any, ...]]:
         labelled = picture.read()
         scale, labels = options.scale_of(args, labelled.bgr, picture.path), labelled.layers()
         found = inspectors.inspect(labelled.bgr, scale, picture.path)
         tallies = score_picture(found.defects, labels, scale, [*recipe.detect, *labels], args.travel, labelled.gridded)
-        return found.status, picture.path.name, labelled.bgr, scale, tallies
+        return found.status, (picture.path, labelled.bgr, scale, tallies, args.travel, found.defects, labels)
 
     mistakes, statuses = Mistakes(), Counter[Status]()
     results = in_order(work, pictures, args.threads)
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
             complain(result)
         else:
             statuses[result[0]] += 1
-            mistakes.add(*result[1:], args.travel)
+            mistakes.add(*result[1])
     if doubts := ", ".join(f"{count} {status}" for status, count in statuses.items() if status is not Status.OK):
         log.warning("scored like the rest, though a node would refuse them: %s", doubts)
     if args.json:

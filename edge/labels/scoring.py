@@ -21,7 +21,7 @@ REPORT_SLACK_MM, LEAST_COVERED = 1.0, 0.5
 SPECK_MM2 = 2.25  # A smaller label need not be found.
 
 
-class _ScoreRow(NamedTuple):
+class ScoreRow(NamedTuple):
     reported: tuple[str, ...]
     labelled: tuple[str, ...]
     doubtful: tuple[str, ...] = ()  # labels on which a report is neither right nor wrong
@@ -34,12 +34,12 @@ def _rows_of(label: str) -> tuple[str, ...]:
     return () if label == "ignore" else kind_named(label).scored_as or (label,)
 
 
-def _score_row(name: str) -> _ScoreRow:
+def score_row(name: str) -> ScoreRow:
     reported = tuple(kind for kind in dict.fromkeys((*KINDS, name)) if name in _rows_of(kind))
     may_be = GROUPS | {label: unsure.may_be for label, unsure in UNSURE_LABELS.items()}
     labelled = (*reported, *(label for label in UNSURE_LABELS if name in _rows_of(label)))
     doubtful = tuple(label for label, kinds in may_be.items() if label not in labelled and set(kinds) & set(reported))
-    return _ScoreRow(reported, labelled, doubtful)
+    return ScoreRow(reported, labelled, doubtful)
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def score_picture(
     mm_xy = pixel_mm_xy(mm_per_px, travel)
     names = dict.fromkeys(name for kind in kinds for name in _rows_of(kind))
     present = {name: pixels for name, pixels in labels.items() if pixels.any()}
-    return {name: _tally(_score_row(name), defects, present, mm_xy, touch) for name in names}
+    return {name: _tally(score_row(name), defects, present, mm_xy, touch) for name in names}
 
 
 def pixel_mm_xy(mm_per_px: Scale, travel: Travel) -> Scale:
@@ -90,7 +90,7 @@ def score_table(totals: Mapping[str, Tally]) -> str:
     return "\n".join(lines)
 
 
-def _tally(row: _ScoreRow, defects: Sequence[Defect], labels: Labels, mm_xy: Scale, touch: bool) -> Tally:
+def _tally(row: ScoreRow, defects: Sequence[Defect], labels: Labels, mm_xy: Scale, touch: bool) -> Tally:
     reports = [defect.box_px for defect in defects if defect.kind in row.reported]
     if not labels:
         return Tally(false=len(reports), false_alarms=tuple(reports))

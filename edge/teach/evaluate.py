@@ -32,7 +32,7 @@ def score_recipe(recipe: Recipe, examples: Sequence[Example], kinds: Iterable[st
         labelled = picture.read() if picture else example.labelled
         found = inspectors(travel).inspect(labelled.bgr, mm_per_px, example.path)
         tallies = score_picture(found.defects, labelled.layers(), mm_per_px, kinds, travel, touch=labelled.gridded)
-        scores.mistakes.add(example.path.name, labelled.bgr, mm_per_px, tallies, travel)
+        scores.mistakes.add(example.path, labelled.bgr, mm_per_px, tallies, travel, found.defects, labelled.layers())
         scores.refused += found.status is not Status.OK
         for row, tally in tallies.items():
             scores.errors.setdefault(row, Counter())[example.path.name] += len(tally.missed) + tally.false

@@ -48,6 +48,7 @@ def start(tmp_path, monkeypatch):
         spec = importlib.util.spec_from_file_location("sample", tmp_path / "sample.py")
         monkeypatch.setitem(sys.modules, "sample", sample := importlib.util.module_from_spec(spec))
         spec.loader.exec_module(sample)
+        sample.helper(1)
         return sample.twice(1), bool(sample.twice.stats.cache_misses)
 
     assert [start(), start()] == [(3, True), (3, False)]

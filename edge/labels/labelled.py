@@ -28,20 +28,24 @@ class Labelled:
     boxed: bool = False  # The labels are boxes, which hold some clear wood too.
     patch: bool = False  # A cut-out: all wood, no belt.
     gridded: bool = False  # The boxes are a grid's cells, so a defect may fill very little of one.
+    all_kinds: bool = False  # Someone called its clear wood clear, so it is free even of kinds that no label names.
 
     @property
     def kinds(self) -> set[str]:
-        present = np.bincount(self.mask.ravel(), minlength=256)
+        present = cv2.calcHist([self.mask], [0], None, [256], [0, 256])
         return {name for value, name in self.legend.items() if present[value] and name not in UNSURE_LABELS}
 
     def where(self, kind: str) -> np.ndarray:
-        return np.isin(self.mask, [value for value, name in self.legend.items() if name == kind])
+        return self._among([value for value, name in self.legend.items() if name == kind])
 
     def unsure(self, kind: str) -> np.ndarray:
         """Where a report of `kind` is neither right nor wrong."""
         names = [name for name, label in UNSURE_LABELS.items() if kind in label.may_be]
         doubted = [value for value, name in self.legend.items() if name in names]
-        return np.isin(self.mask, [UNKNOWN, *doubted])
+        return self._among([UNKNOWN, *doubted])
+
+    def _among(self, values: list[int]) -> np.ndarray:
+        return cv2.LUT(self.mask, np.isin(np.arange(256), values).view(np.uint8)).view(bool)
 
     def layers(self) -> dict[str, np.ndarray]:
         """The labels as `edge.labels.scoring` takes them."""

@@ -135,4 +135,5 @@ def _paint(drawing: Drawing, legend: Legend, bgr: np.ndarray) -> Labelled:
                 )
         mask[pixels], owners[pixels] = shape.value, number
     boxed = any(shape.form == "rectangle" and shape.value in legend.kinds for shape in outlines)
-    return Labelled(bgr, mask.reshape(height, width), legend.kinds, boxed, gridded=drawing.rest == UNKNOWN)
+    gridded, all_kinds = drawing.rest == UNKNOWN, any(shape.value == CLEAR for shape in drawing.shapes)
+    return Labelled(bgr, mask.reshape(height, width), legend.kinds, boxed, gridded=gridded, all_kinds=all_kinds)

@@ -3,7 +3,15 @@
 import numpy as np
 
 from edge.vision.evidence import CELL_PX, PIXEL_MM, Evidence
+from edge.vision.outline.trace import Outline
 from edge.vision.strip_pipeline import StripPipeline
+
+
+def outline_of(bgr: np.ndarray, pipeline: StripPipeline) -> Outline | None:
+    """Put a whole picture at the working scale through `pipeline`."""
+    pipeline.begin(bgr.shape[1])
+    pipeline.add(bgr, ended=True)
+    return pipeline.outline()
 
 
 def evidence_of(bgr: np.ndarray, all_wood: bool = False, pipeline: StripPipeline | None = None) -> Evidence:
@@ -12,9 +20,7 @@ def evidence_of(bgr: np.ndarray, all_wood: bool = False, pipeline: StripPipeline
     Give a `pipeline` to have its networks run. The evidence then lasts only until its next picture.
     """
     pipeline = pipeline or StripPipeline(PIXEL_MM, {})
-    pipeline.begin(bgr.shape[1])
-    pipeline.add(bgr, ended=True)
-    if all_wood or pipeline.outline() is None:
+    if outline_of(bgr, pipeline) is None or all_wood:
         pipeline.face[:] = 0
         pipeline.face[:, : bgr.shape[1] // CELL_PX] = all_wood
     return pipeline.evidence()

@@ -17,9 +17,10 @@ from edge.recipe import Recipe
 from edge.recipe.detectors import CellsSettings, DetectorSettings, RotSettings
 from edge.teach.boxes import shrink_box_labels
 from edge.teach.dataset import Example, paste_on_clear_wood
-from edge.teach.network.cells import CARRY_OVER_STEPS, can_teach_cells, teach_cells, teach_surface
+from edge.teach.network.cells import CARRY_OVER_STEPS, can_teach_cells, teach_cells
 from edge.teach.rot import teach_rot
 from edge.teach.sapwood import teach_sapwood
+from edge.teach.surface import teach_surface
 from edge.teach.window import teach_window
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.inspector import Inspector

@@ -4,11 +4,11 @@ import argparse
 from pathlib import Path
 
 from edge.errors import InputError
-from edge.teach.hardwood import remake_sapwood_model
 from edge.teach.network.shipped import remake_network
 from edge.teach.outline import teach_outline
-from edge.teach.vsb_cubes import remake_cubes
-from edge.teach.vsb_rot import remake_rot_tables
+from edge.teach.shipped.hardwood import remake_sapwood_model
+from edge.teach.shipped.vsb_cubes import remake_cubes
+from edge.teach.shipped.vsb_rot import remake_rot_tables
 
 
 def main() -> None:

@@ -10,8 +10,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.teach import vsb_cubes
 from edge.teach.cubes import bake, teach_voters, vote
+from edge.teach.shipped import vsb_cubes
 from edge.vision.detectors.patches import MAJORITY
 from edge.vision.ops.cube import look_up
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from edge.recipe.detectors import SapwoodSettings
 from edge.teach.evidence import evidence_of
-from edge.teach.hardwood import labelled_hardwood
 from edge.teach.sapwood import fit, labelled_tiles
+from edge.teach.shipped.hardwood import labelled_hardwood
 from edge.vision.detectors.loading import load_finder
 from edge.vision.detectors.sapwood.features import Topology
 from edge.vision.detectors.sapwood.model import load_model

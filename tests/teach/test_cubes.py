@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from edge.files.shipped import TABLES
-from edge.teach import vsb_cubes
 from edge.teach.cubes import bake, teach_cube, teach_voters, vote
+from edge.teach.shipped import vsb_cubes
 from edge.vision.ops.cube import load_cube, look_up
 
 STAIN, WOOD = (110, 140, 160), (120, 170, 210)

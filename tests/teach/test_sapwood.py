@@ -3,8 +3,8 @@ import pytest
 
 from edge.errors import InputError
 from edge.labels.labelled import Labelled
-from edge.teach.hardwood import labelled_hardwood
 from edge.teach.sapwood import fit, labelled_tiles, teach_sapwood
+from edge.teach.shipped.hardwood import labelled_hardwood
 from edge.vision.detectors.sapwood.features import Topology
 from tests.support.sapwood_scores import judge, lamella
 

@@ -18,4 +18,4 @@ def read(contents: Contents, legend: Legend) -> Iterator[Found]:
 
 
 def _patch(value: int, legend: Legend, bgr: np.ndarray) -> Labelled:
-    return Labelled(bgr, np.full(bgr.shape[:2], value, np.uint8), legend.kinds, patch=True)
+    return Labelled(bgr, np.full(bgr.shape[:2], value, np.uint8), legend.kinds, patch=True, all_kinds=True)

@@ -9,14 +9,10 @@ from edge.errors import InputError
 from edge.files.shipped import TABLES
 from edge.kinds import ANY_DEFECT, ANY_KNOT, KNOTS
 from edge.labels.labelled import Labelled
-from edge.recipe.surface import Surface
 from edge.teach.network.samples import Samples
 from edge.teach.network.variation import PAINTED_KINDS
-from edge.vision.evidence import PIXEL_MM
 from edge.vision.network.features import pack_cubes
 from edge.vision.ops.cube import load_cube
-from edge.vision.outline.picture_quality import stretches
-from edge.vision.strip_pipeline import StripPipeline
 from edge.vision.weights import Weights, load_weights, save_weights
 
 CUBES = ("blue_stain.cube", "knot.cube", "pith.cube", "resin.cube")
@@ -64,14 +60,3 @@ def train_networks(
     samples = Samples(examples, outputs, cubes, schedule.paint, schedule.variety)
     first = train_cells(samples, schedule.cell_steps, schedule.seed, before, taught, checkpoint=out)
     save_weights(train_close_up(samples, first, schedule.close_up_steps, schedule.seed, before, taught), out)
-
-
-def teach_surface(examples: Sequence[Labelled], start: Surface) -> Surface:
-    """`start`, widened so that wood like `examples` is not refused."""
-    seen, pipeline = [], StripPipeline(PIXEL_MM, {})
-    for example in examples:
-        pipeline.begin(example.bgr.shape[1])
-        pipeline.add(example.bgr, ended=True)
-        if outline := pipeline.outline():
-            seen += [each for each in stretches(pipeline.colour, pipeline.features, outline) if each.brightness]
-    return start.widened_to(seen)

@@ -1,4 +1,4 @@
-"""Teach the shipped rot tables: `python -m edge.teach.vsb_rot VSB_TRAIN_FOLDER tables`.
+"""Teach the shipped rot tables: `python -m edge.teach.shipped.vsb_rot VSB_TRAIN_FOLDER tables`.
 
 No real softwood rot is labelled, so rot is painted on real frames, and so is all that could be taken for it.
 """
@@ -15,7 +15,7 @@ from edge.labels.labelled import Labelled
 from edge.recipe.detectors import RotSettings
 from edge.synthetic.paint import PAINTERS
 from edge.teach.rot import measured, save_tables, teach_cubes, teach_rules
-from edge.teach.vsb_cubes import arguments
+from edge.teach.shipped.vsb_cubes import arguments
 from edge.vision.outline.pictures import face_of
 
 PAINTINGS = ("", "", "", "rot", "rot", "rot", "water_stain", "water_stain", "wane", "blue_stain", "dirt")

@@ -1,4 +1,4 @@
-"""Remakes the shipped sapwood model from rendered hardwood: python -m edge.teach.hardwood"""
+"""Remakes the shipped sapwood model from rendered hardwood: python -m edge.teach.shipped.hardwood"""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Teach the four shipped colour cubes: `python -m edge.teach.vsb_cubes VSB_TRAIN_FOLDER tables`.
+"""Teach the four shipped colour cubes: `python -m edge.teach.shipped.vsb_cubes VSB_TRAIN_FOLDER tables`.
 
 The cell network takes these cubes as inputs, so it must be trained again whenever they change. For that reason
 the samples are drawn here without the inspector, whose idea of a board's face may be improved at any time.

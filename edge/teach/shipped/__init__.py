@@ -1,0 +1,1 @@
+"""How the shipped cubes, rot tables and sapwood model are made. `edge.teach.tables` runs these."""

@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from edge.board import Box
+from edge.vision.memo import NO_MEMO, Memo
 
 PIXEL_MM = (0.2746, 0.6857)  # across, along; cracks run along the grain, so detail across matters most
 CELL_PX = 4
@@ -52,6 +53,7 @@ class Evidence:
     colour: np.ndarray  # cell rows, cell columns, mean BGR
     face: np.ndarray  # cell rows, cell columns: 1 where the board's face is to be searched
     networks: Mapping[str, NetworkAnswers]  # by the resolved path of the network's file
+    memo: Memo = NO_MEMO
 
 
 class Mark(NamedTuple):

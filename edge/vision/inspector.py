@@ -9,12 +9,14 @@ import numpy as np
 from edge.board import MAX_LENGTH_MM, MAX_VIEW_MM, Box, Defect, Inspection, Scale, Status, Travel
 from edge.errors import InputError
 from edge.recipe import Recipe, load_recipe
+from edge.recipe.detectors import CellsSettings
 from edge.turning import box_in_picture, upright
 from edge.vision.detectors.breaks import with_breaks
 from edge.vision.detectors.loading import load_finder
 from edge.vision.detectors.trace import trace_crack
 from edge.vision.detectors.unexplained import unexplained_finder
-from edge.vision.evidence import CELL_PX, Mark
+from edge.vision.evidence import CELL_MM, CELL_PX, Mark
+from edge.vision.outline.joint import has_joint
 from edge.vision.outline.middle_line import middle_line_mm
 from edge.vision.outline.missing_wood import with_missing_wood
 from edge.vision.outline.picture_quality import picture_status
@@ -26,6 +28,8 @@ from edge.vision.weights import load_weights
 
 _SCALES_MM = (0.01, 10.0)
 _MAX_BELT_MM = 2000  # before and after the longest board
+# The board so far is examined each time it has grown by this much. The share keeps the time in step with its length.
+_EARLY_ROWS, _EARLY_SHARE = round(400 / CELL_MM[1]), 0.1
 
 
 class Inspector:
@@ -56,6 +60,8 @@ class Inspector:
             raise InputError(f"recipe {self.recipe.name}: its networks were trained with different cubes")
         self._too_coarse = self.recipe.is_too_coarse(self.mm_per_px)
         self.pipeline = StripPipeline(self.mm_per_px, self._weights, threads)
+        self._early_finders = [self.finders[kind] for kind, own in detectors.items() if isinstance(own, CellsSettings)]
+        self._examined_rows = 0
 
     def inspect(self, bgr: np.ndarray) -> Inspection:
         """Inspect a picture: uint8, rows by columns by blue, green and red."""
@@ -72,9 +78,14 @@ class Inspector:
                 "check the scale and the direction of travel"
             )
         self.pipeline.begin(width_px)
+        self._examined_rows = 0
 
     def feed(self, bgr: np.ndarray) -> None:
         self._add(_checked(bgr), ended=False)
+        rows = self.pipeline.cell_rows
+        if rows - self._examined_rows >= max(_EARLY_ROWS, _EARLY_SHARE * rows):
+            self._examined_rows = rows
+            self._examine_early()
 
     def finish(self) -> Inspection:
         self.pipeline.add(self.pipeline.pixels[:0], ended=True)
@@ -108,14 +119,28 @@ class Inspector:
             raise InputError(f"{length_mm:.0f} mm long at this scale, and a board's limit is {MAX_LENGTH_MM} mm")
         self.pipeline.add(bgr, ended)
 
+    def _examine_early(self) -> None:
+        """The answers are thrown away, but their costly parts stay in the memo for `_conclude`."""
+        pipeline = self.pipeline
+        pipeline.settle()
+        if outline := pipeline.outline():
+            self._status(outline)
+            evidence, rows = pipeline.evidence(), outline.full_rows
+            has_joint(evidence.pixels, outline.edges_px, rows.start, rows.stop, pipeline.memo)
+            for find in self._early_finders:
+                find(evidence)
+
+    def _status(self, outline: Outline) -> Status:
+        own = self.pipeline
+        status = picture_status(own.grey, own.colour, own.features, outline, self.recipe.surface, own.memo)
+        return Status.TOO_COARSE if self._too_coarse else status
+
     def _conclude(self) -> Inspection:
         pipeline, looked_for = self.pipeline, tuple(self.finders)
         outline = pipeline.outline()
         if outline is None:
             return Inspection(Status.NO_BOARD, outline=Status.NO_BOARD, looked_for=looked_for)
-        status = picture_status(pipeline.grey, pipeline.colour, pipeline.features, outline, self.recipe.surface)
-        status = Status.TOO_COARSE if self._too_coarse else status
-        evidence = pipeline.evidence()
+        status, evidence = self._status(outline), pipeline.evidence()
         marks = [mark for find in self.finders.values() for mark in find(evidence)]
         marks = with_breaks(marks, self._traced_kinds, evidence.face)
         if self._unexplained:

@@ -9,6 +9,7 @@ from numpy import uint8
 from edge.board import Scale
 from edge.compiled import brief_kernel
 from edge.vision.evidence import CELL_PX, Evidence
+from edge.vision.memo import Memo
 from edge.vision.network.convolve import MAX_ROWS
 from edge.vision.network.features import CUBE_BITS, FEATURES, describe_cells, scratch_for
 from edge.vision.network.output import NetworkOutput
@@ -38,7 +39,7 @@ class StripPipeline:
         self.resampler = Resampler(mm_per_px, 1)
         self._lay_out(MIN_CELLS)
         self._source_round = max(int(_ROUND_PX * self.resampler.step[1]), 1)
-        self._grey_rows = self.cell_rows = 0
+        self._restart()
 
     def begin(self, source_width_px: int) -> None:
         self._wait()
@@ -47,8 +48,12 @@ class StripPipeline:
             cells = max(-(-self.resampler.width_px // (2 * CELL_PX)) * 2, MIN_CELLS)
             if cells != self.colour.shape[1]:
                 self._lay_out(cells)
+        self._restart()
+
+    def _restart(self) -> None:
         self.resampler.restart()
-        self._grey_rows = self.cell_rows = 0
+        self._grey_rows = self.cell_rows = self._rows_done = 0
+        self.memo = Memo()
         self._face_network.restart()
         for network in self._networks:
             network.restart()
@@ -70,21 +75,31 @@ class StripPipeline:
         if ended:
             self.resampler.finish(self.pixels)
         self._describe(self.resampler.rows, ended)
+        if ended:
+            self._rows_done = self.cell_rows
+
+    def settle(self) -> None:
+        """Before a picture has ended, let `outline` and `evidence` take the rows that every network has finished."""
+        self._wait()
+        self._rows_done = min([self._face_network.rows_done, *(network.rows_done for network in self._networks)])
+        self.memo.settled_px = self._rows_done * CELL_PX
 
     def outline(self) -> Outline | None:
-        rows = self.cell_rows
+        rows = self._rows_done
         if not rows:
             return None
         scores = self._face_network.scores(rows, self.face.shape[1])
-        return find_outline(self.pixels[: self.resampler.rows], scores, self.face[:rows])
+        return find_outline(
+            self.pixels[: min(self.resampler.rows, rows * CELL_PX)], scores, self.face[:rows], self.memo
+        )
 
     def evidence(self) -> Evidence:
-        """Of a picture that has ended, once its outline is found."""
-        rows_px, face = self.cell_rows * CELL_PX, self.face[: self.cell_rows]
-        pixels, colour = self.pixels[:rows_px], self.colour[: self.cell_rows]
+        """Once the outline is found."""
+        rows_px, face = self._rows_done * CELL_PX, self.face[: self._rows_done]
+        pixels, colour = self.pixels[:rows_px], self.colour[: self._rows_done]
         for output in self.outputs.values():
-            output.index_cells(pixels, face)
-        return Evidence(pixels, self.grey[:rows_px], self.edges[:rows_px], colour, face, self.outputs)
+            output.index_cells(pixels, face, self.memo)
+        return Evidence(pixels, self.grey[:rows_px], self.edges[:rows_px], colour, face, self.outputs, self.memo)
 
     def _reserve(self, cell_rows: int) -> None:
         if cell_rows <= len(self.colour):

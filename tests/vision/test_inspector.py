@@ -9,6 +9,7 @@ from edge.errors import InputError
 from edge.kinds import KNOTS
 from edge.synthetic.softwood import render_board
 from edge.vision.evidence import PIXEL_MM
+from edge.vision.network.close_up import CloseUp
 from edge.vision.outline.pictures import face_of
 
 # The belt of the real boards is darker than this, and their wood lighter.
@@ -49,6 +50,24 @@ def test_strips_give_the_same_as_one_tall_picture(rendered, scale, rows, threads
         inspector.feed(bgr[y : y + rows])
     assert inspector.finish() == whole
     assert whole.cut_status is Status.OK and whole.defects
+
+
+@pytest.mark.parametrize("flaw", ["none", "joint", "blur"])
+def test_most_of_a_real_board_is_examined_while_it_passes_and_nothing_changes(inspector, real, flaw, monkeypatch):
+    bgr = real.copy()
+    if flaw == "joint":
+        bgr[2000:2004] //= 4
+    elif flaw == "blur":
+        bgr[2000:2500] = cv2.blur(bgr[2000:2500], (15, 15))
+    whole = inspector.inspect(bgr)
+    assert (whole.cut_status is Status.OK) == (flaw == "none")
+    inspector.begin(bgr.shape[1])
+    for y in range(0, len(bgr), 48):
+        inspector.feed(bgr[y : y + 48])
+    late_looks, look = [], CloseUp.look
+    monkeypatch.setattr(CloseUp, "look", lambda *given: late_looks.append(given) or look(*given))
+    assert inspector.finish() == whole
+    assert len(late_looks) < len(whole.defects) / 3
 
 
 @pytest.mark.parametrize(("travel", "turns"), [("right", 1), ("up", 2), ("left", 3)])

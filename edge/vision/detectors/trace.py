@@ -21,6 +21,10 @@ def trace_crack(evidence: Evidence, box: Box) -> tuple[Box, ...]:
     height, width = evidence.grey.shape
     x0, y0 = min(max(int(box[0]), 0), width), min(max(int(box[1]), 0), height)
     x1, y1 = min(max(math.ceil(box[2]), x0), width), min(max(math.ceil(box[3]), y0), height)
+    return evidence.memo.answer((_trace, x0, y0, x1, y1), y1, _trace, evidence, x0, y0, x1, y1)
+
+
+def _trace(evidence: Evidence, x0: int, y0: int, x1: int, y1: int) -> tuple[Box, ...]:
     marks = np.empty((y1 - y0, x1 - x0), uint8)
     dark_edges(evidence.grey, evidence.edges, _DARKNESS, _REACH_PX, x0, y0, marks)
     return tuple((a + x0, b + y0, c + x0, d + y0) for a, b, c, d in hough_segments(marks, _SEARCH).tolist())

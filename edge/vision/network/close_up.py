@@ -35,6 +35,11 @@ class CloseUp:
         return logits, box[0] + left * step_px, box[2] + right * step_px
 
 
+def end_of_patch_px(box: Box) -> float:
+    """The patch around `box` takes nothing from this row on."""
+    return (box[1] + box[3]) / 2 + (PATCH_SHAPE[0] + 2) * max((box[3] - box[1]) / _BOX_PX[1], 1)
+
+
 @brief_kernel
 def _mean_logits(values: np.ndarray) -> np.ndarray:
     total = np.zeros(values.shape[2])

@@ -7,8 +7,9 @@ from numpy import uint8
 
 from edge.board import Box
 from edge.vision.evidence import CELL_PX, Candidate
-from edge.vision.network.close_up import CloseUp
-from edge.vision.network.regions import WATCHED, find_active_cells, regions
+from edge.vision.memo import NO_MEMO, Memo, sections
+from edge.vision.network.close_up import CloseUp, end_of_patch_px
+from edge.vision.network.regions import WATCHED, active_cells, keep_on_face, regions
 from edge.vision.network.runner import Network
 from edge.vision.weights import Weights
 
@@ -34,13 +35,17 @@ class NetworkOutput:
     def attach(self, features: np.ndarray) -> None:
         self.network.attach(features)
         self._seen = np.zeros(features.shape[:2], uint8)
-        self._cell_list = np.empty(self._seen.size, np.uint32)
 
-    def index_cells(self, pixels: np.ndarray, face: np.ndarray) -> None:
-        """List the few cells that show anything, once the network has finished a board, for `candidates` to search."""
-        self._pixels, self._face, self.values = pixels, face, self.network.values[: len(face)]
-        count = find_active_cells(self.values, self._watched, face, self._cell_list, self._peaks)
-        self._active = self._cell_list[:count]
+    def index_cells(self, pixels: np.ndarray, face: np.ndarray, memo: Memo = NO_MEMO) -> None:
+        """List the few cells that show anything, in rows that the network has finished, for `candidates` to search."""
+        self._pixels, self._face, self._memo, self.values = pixels, face, memo, self.network.values[: len(face)]
+        cells = np.concatenate(
+            [
+                memo.answer((self, first, end), end * CELL_PX, active_cells, self.values, self._watched, first, end)
+                for first, end in sections(0, len(face))
+            ]
+        )
+        self._active = cells[: keep_on_face(cells, face, self.values, self._peaks)]
         self.peaks: list[int] = self._peaks.tolist()
         self._found.clear()
 
@@ -73,8 +78,8 @@ class NetworkOutput:
     def _with_close_up(self, first: Candidate, output: int, share: float) -> Candidate:
         if self._close_up is None or not (share or first.member_logits):
             return first
-        logits, left, right = self._close_up.look(self._pixels, first.box)
-        box, member_logits = first.box, first.member_logits
+        box, member_logits, look = first.box, first.member_logits, self._close_up.look
+        logits, left, right = self._memo.answer((self, box), end_of_patch_px(box), look, self._pixels, box)
         if member_logits:  # Only for a group is the close-up network taught where the sides are.
             box = (left, box[1], right, box[3]) if right > left + 1 else box
             pairs = zip(member_logits, self._members[output].tolist(), strict=True)

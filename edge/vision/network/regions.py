@@ -76,24 +76,33 @@ def regions(
 
 
 @kernel
-def find_active_cells(
-    values: np.ndarray, watched: np.ndarray, face: np.ndarray, out: np.ndarray, peaks: np.ndarray
-) -> int:
-    """List the face's cells where an output whose byte in `watched` is WATCHED is not faint, and find their `peaks`."""
+def active_cells(values: np.ndarray, watched: np.ndarray, first_row: int, end_row: int) -> np.ndarray:
+    """The cells of these rows where an output whose byte in `watched` is WATCHED is not faint."""
     # Eight outputs a word: halved, so that the addition cannot carry, each reaches its top bit from FAINTEST up.
     ones = uint64(0x0101010101010101)
     low_bits, lift = uint64(0x7F) * ones, uint64(128 - FAINTEST // 2) * ones
-    flat, on_face = values.reshape(-1), face.reshape(-1)
-    words, count = flat.view(uint64), 0
-    peaks[:] = 0
-    for cell in range(len(on_face)):
+    words, width = values.reshape(-1).view(uint64), values.shape[1]
+    cells, count = np.empty((end_row - first_row) * width, np.uint32), 0
+    for cell in range(first_row * width, end_row * width):
         active = uint64(0)
         for n in range(0, len(watched), 2):
             at = uint64(cell * len(watched) + n)
             active |= ((words[at] >> uint64(1) & low_bits) + lift) & watched[n]
             active |= ((words[at + uint64(1)] >> uint64(1) & low_bits) + lift) & watched[n + 1]
-        if active and on_face[cell]:
-            out[count] = cell
+        if active:
+            cells[count] = cell
+            count += 1
+    return cells[:count].copy()
+
+
+@kernel
+def keep_on_face(cells: np.ndarray, face: np.ndarray, values: np.ndarray, peaks: np.ndarray) -> int:
+    """Move those of the `cells` that are on the face to the front, count them, and find their `peaks`."""
+    flat, on_face, count = values.reshape(-1), face.reshape(-1), 0
+    peaks[:] = 0
+    for cell in cells:
+        if on_face[cell]:
+            cells[count] = cell
             count += 1
             for n in range(len(peaks)):
                 peaks[n] = max(peaks[n], flat[cell * len(peaks) + n])

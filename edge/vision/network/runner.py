@@ -113,6 +113,11 @@ class Network:
         self._rings.append(_aligned(2 * int(self._tensors["row_bytes"].max())))
         self._zeros = self._rings[-1].ctypes.data + len(self._rings[-1]) // 2
 
+    @property
+    def rows_done(self) -> int:
+        """Of `values`."""
+        return int(self._rows[-1])
+
     def restart(self) -> None:
         self._rows.fill(0)
         self._input_rows = 0

@@ -47,8 +47,13 @@ class FaceNetwork:
         self._block_rows = block_rows
         self._network.advance(block_rows, ended)
 
+    @property
+    def rows_done(self) -> int:
+        """Of cells."""
+        return self._network.rows_done * BLOCK_ROWS
+
     def scores(self, rows: int, columns: int) -> np.ndarray:
-        """Of each cell of a picture that has ended: its logit, as `level_of` gives it."""
+        """Of each cell in rows that are done: its logit, as `level_of` gives it."""
         # A block's outputs are its cells, row by row. One row's four scores are moved as one word.
         words = self._network.values[: self._block_rows].view(np.uint32)[:, :, :BLOCK_ROWS]
         scores = np.ascontiguousarray(words.swapaxes(1, 2)).view(uint8).reshape(self._block_rows * BLOCK_ROWS, -1)

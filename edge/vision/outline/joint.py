@@ -12,6 +12,7 @@ from numpy import float32
 
 from edge.compiled import kernel
 from edge.vision.evidence import CELL_MM, CELL_PX, PIXEL_MM
+from edge.vision.memo import NO_MEMO, Memo, sections
 
 _END_ROWS = round(35 / CELL_MM[1])  # of cells, at each end: no joint is looked for there
 
@@ -47,7 +48,7 @@ _GRAIN_PARTS = 4  # across, each matched by itself, because grain fans out
 _BROKEN_GRAIN = 0.66
 
 
-def has_joint(pixels: np.ndarray, edges_px: np.ndarray, top: int, bottom: int) -> bool:
+def has_joint(pixels: np.ndarray, edges_px: np.ndarray, top: int, bottom: int, memo: Memo = NO_MEMO) -> bool:
     """`edges_px` are the outline's, and the board has its whole width from cell row `top` to `bottom`."""
     first, end = top + _END_ROWS, bottom - _END_ROWS
     if end <= first:
@@ -55,15 +56,16 @@ def has_joint(pixels: np.ndarray, edges_px: np.ndarray, top: int, bottom: int) -
     steps_px = _edge_steps(edges_px, first, end)
     together = np.where(steps_px.prod(axis=1) > 0, np.abs(steps_px).min(axis=1), 0)
     narrow = np.ptp(edges_px[first:end], axis=1).mean() < _NARROW_PX
-    if together.max() >= _LARGE_STEP_PX or _dark_lines(pixels, edges_px, first, end, _THIN_GAP if narrow else _GAP):
+    gap = _THIN_GAP if narrow else _GAP
+    if together.max() >= _LARGE_STEP_PX or _dark_lines(pixels, edges_px, first, end, gap, memo):
         return True
-    shadows_px = _dark_lines(pixels, edges_px, first, end, _SHADOW)
+    shadows_px = _dark_lines(pixels, edges_px, first, end, _SHADOW, memo)
     if any(together[row_px // CELL_PX - first] >= _SMALL_STEP_PX for row_px in shadows_px):
         return True
     # One edge alone steps where a narrower board follows along the same fence.
     shoulders_px = _middles_px(np.abs(steps_px).max(axis=1) >= _LARGE_STEP_PX, first)
     likely_px = shadows_px + [y + n * _SHOULDER_PX for y in shoulders_px for n in (-1, 0, 1)]
-    return not narrow and any(_grain_across(pixels, edges_px, y) < _BROKEN_GRAIN for y in likely_px)
+    return not narrow and any(_is_grain_broken(pixels, edges_px, y, memo) for y in likely_px)
 
 
 def _middles_px(flags: np.ndarray, first: int) -> list[int]:
@@ -117,11 +119,22 @@ def _crosses(pixels: np.ndarray, y: int, x: int, left: int, width: int, line: _L
     return False
 
 
+def _dark_lines(pixels: np.ndarray, edges_px: np.ndarray, first: int, end: int, line: _Line, memo: Memo) -> list[int]:
+    """The first row of pixels of each thin, straight, dark line that runs from edge to edge."""
+    lines_px: list[int] = []
+    reach_px = line.reach_px + _MAX_SLOPE * pixels.shape[1] + 2
+    for start, stop in sections(first, end):
+        key = line, start, edges_px[start - _STEP_ROWS : stop + _STEP_ROWS].tobytes()
+        for y in memo.answer(key, stop * CELL_PX + reach_px, _rows_on_a_line, pixels, edges_px, start, stop, line):
+            if not lines_px or y > lines_px[-1] + line.reach_px:
+                lines_px.append(y)
+    return lines_px
+
+
 @kernel
-def _dark_lines(pixels: np.ndarray, edges_px: np.ndarray, first: int, end: int, line: _Line) -> list[int]:
-    """The rows of pixels where a thin, straight, dark line runs from edge to edge."""
-    rows, y = [], first * CELL_PX
-    while y < end * CELL_PX:
+def _rows_on_a_line(pixels: np.ndarray, edges_px: np.ndarray, first: int, end: int, line: _Line) -> list[int]:
+    rows = []
+    for y in range(first * CELL_PX, end * CELL_PX):
         # Between the inner edges, in case the two boards are out of line.
         before, after = edges_px[y // CELL_PX - _STEP_ROWS], edges_px[y // CELL_PX + _STEP_ROWS]
         left = int(max(before[0], after[0]))
@@ -131,17 +144,20 @@ def _dark_lines(pixels: np.ndarray, edges_px: np.ndarray, first: int, end: int, 
             dark = width > _PROBES and _in_valley(pixels, y, x, line)
             if dark and _crosses(pixels, y, x, left, width, line):
                 rows.append(y)
-                y += line.reach_px
                 break
-        y += 1
     return rows
 
 
-def _grain_across(pixels: np.ndarray, edges_px: np.ndarray, row_px: int) -> float:
-    """How well the grain matches across this row, as a share of how well it does before and after."""
+def _is_grain_broken(pixels: np.ndarray, edges_px: np.ndarray, row_px: int, memo: Memo) -> bool:
     rows_px = [row_px + n * _GRAIN_REACH_PX for n in (-3, -1, 1, 3)]
+    edges = edges_px[[y // CELL_PX for y in rows_px]]
+    key = _grain_across, row_px, edges.tobytes()
+    return memo.answer(key, rows_px[-1] + _GRAIN_ROWS_PX, _grain_across, pixels, rows_px, edges) < _BROKEN_GRAIN
+
+
+def _grain_across(pixels: np.ndarray, rows_px: list[int], edges: np.ndarray) -> float:
+    """How well the grain matches between the middle two of four rows, against how well it does before and after."""
     profiles = [_grain_profile(pixels, y) for y in rows_px]
-    edges = [edges_px[y // CELL_PX] for y in rows_px]
     before, across, after = (_match(profiles[n], profiles[n + 1], edges[n], edges[n + 1]) for n in range(3))
     return across / max((before + after) / 2, 1e-3)
 

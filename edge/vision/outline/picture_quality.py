@@ -1,6 +1,7 @@
 """Whether a picture can be judged: lit, sharp, in colour, and of wood. Flaws in the wood are for the detectors."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from numba import int64
@@ -9,12 +10,14 @@ from edge.board import Status
 from edge.compiled import kernel
 from edge.recipe.surface import Surface, SurfaceStats
 from edge.vision.evidence import CELL_MM, CELL_PX
+from edge.vision.memo import NO_MEMO, Memo
 from edge.vision.network.features import FEATURES
-from edge.vision.outline.sharpness import is_sharp
+from edge.vision.outline.sharpness import is_sharp, sharpness_inputs
 from edge.vision.outline.trace import Outline
 
 # A board is judged stretch by stretch, so that good wood elsewhere cannot hide one bad frame.
 _STRETCH_ROWS = round(150 / CELL_MM[1])
+_LAST_STRETCHES = 4  # share what is left of a board evenly. The others are known before its length is.
 _RIM_CELLS = 2  # along each edge, which are left out
 _MAX_WHITE, _MAX_BURNT, _MAX_FOREIGN, _MIN_TINTED = 0.01, 0.4, 0.02, 0.2  # shares of a stretch
 
@@ -36,23 +39,35 @@ _FOREIGN, _COVERED = 1, 2
 
 
 def picture_status(
-    grey: np.ndarray, colour: np.ndarray, features: np.ndarray, outline: Outline, surface: Surface
+    grey: np.ndarray, colour: np.ndarray, features: np.ndarray, outline: Outline, surface: Surface, memo: Memo = NO_MEMO
 ) -> Status:
     """OK, or what is wrong with the first stretch that cannot be judged."""
     status = Status.NO_BOARD
-    for rows, stats in _measured(colour, features, outline):
-        status = _light_status(stats, surface)
-        if status is Status.OK and not (surface.has_detail_of(stats) or is_sharp(grey, outline, rows)):
-            status = Status.BLURRED
-        if status is Status.OK and not surface.has_texture_of(stats):
-            status = Status.UNKNOWN_SURFACE
-        if status is not Status.OK:
-            break
+    for rows in _stretch_rows(outline):
+        inputs, end_px = sharpness_inputs(outline, rows)  # They hold all the edges that the other checks take, too.
+        key = _status_of, rows.start, rows.stop, inputs
+        if found := memo.answer(key, end_px, _status_of, grey, colour, features, outline, rows, surface):
+            status = found
+            if status is not Status.OK:
+                break
     return status
 
 
 def stretches(colour: np.ndarray, features: np.ndarray, outline: Outline) -> Iterator[SurfaceStats]:
-    return (stats for _, stats in _measured(colour, features, outline))
+    measured = (_stats_of(colour[rows], features[rows], outline.edges[rows]) for rows in _stretch_rows(outline))
+    return filter(None, measured)
+
+
+def _status_of(
+    grey: np.ndarray, colour: np.ndarray, features: np.ndarray, outline: Outline, rows: slice, surface: Surface
+) -> Status | None:
+    if not (stats := _stats_of(colour[rows], features[rows], outline.edges[rows])):
+        return None
+    if (status := _light_status(stats, surface)) is not Status.OK:
+        return status
+    if not (surface.has_detail_of(stats) or is_sharp(grey, outline, rows)):
+        return Status.BLURRED
+    return Status.OK if surface.has_texture_of(stats) else Status.UNKNOWN_SURFACE
 
 
 def _light_status(stats: SurfaceStats, surface: Surface) -> Status:
@@ -65,13 +80,13 @@ def _light_status(stats: SurfaceStats, surface: Surface) -> Status:
     return Status.OK if stats.foreign <= _MAX_FOREIGN and surface.has_colour_of(stats) else Status.UNKNOWN_SURFACE
 
 
-def _measured(colour: np.ndarray, features: np.ndarray, outline: Outline) -> Iterator[tuple[slice, SurfaceStats]]:
+def _stretch_rows(outline: Outline) -> Iterator[slice]:
     top, bottom = int(outline.box[1]) // CELL_PX, -(-int(outline.box[3]) // CELL_PX)
     count = max(round((bottom - top) / _STRETCH_ROWS), 1)
-    for n in range(count):
-        rows = slice(top + n * (bottom - top) // count, top + (n + 1) * (bottom - top) // count)
-        if stats := _stats_of(colour[rows], features[rows], outline.edges[rows]):
-            yield rows, stats
+    last = min(count, _LAST_STRETCHES)
+    rest = top + (count - last) * _STRETCH_ROWS
+    borders = *range(top, rest, _STRETCH_ROWS), *(rest + n * (bottom - rest) // last for n in range(last + 1))
+    return (slice(start, stop) for start, stop in pairwise(borders))
 
 
 def _stats_of(colour: np.ndarray, features: np.ndarray, edges: np.ndarray) -> SurfaceStats | None:

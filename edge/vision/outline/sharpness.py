@@ -30,6 +30,14 @@ def is_sharp(grey: np.ndarray, outline: Outline, rows: slice) -> bool:
     return in_focus and outline.width_px < _NARROW_PX and _has_fine_detail(_face_in(grey, outline, longer), in_focus)
 
 
+def sharpness_inputs(outline: Outline, rows: slice) -> tuple[tuple, int]:
+    """All that `is_sharp` takes from the outline, and the row of pixels from which it reads nothing."""
+    end = rows.stop + _NARROW_REACH_ROWS + _RIM_CELLS
+    edges_px = outline.edges_px[max(rows.start - _NARROW_REACH_ROWS, 0) : end]
+    full_rows = outline.full_rows.start, min(outline.full_rows.stop, end)
+    return (edges_px.tobytes(), full_rows, outline.width_px < _NARROW_PX), end * CELL_PX
+
+
 def _has_a_sharp_edge(grey: np.ndarray, edges_px: np.ndarray, rows: slice) -> bool:
     for edge_px in np.rint(edges_px[rows]).astype(int).T:
         seen = np.flatnonzero((edge_px >= _EDGE_FAR_PX) & (edge_px <= grey.shape[1] - _EDGE_FAR_PX))

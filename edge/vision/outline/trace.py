@@ -11,6 +11,7 @@ from numpy import float32, int32
 from edge.board import Box, Status
 from edge.compiled import kernel
 from edge.vision.evidence import CELL_MM, CELL_PX, PIXEL_MM
+from edge.vision.memo import NO_MEMO, Memo
 from edge.vision.outline.borders import place_edges
 from edge.vision.outline.ends import End, find_end, is_seen
 from edge.vision.outline.face import ON_BOARD
@@ -40,7 +41,7 @@ class Outline(NamedTuple):
     status: Status  # OK if one whole board is in view
 
 
-def find_outline(pixels: np.ndarray, scores: np.ndarray, face: np.ndarray) -> Outline | None:
+def find_outline(pixels: np.ndarray, scores: np.ndarray, face: np.ndarray, memo: Memo = NO_MEMO) -> Outline | None:
     """The board in a picture at the working scale, or None. Fills `face` with 1 for each cell to search."""
     face[:] = 0
     on_board, top, bottom, pieces = _pieces_of_board(scores)
@@ -75,7 +76,7 @@ def find_outline(pixels: np.ndarray, scores: np.ndarray, face: np.ndarray) -> Ou
     body = slice(lead.inner_row + _END_ROWS, max(tail.inner_row - _END_ROWS, 0))
     if _is_cut_off(outline, body, pixels.shape[1]):
         return outline._replace(status=Status.EDGE_NOT_SEEN)
-    if pieces > 1 or _is_misshapen(outline, body) or has_joint(pixels, edges_px, lead.inner_row, tail.inner_row):
+    if pieces > 1 or _is_misshapen(outline, body) or has_joint(pixels, edges_px, lead.inner_row, tail.inner_row, memo):
         return outline._replace(status=Status.NOT_ONE_BOARD)
     return outline._replace(status=Status.OK)
 

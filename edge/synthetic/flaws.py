@@ -50,6 +50,33 @@ def _crack(
     return brush.mask(cv2.dilate((gap > 0.15).view(np.uint8), np.ones(_LABEL_PX)).view(bool))
 
 
+def plain_knot(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray:
+    """A large knot as pine has them: one even tone with a neat rim, round or cut aslant, often hardly darker."""
+    length_mm, angle = log_uniform(rng, 16, 130), rng.uniform(0, np.pi)
+    width_mm = np.clip(length_mm / log_uniform(rng, 1, 1.5 if rng.random() < 0.5 else 5), 11, 85)
+    window, xs, ys = around(face.shape, *spot(rng, face), 0.6 * length_mm + 2, 0.6 * length_mm + 2)
+    brush, cos, sin = Brush(bgr, face, window), float(np.cos(angle)), float(np.sin(angle))
+    long, short = (xs * sin + ys * cos) * (2 / length_mm), (xs * cos - ys * sin) * (2 / float(width_mm))
+    short *= 1 + rng.uniform(0, 0.35) * long.clip(-1, 1)  # A branch grows thicker outward.
+    out = np.hypot(long, short) * (1 + rng.uniform(0.01, 0.05) * noise(rng, brush.shape, width_mm / 2, width_mm / 2))
+    inside_mm = (1 - out) * float(width_mm) / 2
+    body = ramp(inside_mm + 0.3, log_uniform(rng, 0.5, 3.5))
+    core_mm = np.hypot(long - rng.uniform(-0.6, 0.6), short - rng.normal(0, 0.12)) * float(width_mm) / 2
+    rings = np.sin((core_mm - inside_mm) * rng.uniform(0.5, 2) + 0.8 * noise(rng, brush.shape, 6, 6))
+    light = 1 + rng.uniform(0, 0.04) * rings + log_uniform(rng, 0.008, 0.06) * noise(rng, brush.shape, 5, 7)
+    light += log_uniform(rng, 0.005, 0.14) * noise(rng, brush.shape, size_mm := log_uniform(rng, 0.8, 2.5), size_mm)
+    light -= rng.uniform(0, 0.2) * ramp(1 - inside_mm / rng.uniform(1, 5))
+    if rng.random() < 0.5:
+        light -= rng.uniform(0.1, 0.45) * ramp(rng.uniform(0.08, 0.4) * float(width_mm) / 2 - core_mm, 1.5)
+    if rng.random() < 0.35:  # bark along a part of the rim
+        bark_mm = rng.uniform(1, 4) * (long - rng.uniform(-0.3, 0.6) + 0.3 * noise(rng, brush.shape, 5, 5))
+        light *= 1 - rng.uniform(0.4, 0.85) * ramp(bark_mm - inside_mm)
+    hue = np.array([rng.uniform(0.6, 1.35), 1, rng.uniform(0.55, 1)])
+    tone = brush.wood() * rng.triangular(0.35, 0.78, 0.88) ** hue
+    brush.overlay(body * rng.uniform(0.7, 1), light[..., None] * tone.astype(np.float32))
+    return brush.mask(inside_mm > 0)
+
+
 def _bark(rng: Generator, shape: tuple[int, ...], wood: np.ndarray) -> np.ndarray:
     """Flaky or fibrous, from red-brown to nearly black."""
     flakes = noise(rng, shape, size_mm := log_uniform(rng, 1, 7), size_mm * log_uniform(rng, 0.7, 7))

@@ -12,7 +12,7 @@ from edge.vision.evidence import PIXEL_MM
 
 _TINT_OF_DETAIL = (-0.3, 0.0, 0.15)  # how far the blue, green and red of softwood lie from its grey
 _LEVELS = np.arange(256)[:, None, None]
-_NOISE_PX = 1024
+_NOISE_SHAPE = (768, 2048)
 
 
 def _table(levels: np.ndarray) -> np.ndarray:
@@ -77,7 +77,18 @@ def with_crisp_colour(bgr: np.ndarray, rng: Generator) -> np.ndarray:
 @functools.cache
 def _noise_sheet() -> np.ndarray:
     """Cutting a piece from this is many times quicker than drawing new numbers."""
-    return np.random.default_rng(0).standard_normal((_NOISE_PX, _NOISE_PX), np.float32)
+    return np.random.default_rng(0).standard_normal(_NOISE_SHAPE, np.float32)
+
+
+def _grain(rng: Generator, rows: int, columns: int) -> np.ndarray:
+    top, left = rng.integers(np.array(_noise_sheet().shape) - (rows, columns))
+    return _noise_sheet()[top : top + rows, left : left + columns]
+
+
+def with_noise(bgr: np.ndarray, rng: Generator) -> np.ndarray:
+    """A little fresh noise, as between two frames of one thing."""
+    grain = _grain(rng, len(bgr), bgr[0].size).reshape(bgr.shape)
+    return cv2.addWeighted(bgr, 1, grain, rng.uniform(0.5, 3), 0, dtype=cv2.CV_8U)
 
 
 def through_sensor(bgr: np.ndarray, rng: Generator) -> np.ndarray:
@@ -88,8 +99,7 @@ def through_sensor(bgr: np.ndarray, rng: Generator) -> np.ndarray:
     light = cv2.resize(light, (columns, rows), interpolation=cv2.INTER_CUBIC)
     mosaic = light[..., 1].copy()
     mosaic[1::2, ::2], mosaic[::2, 1::2] = light[1::2, ::2, 0], light[::2, 1::2, 2]
-    top, left = rng.integers(_NOISE_PX - np.array([rows, columns]))
-    grain = _noise_sheet()[top : top + rows, left : left + columns] * np.sqrt(mosaic + np.float32(15))
+    grain = _grain(rng, rows, columns) * np.sqrt(mosaic + np.float32(15))
     mosaic = cv2.addWeighted(mosaic, 1, grain, rng.uniform(0.03, 0.45), 0, dtype=cv2.CV_8U)
     light = cv2.cvtColor(mosaic, cv2.COLOR_BayerGRBG2BGR if rng.random() < 0.7 else cv2.COLOR_BayerGRBG2BGR_EA)
     light = cv2.resize(light, (columns, size[1]), interpolation=cv2.INTER_AREA)

@@ -46,6 +46,8 @@ def lay_on_belt(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray
         if rng.random() < 0.45:
             fray = log_uniform(rng, 0.1, 2.5) * (wander(rng, rows, 3) + wander(rng, rows, 25))
             face &= side > rng.uniform(0.04, 0.3) * columns + rng.normal(0, 0.04) * ys + fray
+    if rng.random() < 0.2:  # a board's edge, which is as narrow as the board is thick
+        face &= np.abs(xs - rng.uniform(0.3, 0.7) * columns) < log_uniform(rng, 19, 60) / 2 / PIXEL_MM[0]
     if rng.random() < 0.2:
         face &= ys[:: rng.choice((-1, 1))] > rng.uniform(0.05, 0.4) * rows + rng.normal(0, 0.03) * xs
     colour = log_uniform(rng, 12, 190) * (

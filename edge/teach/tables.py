@@ -14,11 +14,11 @@ from edge.teach.shipped.vsb_rot import remake_rot_tables
 def main() -> None:
     args: argparse.Namespace
     parts = {
+        "network": lambda: remake_network(args.data, args.start, args.out / "softwood.net"),
         "cubes": lambda: remake_cubes(args.data / "vsb/train", args.out),
         "sapwood": lambda: remake_sapwood_model(args.out),
         "outline": lambda: teach_outline([args.data / "vsb/train"], args.data / "red-slats", args.out),
         "rot": lambda: remake_rot_tables(args.data / "vsb/train", args.out),
-        "network": lambda: remake_network(args.data, args.start, args.out / "softwood.net"),
     }
     parser = argparse.ArgumentParser(prog="python -m edge.teach.tables", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds vsb/ and red-slats/")

@@ -10,7 +10,7 @@ from edge.synthetic import flaws, marks, photography
 WOOD = (119, 177, 209)
 PAINTERS = (
     *(flaws.split, flaws.cross_break, flaws.bark_pocket, flaws.mould, flaws.blot, flaws.debarked_wane),
-    *(marks.crayon, marks.stamp),
+    *(flaws.plain_knot, marks.crayon, marks.stamp),
 )
 CAMERAS = (photography.shaded, photography.tone_mapped, photography.through_sensor, photography.refocused)
 

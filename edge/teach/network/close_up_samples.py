@@ -10,13 +10,14 @@ from edge.board import Box
 from edge.labels.labelled import UNKNOWN
 from edge.teach.evidence import evidence_of
 from edge.teach.network.samples import ANY_KNOT_AT, Samples
+from edge.teach.network.variation import seen_again
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.network.close_up import SIDE_STEP_PX, take_patch
 from edge.vision.strip_pipeline import StripPipeline
 from edge.vision.weights import PATCH_SHAPE, Weights, level_of
 
-_BATCH = 64
-_FRESH = 12  # Finding a candidate costs more than learning from it, so each serves in several batches.
+_BATCH = 32  # candidates, each seen twice
+_FRESH = 8  # Finding a candidate costs more than learning from it, so each serves in several batches.
 _POOL = 20_000
 _CROP_PX = (448, 224)
 _PRESENT, _ABSENT = 0.12, 0.03  # shares of a box; a slanting crack fills little of its own
@@ -28,15 +29,18 @@ class CloseUps:
     def __init__(self, samples: Samples, first: Weights, rng: Generator) -> None:
         self._samples, self._rng = samples, rng
         self._pipeline = StripPipeline(PIXEL_MM, {"": first})
-        self._pool: list[_Sample] = []
+        self._pool: list[tuple[_Sample, _Sample]] = []
         self._made = 0
-        self._top_up(10 * _BATCH)
+        self._top_up(20 * _BATCH)
 
     def batch(self) -> tuple[np.ndarray, ...]:
-        """Patches; each output's truth and weight; and the moves that put the sides right, NaN if unknown."""
+        """Patches; each output's truth and weight; and the moves that put the sides right, NaN if unknown.
+
+        The second half shows the candidates of the first half again, with other noise and a slightly other box.
+        """
         self._top_up(_FRESH)
         drawn = [self._pool[n] for n in self._rng.integers(len(self._pool), size=_BATCH)]
-        patches, truth, weight, sides = map(np.stack, zip(*drawn, strict=True))
+        patches, truth, weight, sides = map(np.stack, zip(*(pair[n] for n in (0, 1) for pair in drawn), strict=True))
         if self._rng.random() < 0.5:
             patches, sides = patches[:, :, ::-1].copy(), -sides[:, ::-1]
         return patches, truth, weight, sides
@@ -45,9 +49,10 @@ class CloseUps:
         goal = self._made + count
         while self._made < goal:
             bgr, mask = self._samples.picture(self._rng, _CROP_PX)
+            again = seen_again(bgr, self._rng)
             for output, box in self._suspects(bgr):
-                sample = self._sample(bgr, mask, output, box)
-                self._pool[self._made % _POOL : self._made % _POOL + 1] = [sample]
+                pair = self._sample(bgr, mask, output, box), self._sample(again, mask, output, box)
+                self._pool[self._made % _POOL : self._made % _POOL + 1] = [pair]
                 self._made += 1
 
     def _suspects(self, bgr: np.ndarray) -> list[tuple[int, Box]]:
@@ -63,7 +68,7 @@ class CloseUps:
         return [(int(self._rng.choice(outputs)), (x, y, x + 20, y + 12))] * (self._rng.random() < 0.1)
 
     def _sample(self, bgr: np.ndarray, mask: np.ndarray, output: int, box: Box) -> _Sample:
-        x0, y0, x1, y1 = (np.array(box) + self._rng.normal(0, (1.0, 0.5, 1.0, 0.5))).tolist()
+        x0, y0, x1, y1 = (np.array(box) + self._rng.normal(0, (1.2, 0.6, 1.2, 0.6))).tolist()
         x1, y1 = max(x1, x0 + 1), max(y1, y0 + 1)
         patch = np.empty(PATCH_SHAPE, np.uint8)
         step_px = SIDE_STEP_PX * take_patch(bgr, (x0, y0, x1, y1), patch)

@@ -1,15 +1,11 @@
 """The cell and close-up networks in PyTorch, and their passage to and from the 8-bit form that a node runs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-import numpy as np
 import torch
-from msgspec import structs
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edge.errors import InputError
 from edge.vision.weights import LOGIT_STEPS, Layer, LayerShape
 
 _POINT = (1, 1)
@@ -48,23 +44,6 @@ _RARE_LOGIT = -5.0
 def head_for(outputs: Sequence[str]) -> LayerShape:
     """Two cells to a position, each with room for every output."""
     return LayerShape(2 * -(-len(outputs) // 16) * 16, _POINT)
-
-
-def deepened(start: Sequence[Layer]) -> tuple[Layer, ...]:
-    """`start`, with the residual layers of `BODY` that it lacks. They begin at zero, so its answers do not change."""
-    layers = list(start)
-    for n, shape in enumerate(BODY):
-        if layers[n].shape != shape:
-            if shape.skip != n or len(layers) > len(BODY):
-                raise InputError("the network to start from has another shape than the shipped one")
-            weights = np.zeros((shape.channels, *shape.size, shape.channels), np.int8)
-            ones = np.ones(shape.channels, np.float32)
-            later = (
-                replace(layer, shape=structs.replace(layer.shape, skip=layer.shape.skip + (layer.shape.skip >= n)))
-                for layer in layers[n:]
-            )
-            layers[n:] = [Layer(shape, weights, ones, 0 * ones, ones), *later]
-    return tuple(layers)
 
 
 class _Step(nn.Module):

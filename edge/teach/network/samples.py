@@ -84,12 +84,13 @@ class Samples:
         return _Picture(example.bgr, cv2.LUT(example.mask, values), face)
 
     def batch(self, rng: Generator, count: int, size_px: tuple[int, int], parts: int = 1) -> tuple[np.ndarray, ...]:
-        """Features, the share of each cell that each output covers, and the share that is labelled at all."""
-        features, masks = [], []
-        for _ in range(count):
-            bgr, mask = self.picture(rng, size_px, parts)
-            features.append(features_of(bgr, self.cubes))
-            masks.append(mask)
+        """Features, the share of each cell that each output covers, and the share that is labelled at all.
+
+        The second half shows the first half again, turned end for end.
+        """
+        pictures = [self.picture(rng, size_px, parts) for _ in range(count // 2)]
+        pictures += [_turned_twin(rng, bgr, mask) for bgr, mask in pictures]
+        features, masks = [features_of(bgr, self.cubes) for bgr, _ in pictures], [mask for _, mask in pictures]
         shares = np.zeros((count, *features[0].shape[:2], len(self.outputs)), np.float32)
         known = np.ones(shares.shape[:3], np.float32)
         _count_cells(np.stack(masks), self.counts_toward, shares, known)
@@ -130,7 +131,8 @@ class Samples:
         if not face.any():
             return _Picture(bgr, mask, face)
         pasting = bool(self.spots and self._paste_odds[-1]) and rng.random() < _WITH_PASTED * self.variety
-        variation.change_species(bgr, face & (mask == 0), rng, self.variety * (3 if pasting else 1))
+        with_knot = pasting or (painting is not None and painting.kind == ANY_KNOT)
+        variation.change_species(bgr, face & (mask == 0), rng, self.variety * (3 if with_knot else 1))
         drawn = False
         for _ in range(rng.integers(1, 3) * pasting):
             drawn |= self._paste(rng, bgr, mask, face)
@@ -152,6 +154,16 @@ class Samples:
                 mask[pasted] = 1 + self.outputs.index(kind)
                 return True
         return False
+
+
+def _turned_twin(rng: Generator, bgr: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """It is also moved by a part of a cell, since where the cells' borders fall must not matter."""
+    down, right = rng.integers(CELL_PX, size=2)
+    window = np.s_[down : down + len(mask), right : right + mask.shape[1]]
+    bgr, mask = (
+        cv2.flip(cv2.copyMakeBorder(plane, 1, 2, 1, 2, cv2.BORDER_REFLECT)[window], -1) for plane in (bgr, mask)
+    )
+    return variation.seen_again(bgr, rng), mask
 
 
 def _warped(rng: Generator, source: _Picture, aim: np.ndarray, size_px: tuple[int, int], variety: float) -> _Picture:

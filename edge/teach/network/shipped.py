@@ -13,10 +13,9 @@ from edge.labels.folders import read_labelled
 from edge.labels.labelled import CLEAR, UNKNOWN, Labelled
 from edge.synthetic.brush import wood_colour
 from edge.teach.network.cells import Schedule, train_networks
-from edge.teach.network.model import deepened
 from edge.vision.weights import load_weights
 
-_SCHEDULE = Schedule(cell_steps=24_000, close_up_steps=9_000, paint=True, variety=1.0, seed=0)
+_SCHEDULE = Schedule(cell_steps=22_000, close_up_steps=10_000, paint=True, variety=0.85, seed=1)
 _KINDS = ("sound_knot", "dead_knot", "knot_hole", "crack", "pith", "resin", "blue_stain")
 _VSB_WOOD = np.array((122, 180, 213))  # the usual colour of clear wood in `train`
 _VSB_FACE = np.s_[:, 100:500]
@@ -52,4 +51,4 @@ def remake_network(data: Path, start: Path, out: Path) -> None:
         *_vsb_frames(data / "vsb/train-more", has_cast=True),
         *list(_clear_slats(data / "red-slats")) * _SLAT_COPIES,
     ]
-    train_networks(examples, _KINDS, out, replace(before, layers=deepened(before.layers)), _SCHEDULE)
+    train_networks(examples, _KINDS, out, before, _SCHEDULE)

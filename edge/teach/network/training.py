@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 from tqdm import trange
 
 from edge.kinds import ANY_KNOT, KNOTS
 from edge.teach.muon import muon_step
 from edge.teach.network.close_up_samples import CloseUps
+from edge.teach.network.losses import cell_loss, close_up_loss
 from edge.teach.network.model import BODY, CLOSE_UP_BODY, Model
 from edge.teach.network.samples import ANY_KNOT_AT, Samples
 from edge.vision.network.close_up import GAIN
@@ -23,7 +23,6 @@ from edge.vision.weights import LOGIT_STEPS, SIDES, Weights, save_weights
 _BATCHES = ((24, (320, 128), 1), (32, (256, 128), 1), (12, (384, 224), 1), (24, (320, 128), 1), (12, (256, 160), 2))
 _HAS_BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 _LONG_RUN_STEPS, _CHECKPOINT_STEPS = 3000, 2000
-_PATCH_CELLS = (8, 16)  # 22 x 18 mm
 
 
 def train_cells(
@@ -46,7 +45,7 @@ def train_cells(
             save_weights(trained(), checkpoint)
             model.train()
         features, shares, known = map(torch.from_numpy, samples.batch(rng, *_BATCHES[step % len(_BATCHES)]))
-        return _cell_loss(_logits(model, features), keep(features, shares), known)
+        return cell_loss(_logits(model, features), keep(features, shares), known)
 
     _optimise(model, loss, steps, "cell network", afresh=start is None)
     return trained()
@@ -70,7 +69,7 @@ def train_close_up(
     def loss(_: int) -> Tensor:
         patches, truth, weight, sides = map(torch.from_numpy, close_ups.batch())
         answer = _answer(model, patches)
-        return _close_up_loss(answer[:, len(SIDES) :], keep(patches, truth), weight, answer[:, : len(SIDES)], sides)
+        return close_up_loss(answer[:, len(SIDES) :], keep(patches, truth), weight, answer[:, : len(SIDES)], sides)
 
     _optimise(model, loss, steps, "close-up network", afresh=start is None)
     return replace(first, close_up=model.quantised([torch.from_numpy(close_ups.batch()[0]) for _ in range(10)]))
@@ -121,34 +120,3 @@ def _optimise(model: Model, loss: Callable[[int], Tensor], steps: int, label: st
         for weight, momentum in zip(hidden, momenta, strict=True):
             muon_step(weight, momentum, rate * pace, decay)
         model.zero_grad()
-
-
-def _cell_loss(logits: Tensor, shares: Tensor, known: Tensor) -> Tensor:
-    """Cells are scored one by one, by overlap, and patch by patch, since a small defect counts as much as a large."""
-    in_knot = shares[..., ANY_KNOT_AT] > 0.3
-    # A cell weighs less the more knot there is around it, so that large knots do not drown the small.
-    crowd = functional.avg_pool2d(in_knot[:, None].float(), (5, 9), 1, (2, 4))[:, 0][in_knot]
-    kinds = functional.cross_entropy(
-        logits[in_knot][:, :ANY_KNOT_AT], shares[in_knot][:, :ANY_KNOT_AT], reduction="none"
-    )
-    kinds = (kinds / crowd**2).sum() / ((1 / crowd**2).sum() + 20)
-
-    logits, shares = logits[..., ANY_KNOT_AT:].contiguous(), shares[..., ANY_KNOT_AT:].contiguous()
-    if known.min() < 1:
-        logits = torch.where(known[..., None] > 0.5, logits, -20.0)
-    cells = functional.binary_cross_entropy_with_logits(logits, shares) * shares.shape[-1]
-    chance = logits.sigmoid()
-    flat_chance, flat_shares = chance.flatten(0, 2), shares.flatten(0, 2)
-    both, either = (flat_chance * flat_shares).sum(0), (flat_chance**2 + flat_shares**2).sum(0)
-    overlap = (1 - (2 * both + 30) / (either + 30)).sum()
-    peak, cover = (functional.max_pool2d(x.permute(0, 3, 1, 2), _PATCH_CELLS) for x in (logits, shares))
-    patches = functional.binary_cross_entropy_with_logits(peak, (1.5 * cover).clamp(max=1)) * shares.shape[-1]
-    return 8 * cells + 0.25 * overlap + 3 * patches + 0.6 * kinds
-
-
-def _close_up_loss(logits: Tensor, truth: Tensor, weight: Tensor, moves: Tensor, sides: Tensor) -> Tensor:
-    present = functional.binary_cross_entropy_with_logits(logits, truth, weight, reduction="none")[:, ANY_KNOT_AT:]
-    kinds = functional.cross_entropy(logits[:, :ANY_KNOT_AT], truth[:, :ANY_KNOT_AT], reduction="sum")
-    measured = sides.isfinite()
-    placed = functional.smooth_l1_loss(moves[measured], sides[measured], reduction="sum", beta=0.5)
-    return (present.sum() + kinds + 0.25 * placed) / len(logits)

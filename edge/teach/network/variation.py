@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from edge.kinds import ANY_KNOT
 from edge.synthetic import defects, flaws, marks, paint, photography, surfaces
 from edge.synthetic.brush import log_uniform
 
@@ -27,7 +28,7 @@ def _drawn_knot(kind: str, bgr: np.ndarray, face: np.ndarray, rng: Generator) ->
 _PAINTINGS = (
     Painting("blue_stain", paint.blue_stain, 0.06),
     Painting("rot", paint.rot, 0.02),
-    Painting("insect_hole", paint.insect_hole, 0.018),
+    Painting("insect_hole", paint.insect_hole, 0.028),
     Painting("wane", paint.wane, 0.016),
     Painting("wane", flaws.debarked_wane, 0.042),
     Painting("crack", flaws.split, 0.035),
@@ -35,6 +36,7 @@ _PAINTINGS = (
     Painting("blemish", flaws.bark_pocket, 0.02),
     Painting("blemish", flaws.mould, 0.012),
     Painting("blemish", flaws.blot, 0.02),
+    Painting(ANY_KNOT, flaws.plain_knot, 0.05),
     # The simulator's boards have these.
     Painting("sound_knot", partial(_drawn_knot, "sound_knot"), 0.006),
     Painting("dead_knot", partial(_drawn_knot, "dead_knot"), 0.008),
@@ -91,3 +93,12 @@ def photographed(
     if happens(0.12, 0.25):
         bgr = photography.refocused(bgr, rng)
     return photography.compressed(bgr, rng) if happens(0, 0.2) else bgr
+
+
+def seen_again(bgr: np.ndarray, rng: Generator) -> np.ndarray:
+    """The same wood on another pass, where nothing about it has changed and no answer should."""
+    if rng.random() < 0.15:
+        bgr = photography.shaded(bgr, rng)
+    if rng.random() < 0.2:
+        bgr = photography.tone_mapped(bgr, rng)
+    return photography.with_noise(bgr, rng) if rng.random() < 0.5 else bgr

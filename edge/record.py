@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 NO_CUTS = Plan()
 UNFINISHED = "unfinished"  # the status of a board from when it comes into view until it is decided
-_UNDELIVERED = ("waiting", "unconfirmed", "dropped")
+WAITING = "waiting"  # the delivery of a result that has been neither acknowledged nor given up
+_UNDELIVERED = (WAITING, "unconfirmed", "dropped")
 
 
 class Record(Plan, frozen=True, kw_only=True):

@@ -14,7 +14,7 @@ import pytest
 from edge import Inspector
 from edge.cli import main
 from edge.images import read_image
-from edge.journal.store import decode_record
+from edge.journal.schema import decode_record
 from edge.node.settings import load_settings
 from edge.scan.optics.calibration import load_calibration
 from edge.scan.optics.correction import CalibratedOptics

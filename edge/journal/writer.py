@@ -9,28 +9,41 @@ import logging
 import sqlite3
 import threading
 from collections import deque
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
+from edge.board import Face
 from edge.cutting.rules import Rules
 from edge.errors import InputError
+from edge.journal.disk import BoardRow, Store, encode, set_aside
+from edge.journal.events import Event
 from edge.journal.picture import NO_OTHERS, FacePictures, thumbnail
+from edge.journal.schema import as_text
 from edge.journal.settings import JournalSettings
-from edge.journal.store import BoardRow, Entry, Store, encode, read_latest, read_picture, set_aside
+from edge.journal.store import Entry, read_latest, read_picture
+from edge.journal.working_pictures import StoredFace, bytes_of, stored_face
 from edge.record import UNFINISHED, Record
+from edge.vision.working_picture import WorkingPicture
 
 MAX_WAITING = 1000  # boards; the oldest is then lost, and counted
 MAX_WAITING_PICTURES = 100
 MAX_RAW_BYTES = 50_000_000  # of pictures not yet reduced
+MAX_RAW_WORKING_BYTES = 100_000_000  # The first board that waits may have more.
+MAX_WAITING_WORKING_BYTES = 30_000_000  # as JPEG
+MAX_WAITING_EVENTS = 1000
 PICTURE_PX = 3000
 RECENT = 8
 RETRY_S = 1.0
 _RECORD_BYTES = 4000  # about
+
+WorkingPictures = Mapping[Face, WorkingPicture]
+_NONE: WorkingPictures = MappingProxyType({})
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +57,7 @@ class PendingRecord:
     resumes: bool
     jpeg: bytes | None = None
     jpeg_stored: bool = False
+    faces: Sequence[StoredFace] = ()  # until they are stored
     number: int | None = None  # once stored
     changes: int = 0
     shown: bool = False  # among the recent boards, now or earlier
@@ -55,8 +69,20 @@ class RecentBoard(NamedTuple):
     jpeg: bytes | None
 
 
-def _bytes_of(bgr: np.ndarray | None, others: FacePictures) -> int:
-    return 0 if bgr is None else bgr.nbytes + sum(picture.nbytes for picture in others.values())
+class _Drawing(NamedTuple):
+    pending: PendingRecord
+    record: Record
+    bgr: np.ndarray | None
+    others: FacePictures
+    working: WorkingPictures
+
+    @property
+    def small_bytes(self) -> int:
+        return 0 if self.bgr is None else self.bgr.nbytes + sum(picture.nbytes for picture in self.others.values())
+
+    @property
+    def working_bytes(self) -> int:
+        return sum(picture.bgr.nbytes for picture in self.working.values())
 
 
 class Journal:
@@ -72,11 +98,12 @@ class Journal:
         self._store: Store | None = None
         self._changed = threading.Condition()  # guards all that follows; never held over the disk or a picture
         self._recent: deque[PendingRecord] = deque(maxlen=RECENT)  # newest first
-        self._to_draw: deque[tuple[PendingRecord, Record, np.ndarray | None, FacePictures]] = deque()
+        self._to_draw: deque[_Drawing] = deque()
         self._to_write: dict[PendingRecord, None] = {}  # in order
         self._writing: set[PendingRecord] = set()
-        self._raw_bytes = 0
-        self._closed = self._disk_failing = False
+        self._events: list[Event] = []
+        self._raw_bytes = self._raw_working_bytes = 0
+        self._closed = self._disk_failing = self._begun = False
         self._retry = threading.Event()
         self._threads = [
             threading.Thread(target=work, name="journal", daemon=True)
@@ -86,14 +113,21 @@ class Journal:
             thread.start()
 
     def add(
-        self, record: Record, rules: Rules, bgr: np.ndarray | None = None, *, resumes: bool = False
+        self,
+        record: Record,
+        rules: Rules,
+        bgr: np.ndarray | None = None,
+        others: FacePictures = NO_OTHERS,
+        working: WorkingPictures = _NONE,
+        *,
+        resumes: bool = False,
     ) -> PendingRecord:
-        """`bgr` is the inspected picture or a reduced copy, and must not be written to afterwards.
+        """`bgr` is the inspected picture or a reduced copy. No picture may be written to afterwards.
 
         A board that `resumes` was in view when the node started. It takes the place of one that was left in view.
         """
         pending = PendingRecord(record, rules, resumes)
-        self.rewrite(pending, record, rules, bgr)
+        self.rewrite(pending, record, rules, bgr, others, working)
         return pending
 
     def rewrite(
@@ -103,15 +137,27 @@ class Journal:
         rules: Rules,
         bgr: np.ndarray | None = None,
         others: FacePictures = NO_OTHERS,
+        working: WorkingPictures = _NONE,
     ) -> None:
+        drawing = _Drawing(pending, record, bgr if bgr is not None and bgr.size else None, others, working)
         with self._changed:
-            too_much = self._raw_bytes and self._raw_bytes + _bytes_of(bgr, others) > MAX_RAW_BYTES
-            if bgr is None or not bgr.size or too_much:
-                bgr, others = None, {}
-            self._raw_bytes += _bytes_of(bgr, others)
+            if self._raw_bytes and self._raw_bytes + drawing.small_bytes > MAX_RAW_BYTES:
+                drawing = drawing._replace(bgr=None, others=NO_OTHERS)
+            if self._raw_working_bytes and self._raw_working_bytes + drawing.working_bytes > MAX_RAW_WORKING_BYTES:
+                drawing = drawing._replace(working=_NONE)
+            self._raw_bytes += drawing.small_bytes
+            self._raw_working_bytes += drawing.working_bytes
             pending.record, pending.rules = record, rules
-            self._to_draw.append((pending, record, bgr, others))
+            self._to_draw.append(drawing)
             self._changed.notify_all()
+
+    def note(self, event: Event) -> None:
+        """Its details must be plain values, and must not be changed afterwards."""
+        as_text(event.details)  # One that cannot be stored fails here, where it holds up no board.
+        with self._changed:
+            if len(self._events) < MAX_WAITING_EVENTS:
+                self._events.append(event)
+                self._changed.notify_all()
 
     def update(self, pending: PendingRecord, **fields: Any) -> None:
         self.rewrite(pending, replace(pending.record, **fields), pending.rules)
@@ -140,7 +186,7 @@ class Journal:
         """Wait until all is stored; False if the disk did not allow that in time."""
         self._retry.set()
         with self._changed:
-            return self._changed.wait_for(lambda: not self._to_draw and not self._to_write, timeout_s)
+            return self._changed.wait_for(lambda: not (self._to_draw or self._to_write or self._events), timeout_s)
 
     def close(self, timeout_s: float = 5.0) -> None:
         """Store what waits, if the disk allows that in time, and stop."""
@@ -153,31 +199,39 @@ class Journal:
         for thread in self._threads:
             thread.join(min(timeout_s, 1.0))
 
-    def _wait_for(self, queue: Sized) -> bool:
+    def _wait_for(self, work: Callable[[], object]) -> bool:
         with self._changed:
-            self._changed.wait_for(lambda: queue or self._closed)
+            self._changed.wait_for(lambda: work() or self._closed)
             return not self._closed
 
     def _draw_pictures(self) -> None:
-        while self._wait_for(self._to_draw):
-            (pending, record, bgr, others), jpeg = self._to_draw[0], None
+        while self._wait_for(lambda: self._to_draw):
+            self._draw(self._to_draw[0])
+
+    def _draw(self, drawing: _Drawing) -> None:
+        pending, record, bgr, others, working = drawing
+        jpeg, faces = None, []
+        try:
             if bgr is not None:
-                try:
-                    jpeg = thumbnail(bgr, record, PICTURE_PX, others)
-                except Exception:  # The record is stored without it.
-                    log.exception("journal: a board's picture could not be made")
-            with self._changed:
-                self._to_draw.popleft()
-                self._raw_bytes -= _bytes_of(bgr, others)
-                pending.jpeg = jpeg or pending.jpeg
-                pending.changes += 1
-                if not pending.lost:
-                    self._to_write[pending] = None
-                if record.status != UNFINISHED and not pending.shown:
-                    pending.shown = True
-                    self._recent.appendleft(pending)
-                self._limit_memory()
-                self._changed.notify_all()
+                jpeg = thumbnail(bgr, record, PICTURE_PX, others)
+            faces = [stored_face(face, picture) for face, picture in working.items()]
+        except Exception:  # The record is stored without it.
+            log.exception("journal: a board's picture could not be made")
+        with self._changed:
+            self._to_draw.popleft()
+            self._raw_bytes -= drawing.small_bytes
+            self._raw_working_bytes -= drawing.working_bytes
+            pending.jpeg = jpeg or pending.jpeg
+            if faces and sum(bytes_of(each.faces) for each in self._to_write) < MAX_WAITING_WORKING_BYTES:
+                pending.faces = () if pending.lost else faces
+            pending.changes += 1
+            if not pending.lost:
+                self._to_write[pending] = None
+            if record.status != UNFINISHED and not pending.shown:
+                pending.shown = True
+                self._recent.appendleft(pending)
+            self._limit_memory()
+            self._changed.notify_all()
 
     def _limit_memory(self) -> None:
         """Bound the memory that a failed disk can cost."""
@@ -192,21 +246,26 @@ class Journal:
 
     def _give_up(self, pending: PendingRecord) -> None:
         del self._to_write[pending]
-        pending.lost = True
+        pending.lost, pending.faces = True, ()
         self.lost += 1
 
     def _write_records(self) -> None:
         self._try_to_write()  # With nothing to store yet, this opens the file and so shows a fault at once.
-        while self._wait_for(self._to_write):
+        while self._wait_for(lambda: self._to_write or self._events):
             self._retry.clear()
             if not self._try_to_write():
                 self._retry.wait(RETRY_S)
         if self._store:
+            with contextlib.suppress(OSError, sqlite3.Error):  # The next start does it too.
+                self._store.give_up_waiting()
             self._store.close()
 
     def _try_to_write(self) -> bool:
         try:
             self._store = self._store or self._open_store(self._folder, self._limit_mb)
+            if not self._begun:
+                self._store.give_up_waiting()
+                self._begun = True
             self._write_batch(self._store)
         except Exception as error:  # Whatever it is, this thread must live to try again.
             fault = f"the journal cannot be written: {error}"
@@ -226,27 +285,32 @@ class Journal:
             room = store.batch_bytes
             for pending in self._to_write:
                 batch[pending] = now = copy.copy(pending)
-                if self._disk_failing or now.jpeg_stored:  # Records alone may fit where pictures do not.
+                if self._disk_failing:  # Records alone may fit where pictures do not.
+                    now.jpeg, now.faces, pending.faces = None, (), ()
+                elif now.jpeg_stored:
                     now.jpeg = None
-                room -= len(now.jpeg or b"") + _RECORD_BYTES
+                room -= len(now.jpeg or b"") + bytes_of(now.faces) + _RECORD_BYTES
                 if room < 0:
                     break
-            self._writing = set(batch)
+            self._writing, events = set(batch), self._events.copy()
         rows, fault = {}, ""
         for pending, now in batch.items():
             try:
-                rows[pending] = BoardRow(now.number, now.resumes, *encode(now.record, now.rules), now.jpeg)
+                rows[pending] = BoardRow(now.number, now.resumes, *encode(now.record, now.rules), now.jpeg, now.faces)
             except Exception as error:  # It never will be stored, and must not hold up those after it.
                 fault = f"a board's record could not be encoded: {error}"
                 log.exception("journal: %s", fault)
                 with self._changed:
                     self._give_up(pending)
-        numbers = store.write(list(rows.values()))
+        numbers = store.write(list(rows.values()), events)
         with self._changed:
             self.fault, self._disk_failing = fault, False
+            del self._events[: len(events)]
             for (pending, row), number in zip(rows.items(), numbers, strict=True):
                 pending.number = number
                 pending.jpeg_stored |= bool(row.jpeg)
+                if row.faces:
+                    pending.faces = ()
                 if pending.changes == batch[pending].changes:  # Otherwise it is written again.
                     del self._to_write[pending]
             self._changed.notify_all()

@@ -17,6 +17,9 @@ class EndInspector:
         pith = (Defect("pith", end.pith_mm + end.pith_mm, 0, 1),) if end.pith_mm else ()
         return Inspection(end.status, pith, end.thickness_mm, end.width_mm, end.board_px, looked_for=("pith",))
 
+    def take_picture(self, found: Inspection) -> None:
+        """An end face has no working picture."""
+
     def warm_up(self) -> None:
         rows, columns = np.indices((round(60 / self._mm_per_px[1]), round(120 / self._mm_per_px[0])))
         rings = 0.85 + 0.15 * np.sin(

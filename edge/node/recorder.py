@@ -7,10 +7,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.board import Face, Inspection, Status
-from edge.journal.writer import Journal, PendingRecord
+from edge.journal.writer import Journal, PendingRecord, WorkingPictures
 from edge.node.boards.tracked_board import Decision, Delivery, State, TrackedBoard
 from edge.node.loaded_recipes import LoadedRecipes
-from edge.record import NO_CUTS, UNFINISHED, Record
+from edge.record import NO_CUTS, UNFINISHED, WAITING, Record
 
 
 class Recorder:
@@ -19,6 +19,7 @@ class Recorder:
     def __init__(self, journal: Journal, loaded: LoadedRecipes, boot: int, wall_s: Callable[[], float]) -> None:
         self._journal, self._loaded, self._boot, self._wall_s = journal, loaded, boot, wall_s
         self._pending: dict[TrackedBoard, PendingRecord] = {}
+        self.batch = ""  # for the boards that come into view from now on
 
     def entry_of(self, board: TrackedBoard) -> PendingRecord:
         return self._pending[board]
@@ -31,14 +32,15 @@ class Recorder:
             picture = board.scan.picture if board.scan and board.decision else None
             if picture is not None:
                 record = _for_picture(record, picture, self._loaded.settings.view)
-            if board.result:  # If the power fails now, nobody can tell whether it went out.
-                record = replace(record, delivery=str(Delivery.UNCONFIRMED))
+            batch = pending.record.batch if pending else self.batch
+            record = replace(record, batch=batch, delivery=WAITING if board.result else record.delivery)
             rules = board.rules or self._loaded.recipes[_recipe_of(board) or 0]
+            others, working = board.scan.other_pictures if board.scan else {}, _taken_pictures(board)
             if pending:
-                self._journal.rewrite(pending, record, rules, picture, board.scan.other_pictures if board.scan else {})
+                self._journal.rewrite(pending, record, rules, picture, others, working)
             else:
                 resumes = board.state is State.IN_VIEW and bool(board.scan_start and board.scan_start.is_rest)
-                self._pending[board] = self._journal.add(record, rules, picture, resumes=resumes)
+                self._pending[board] = self._journal.add(record, rules, picture, others, working, resumes=resumes)
         elif board.state is State.CLOSED and pending:
             was_sent = board.result and board.delivery is not Delivery.DROPPED
             sent = msgspec.json.encode(board.result).decode() if was_sent else ""
@@ -72,6 +74,14 @@ def record_of(board: TrackedBoard, loaded: LoadedRecipes, boot: int, time_s: flo
         pieces_cut=0 if board.delivery is Delivery.QUEUED else None,
     )
     return replace(record, recipe="") if recipe is None else record
+
+
+def _taken_pictures(board: TrackedBoard) -> WorkingPictures:
+    """They are large, so a decided board does not go on holding them."""
+    if not (board.scan and board.decision):
+        return {}
+    working, board.scan = board.scan.working, board.scan._replace(working={})
+    return working
 
 
 def _recipe_of(board: TrackedBoard) -> int | None:

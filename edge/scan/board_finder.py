@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edge.board import Inspection, Scale, Status
+from edge.board import Face, Inspection, Scale, Status
 from edge.scan.events import Began, Ended, Unseen
 from edge.vision.inspector import Inspector
 
@@ -15,7 +15,7 @@ GRID_ROWS = 32  # Inspections start on this grid, so that cells fall on a stored
 _LEAD_IN_MM = 20
 _CHIP_MM = 30  # Anything shorter is no board.
 _BEAM_SLACK_MM, _BEAM_SLACK = 40, 0.01  # A photocell and a camera agree this well on a length.
-_PICTURE_MM = 1.4  # a pixel of the journal's picture
+_PICTURE_MM = 1.4  # a pixel of the journal's small picture
 
 Reason = Status | Unseen
 
@@ -44,10 +44,12 @@ class Thumbnail:
         return board if board.size else whole
 
 
-def ended_by(inspection: Inspection, top_mm: float, along_mm: float, thumbnail: Thumbnail) -> Ended:
-    _, y0, _, y1 = inspection.board_px
-    picture = thumbnail.picture(inspection)
-    return Ended(top_mm + y0 * along_mm, top_mm + y1 * along_mm, inspection.cut_status, inspection, picture, top_mm)
+def ended_by(inspector: Inspector, found: Inspection, top_mm: float, along_mm: float, thumbnail: Thumbnail) -> Ended:
+    """For the inspection that the inspector has just ended."""
+    _, y0, _, y1 = found.board_px
+    ended = Ended(top_mm + y0 * along_mm, top_mm + y1 * along_mm, found.cut_status, found, thumbnail.picture(found))
+    working = inspector.take_picture(found)
+    return ended._replace(top_mm=top_mm, working={Face.TOP: working} if working else {})
 
 
 @dataclass(slots=True)
@@ -206,7 +208,7 @@ class BoardFinder:
         if board.doubt:
             self.events.append(Ended(lead_mm, tail_mm, board.doubt, None, board.thumbnail.picture(None), top_mm))
             return
-        ended = ended_by(board.inspector.finish(), top_mm, along_mm, board.thumbnail)
+        ended = ended_by(board.inspector, board.inspector.finish(), top_mm, along_mm, board.thumbnail)
         if ended.tail_mm == ended.lead_mm:  # The inspector found no board.
             ended = ended._replace(lead_mm=lead_mm, tail_mm=tail_mm)
         seen_mm = (1 + _BEAM_SLACK) * (ended.tail_mm - ended.lead_mm) + _BEAM_SLACK_MM

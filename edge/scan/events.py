@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from edge.board import Face, Inspection, Status
+from edge.vision.working_picture import WorkingPicture
 from firmware_io.cameras.frame import Frame
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ class Ended(NamedTuple):
     awaits_faces: bool = False  # It may not be cut as it is. One `Joined` follows, perhaps after other boards.
     other_pictures: Mapping[Face, np.ndarray] = {}
     other_tops_mm: Mapping[Face, float] = {}  # each one's `top_mm`, as the belt stood for its own camera
+    working: Mapping[Face, WorkingPicture] = {}  # Until the views are joined, a camera's own is the top.
 
 
 class Joined(NamedTuple):

@@ -64,6 +64,7 @@ class TriggerMode:
         pixels = optics.rows(frame.pixels, placed.top_row, placed.end_row, thickness_mm)
         thumbnail = Thumbnail(optics.mm_per_px)
         thumbnail.add(pixels)
-        ended = ended_by(inspector.inspect(pixels), position_mm + placed.top_row * along_mm, along_mm, thumbnail)
+        top_mm = position_mm + placed.top_row * along_mm
+        ended = ended_by(inspector, inspector.inspect(pixels), top_mm, along_mm, thumbnail)
         ended = ended._replace(thickness_mm=thickness_mm if optics.calibration else None)
         return Began(ended.lead_mm, inspector), ended

@@ -11,7 +11,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.board import MAX_LENGTH_MM, BoxPx, Face, Inspection, Scale, Status
-from edge.journal.store import BoardRow, Store
+from edge.journal.disk import BoardRow, Store
+from edge.journal.events import Event
 from edge.journal.writer import Journal
 from edge.machines.machines import REAL_DEVICES, Devices
 from edge.node.boards.tracked_board import State, TrackedBoard
@@ -187,7 +188,7 @@ class _SimulatedStore(Store):
         super().__init__(folder, limit_mb)
         self._node = node
 
-    def write(self, rows: Sequence[BoardRow]) -> list[int]:
+    def write(self, rows: Sequence[BoardRow], events: Sequence[Event] = ()) -> list[int]:
         if self._node.disk_full:
             raise OSError(errno.ENOSPC, "No space left on device")
-        return super().write(rows)
+        return super().write(rows, events)

@@ -25,6 +25,7 @@ from edge.vision.outline.trace import Outline
 from edge.vision.strip_pipeline import StripPipeline
 from edge.vision.warm_up import SPECIMEN_MM_PER_PX, SPECIMEN_WIDTH_PX, specimen, suspect_everything
 from edge.vision.weights import load_weights
+from edge.vision.working_picture import WorkingPicture
 
 _SCALES_MM = (0.01, 10.0)
 _MAX_BELT_MM = 2000  # before and after the longest board
@@ -90,6 +91,12 @@ class Inspector:
     def finish(self) -> Inspection:
         self.pipeline.add(self.pipeline.pixels[:0], ended=True)
         return self._conclude()
+
+    def take_picture(self, found: Inspection) -> WorkingPicture | None:
+        """The picture of the inspection that has just ended. It can be taken only once."""
+        step, bgr = self.pipeline.resampler.step, self.pipeline.take_pixels()
+        mm_per_px = step[0] * self.mm_per_px[0], step[1] * self.mm_per_px[1]
+        return WorkingPicture(bgr, mm_per_px, step, found.board_px) if bgr.size else None
 
     def warm_up(self) -> None:
         """Compile and load every kernel that a board can need, so that the first one does not wait."""

@@ -101,6 +101,11 @@ class StripPipeline:
             output.index_cells(pixels, face, self.memo)
         return Evidence(pixels, self.grey[:rows_px], self.edges[:rows_px], colour, face, self.outputs, self.memo)
 
+    def take_pixels(self) -> np.ndarray:
+        """The picture that has ended, to keep. A copy would delay the board's cuts, so the next gets a new array."""
+        taken, self.pixels = self.pixels, np.empty_like(self.pixels)
+        return taken[: self.resampler.rows, : self.resampler.width_px]
+
     def _reserve(self, cell_rows: int) -> None:
         if cell_rows <= len(self.colour):
             return

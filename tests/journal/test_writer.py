@@ -19,7 +19,9 @@ from edge.cutting.rules import Rules
 from edge.cutting.sizes import Lengths
 from edge.errors import InputError
 from edge.journal import writer as journal_module
-from edge.journal.store import FILE_NAME, Store, decode_record, read_journal, read_picture
+from edge.journal.disk import Store
+from edge.journal.schema import decode_record
+from edge.journal.store import FILE_NAME, read_journal, read_picture
 from edge.journal.writer import Journal
 from edge.record import Record
 
@@ -33,8 +35,8 @@ def board(board_id, **fields):
 
 
 class ReportingStore(Store):
-    def write(self, rows):
-        numbers = super().write(rows)
+    def write(self, rows, events):
+        numbers = super().write(rows, events)
         for row in rows:
             os.write(1, b"%d\n" % json.loads(row.record_json)["board_id"])
         return numbers
@@ -88,10 +90,10 @@ def test_boards_wait_out_a_full_disk(tmp_path):
     full = True
 
     class Full(Store):
-        def write(self, rows):
+        def write(self, rows, events):
             if full:
                 raise OSError(errno.ENOSPC, "No space left on device")
-            return super().write(rows)
+            return super().write(rows, events)
 
     with contextlib.closing(Journal(tmp_path, open_store=Full)) as journal:
         for i in range(5):

@@ -191,6 +191,11 @@ class FacesScanner:
             awaits_faces=False,
             other_pictures={face: view.picture for face, view in views.items() if view.picture is not None},
             other_tops_mm={face: view.top_mm for face, view in views.items()},
+            working={
+                face: view.working[Face.TOP]._replace(widened=found[face].width_mm / view.inspection.width_mm)
+                for face, view in {Face.TOP: top, **views}.items()
+                if view.working and view.inspection and view.inspection.width_mm
+            },
         )
         return Joined(top, whole)
 

@@ -18,7 +18,7 @@ ORDER = (
         for name in ("errors", "cores", "compiled", "files", "images", "board", "faces", "kinds", "turning")
     ),
     *(f"edge.{name}" for name in ("cutting", "orders", "recipe", "record", "vision", "labels", "synthetic", "scan")),
-    *(f"edge.{name}" for name in ("journal", "machines", "reports", "web", "node", "backup", "simulator")),
+    *(f"edge.{name}" for name in ("journal", "machines", "reports", "feed", "web", "node", "backup", "simulator")),
     *(f"edge.{name}" for name in ("commission", "teach", "cli")),
     "edge.__main__",
     "edge",
@@ -88,6 +88,7 @@ def test_vision_and_cutting_use_no_device_and_no_clock(library):
 
 
 def test_heavy_and_device_libraries_stay_in_their_place():
+    assert importers("paho") == {"edge.feed.broker"}
     assert all(within(module, "edge.teach") for module in importers("torch"))
     assert all(within(module, "firmware_io.cameras") for module in importers("picamera2"))
     assert {module for module in importers("serial") if "simulator" not in module} == {"firmware_io.serial_link"}
@@ -103,7 +104,7 @@ def loaded_by(code):
 
 def test_a_running_node_loads_nothing_for_teaching_or_simulating():
     modules = loaded_by("import edge.cli.run, edge.node.service, edge.node.node")
-    assert "edge.vision.inspector" in modules
+    assert "edge.vision.inspector" in modules and "paho" not in modules
     assert [name for name in modules if within(name, "edge.teach", "edge.synthetic", "edge.simulator", "torch")] == []
 
 

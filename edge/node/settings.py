@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from edge.board import Face
 from edge.errors import InputError
+from edge.feed.settings import MqttSettings
 from edge.files.toml import check, parse_toml
 from edge.journal.settings import JournalSettings
 from edge.machines.settings import MachineSettings
@@ -51,6 +52,7 @@ class NodeSettings(MachineSettings, frozen=True, kw_only=True):
     modbus_tcp: TcpSettings | None = None
     journal: JournalSettings = JournalSettings()
     page: PageSettings = PageSettings()
+    mqtt: MqttSettings | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -111,7 +113,8 @@ def load_settings(path: Path) -> NodeSettings:
     recipes = tuple(str(folder / name) if Path(name).stem != name else name for name in settings.recipes)
     orders = settings.orders and str(folder / settings.orders)
     pusher = settings.pusher and replace(settings.pusher, calibration=str(folder / settings.pusher.calibration))
-    return replace(settings, state=str(state), recipes=recipes, orders=orders, pusher=pusher)
+    mqtt = settings.mqtt and settings.mqtt.from_folder(folder)
+    return replace(settings, state=str(state), recipes=recipes, orders=orders, pusher=pusher, mqtt=mqtt)
 
 
 def load_as_the_service(path: Path) -> NodeSettings:

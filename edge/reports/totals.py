@@ -139,7 +139,7 @@ class Totals(Production):
         super().__init__()
         self.first_s = self.last_s = 0.0
         self.by_length: defaultdict[tuple[str, int], Yield] = defaultdict(Yield)  # grade, and mm rounded down
-        self.by_size: defaultdict[tuple[Size, str], Yield] = defaultdict(Yield)  # and grade
+        self.by_size: defaultdict[Size, defaultdict[str, Yield]] = defaultdict(lambda: defaultdict(Yield))  # and grade
         self.by_bin: defaultdict[int, Yield] = defaultdict(Yield)
         self.orders: dict[OrderKey, Order] = {}  # each as it last stood
         self.by_order: defaultdict[OrderKey, Yield] = defaultdict(Yield)  # the pieces that count
@@ -167,15 +167,15 @@ class Totals(Production):
         self.defects.update(defect.kind for defect in record.defects)
         if record.fate == "refused":
             self.refused[str(record.status)] += 1
-        elif record.status == "ok" and record.outcome:
-            self.deliveries[record.outcome] += 1
+        elif outcome := record.outcome if record.status == "ok" else record.fate:
+            self.deliveries[outcome] += 1
         self.waste_mm.update(record.made_waste_mm)
         self.orders |= {order.key: order for order in record.orders}
         size = Size.of(record)
         for piece, key in zip(record.made_pieces, record.order_keys(), strict=False):
             length_mm = (piece.end_mm - piece.start_mm) // _LENGTH_STEP_MM * _LENGTH_STEP_MM
             self.by_length[piece.grade, length_mm].add(piece)
-            self.by_size[size, piece.grade].add(piece)
+            self.by_size[size][piece.grade].add(piece)
             if piece.bin:
                 self.by_bin[piece.bin].add(piece)
             if key and record.outcome not in ("shadow", "trial"):

@@ -44,12 +44,16 @@ class WasteSpan(NamedTuple):
 
 
 def verdict(record: Record) -> Verdict:
-    tone, label = FATES.get(record.fate, ("plain", spaced(record.fate).capitalize()))
+    tone, label = FATES.get(record.fate, ("plain", fate_name(record.fate)))
     if record.withheld:
         return Verdict(tone, label, explain(record.withheld))
     if record.fate in ("cut", "planned", "scrapped", "inspected"):
         return Verdict(tone, label, _loss(record))
     return Verdict(tone, label, explain(record.fate))
+
+
+def fate_name(fate: str) -> str:
+    return FATES[fate][1] if fate in FATES else spaced(fate).capitalize()
 
 
 def waste_spans(record: Record) -> list[WasteSpan]:

@@ -50,6 +50,7 @@ class Record(Plan, frozen=True, kw_only=True):
     passed: bool = True  # False for an announcement that no board followed, which is not counted as a board
     board_id: int | None = None
     boot: int = 0
+    detectors_version: str = ""
     batch: str = ""  # the name that the operator gave to this lot of wood
     time_s: float = 0.0  # wall clock, which can step: for people, never for ordering
     thickness_mm: float = 0.0

@@ -14,7 +14,7 @@ from edge.errors import InputError
 from edge.journal.store import reading, row_number
 from edge.vision.working_picture import WorkingPicture
 
-QUALITY = 90
+QUALITY = 95  # Below this, a board that is inspected again too often gets another grade.
 _BELT_MM = 30  # kept on each side of the board
 _GRID_PX = 32  # Columns are left out in these steps, so that the networks' cells lie where they lay.
 
@@ -27,6 +27,7 @@ class Layout(msgspec.Struct, frozen=True):
     step: Scale = (1.0, 1.0)  # the camera's pixels to one of these
     left_px: int = 0  # the columns that were left out
     widened: float = 1.0  # what the widths were multiplied by, once the other cameras had told this face's distance
+    only_view: bool = True  # No other camera or node has a say in this board's grade.
 
     def box_of(self, defect: Defect) -> BoxPx | None:
         """Where a defect of the board's record lies in this picture, if it was found in it."""
@@ -37,6 +38,10 @@ class Layout(msgspec.Struct, frozen=True):
     def from_camera(self, box_px: BoxPx) -> BoxPx:
         (across, along), (x0, y0, x1, y1) = self.step, box_px
         return self.within((x0 / across - self.left_px, y0 / along, x1 / across - self.left_px, y1 / along))
+
+    def to_camera(self, box_px: BoxPx) -> BoxPx:
+        (across, along), (x0, y0, x1, y1), left = self.step, box_px, self.left_px
+        return round((x0 + left) * across), round(y0 * along), round((x1 + left) * across), round(y1 * along)
 
     def within(self, box: Box) -> BoxPx:
         """The nearest whole pixels of the picture, and at least one."""
@@ -63,7 +68,8 @@ def stored_face(face: Face, picture: WorkingPicture) -> StoredFace:
         belt_px = _BELT_MM / picture.mm_per_px[0]
         left = max(math.floor((picture.board_px[0] / picture.step[0] - belt_px) / _GRID_PX) * _GRID_PX, 0)
         right = min(math.ceil((picture.board_px[2] / picture.step[0] + belt_px) / _GRID_PX) * _GRID_PX, width)
-    layout = Layout(face, (right - left, height), picture.mm_per_px, (0, 0, 0, 0), picture.step, left, picture.widened)
+    place = picture.step, left, picture.widened, picture.only_view
+    layout = Layout(face, (right - left, height), picture.mm_per_px, (0, 0, 0, 0), *place)
     if found:
         layout = msgspec.structs.replace(layout, board_px=layout.from_camera(picture.board_px))
     _, jpeg = cv2.imencode(".jpg", picture.bgr[:, left:right], (cv2.IMWRITE_JPEG_QUALITY, QUALITY))

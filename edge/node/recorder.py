@@ -10,6 +10,7 @@ from edge.board import Face, Inspection, Status
 from edge.journal.writer import Journal, PendingRecord, WorkingPictures
 from edge.node.boards.tracked_board import Decision, Delivery, State, TrackedBoard
 from edge.node.loaded_recipes import LoadedRecipes
+from edge.node.settings import NodeSettings
 from edge.record import NO_CUTS, UNFINISHED, WAITING, Record
 
 
@@ -35,7 +36,10 @@ class Recorder:
             batch = pending.record.batch if pending else self.batch
             record = replace(record, batch=batch, delivery=WAITING if board.result else record.delivery)
             rules = board.rules or self._loaded.recipes[_recipe_of(board) or 0]
-            others, working = board.scan.other_pictures if board.scan else {}, _taken_pictures(board)
+            others, working = (
+                board.scan.other_pictures if board.scan else {},
+                _taken_pictures(board, self._loaded.settings),
+            )
             if pending:
                 self._journal.rewrite(pending, record, rules, picture, others, working)
             else:
@@ -54,9 +58,10 @@ def record_of(board: TrackedBoard, loaded: LoadedRecipes, boot: int, time_s: flo
     length_mm = round(scan.tail_mm - scan.lead_mm if scan else board.photocell_length_mm)
     found = (scan.inspection if scan and board.decision else None) or Inspection(Status.NO_BOARD, length_mm=length_mm)
     had_opposite = loaded.settings.hand_over == "opposite_face" and not board.unasked
+    rules = board.rules or loaded.recipes[recipe or 0]
     record = Record.of(
         found,
-        board.rules or loaded.recipes[recipe or 0],
+        rules,
         decision.plan,
         source=loaded.settings.stage,
         status=str(decision.status),
@@ -65,6 +70,7 @@ def record_of(board: TrackedBoard, loaded: LoadedRecipes, boot: int, time_s: flo
         passed=board.passed,
         board_id=key.board_id if key else None,
         boot=boot,
+        detectors_version=rules.detectors_version,
         time_s=time_s,
         thickness_mm=board.thickness_mm(loaded.settings),
         both_faces=found.both_faces or had_opposite,
@@ -76,12 +82,13 @@ def record_of(board: TrackedBoard, loaded: LoadedRecipes, boot: int, time_s: flo
     return replace(record, recipe="") if recipe is None else record
 
 
-def _taken_pictures(board: TrackedBoard) -> WorkingPictures:
+def _taken_pictures(board: TrackedBoard, settings: NodeSettings) -> WorkingPictures:
     """They are large, so a decided board does not go on holding them."""
     if not (board.scan and board.decision):
         return {}
     working, board.scan = board.scan.working, board.scan._replace(working={})
-    return working
+    alone = not settings.other_cameras and (settings.hand_over == "none" or bool(board.unasked))
+    return {face: picture._replace(only_view=alone) for face, picture in working.items()}
 
 
 def _recipe_of(board: TrackedBoard) -> int | None:

@@ -42,6 +42,7 @@ class _RecipeFile(Rules, frozen=True, kw_only=True):
 class Recipe(_RecipeFile, frozen=True, kw_only=True):
     name: str
     version: str  # a digest of every setting and table, but not of comments or layout
+    detectors_version: str  # the same, of only what an inspection depends on
     folder: Path
     files: tuple[Path, ...]  # its own, and then all others that it was made from
 
@@ -97,7 +98,9 @@ def load_recipe(recipe: str | Path | Recipe, folder: Path = Path()) -> Recipe:
         raise InputError(f"{path}: table {error.filename}: {error.strerror}") from None
     version = _digest(msgspec.json.encode(file), *contents)
     name = path.stem.encode(errors="replace").decode()  # A file's name may hold bytes that no journal can store.
-    return Recipe(**asdict(file), name=name, version=version, folder=path.parent, files=(*files, *table_files))
+    detectors = _digest(msgspec.json.encode((file.detect, file.surface, file.coarsest_mm_per_px)), *contents)
+    made_from: dict[str, Any] = {"folder": path.parent, "files": (*files, *table_files)}
+    return Recipe(**asdict(file), name=name, version=version, detectors_version=detectors, **made_from)
 
 
 def _find(recipe: str | Path, folder: Path, where: str = "") -> Path:

@@ -13,3 +13,4 @@ class WorkingPicture(NamedTuple):
     step: Scale  # the camera's pixels to one of these
     board_px: BoxPx  # in the camera's pixels, as the inspection has it
     widened: float = 1.0  # what the inspection's widths were multiplied by afterwards
+    only_view: bool = True  # No other camera or node has a say in this board's grade.

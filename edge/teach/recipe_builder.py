@@ -31,7 +31,7 @@ _CONFIDENCES = (0.8, 0.85, 0.9, 0.95, 0.98)
 _BOXED_OUTLINE = 0.75  # The rest of a box is not taught at all, so marks swell into it.
 _FALSE_A_PICTURE = 0.05  # of one kind
 _TUNED_ON = 300  # pictures
-_NOT_IN_FILE = ("name", "version", "folder", "files")
+_NOT_IN_FILE = ("name", "version", "detectors_version", "folder", "files")
 _HEADING = (
     "# Made by `sawline teach`, starting from {name} ({version}). docs/reference/recipes.md explains every key.\n"
 )

@@ -55,7 +55,8 @@ class Rules(Table, frozen=True, kw_only=True):
         self._check_grades("prices", *(price.grade for price in self.prices))
         self._check_grades("bins", *(row.grade for row in self.bins if row.grade))
         if not self.stock_lengths_mm():
-            raise ValueError(f"no length, with its overlength, fits between saws {self.saw.pitch_mm} mm apart")
+            hint = "; if saw 0 is set out from the others, give set_out_mm" if self.lengths.overlength_mm else ""
+            raise ValueError(f"no length, with its overlength, fits between saws {self.saw.pitch_mm} mm apart{hint}")
 
     def _check_grades(self, where: str, *grades: str) -> None:
         for grade in grades:

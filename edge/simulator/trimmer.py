@@ -45,7 +45,7 @@ class Trimmer:
         if result and not result.status:
             slot.cuts_mm = result.cuts_mm
             if isinstance(saw, Multisaw):
-                blades = enumerate(saw.blades_mm(self._rules.lengths))
+                blades = enumerate(saw.blades_mm)
                 slot.cuts_mm = tuple(result.fence_mm + mm for n, mm in blades if result.saw_mask >> n & 1)
         self.coming.remove(slot)
         self._gone.append(slot.key)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from edge.cutting.optimiser import plan
 from edge.cutting.rules import SizeError
 from edge.cutting.saws import SAWS
+from edge.errors import InputError
 from edge.recipe import SHIPPED, load_recipe
 from tests.support.brute_force import defect
 
@@ -105,8 +106,11 @@ def test_a_board_is_priced_by_its_nominal_size_or_refused(extended):
         assert refusal.value.status == status
 
 
-def test_a_multisaw_adds_overlength_at_saw_0(extended):
-    made = plan([], 4300, 150, extended('saw.kind = "multisaw"\nlengths.overlength_mm = 20'))
+def test_a_multisaw_adds_overlength_only_if_saw_0_is_set_out(extended):
+    text = 'saw.kind = "multisaw"\nlengths.overlength_mm = 20'
+    with pytest.raises(InputError, match="give set_out_mm"):
+        extended(text)
+    made = plan([], 4300, 150, extended(f"{text}\nsaw.set_out_mm = 20"))
     assert (made.cuts_mm, made.fence_mm, made.saw_mask, made.value) == ((40, 4260), 40, 1 | 1 << 14, 588)
 
 

@@ -35,11 +35,7 @@ class Case:
         self.width = 100 if self.rules.sizes.width_mm else MEASURED_WIDTH_MM
         self.over = sizes.overlength_mm
         self.stock = list(range(sizes.min_mm, sizes.max_mm + 1, sizes.step_mm))
-        even = [
-            n for n in self.stock if (n + self.over) % saw.pitch_mm == 0 and n + self.over < saw.pitch_mm * saw.saws
-        ]
-        self.blades = [i * saw.pitch_mm + (self.over if i and not even else 0) for i in range(saw.saws)]
-        self.set_out = self.over and not even
+        self.blades = [i * saw.pitch_mm + (saw.set_out_mm if i else 0) for i in range(saw.saws)]
         if saw.kind == "multisaw":
             self.stock = [n for n in self.stock if n + self.over in self.blades]
         rates = [self.price(grade, n) / n for grade in self.rules.grades for n in self.stock]
@@ -177,7 +173,7 @@ class Case:
             for mask in itertools.product((0, 1), repeat=len(blades)):
                 pairs = itertools.pairwise(itertools.compress(blades, mask))
                 saw_0 = self.length - fence if trailing else fence
-                pieces = sorted(worth(*pair) for pair in pairs if saw_0 in pair or not self.set_out)
+                pieces = sorted(worth(*pair) for pair in pairs if saw_0 in pair or not self.rules.saw.set_out_mm)
                 most = max(most, sum(pieces[-most_pieces:]))
         return most
 
@@ -280,6 +276,7 @@ def cases(draw, kind):
             "kerf_mm": pick(1, 2.5, 4),
             "end_trim_mm": pick(2, 3, 4),
             "pitch_mm": 6 * unit,
+            "set_out_mm": pick(0, 0, 1) * unit,
             "saws": pick(4, 5, 7),
             "fence_mm": [low, low + pick(0, 4, 9)],
             "dead_end_mm": pick(0, 0, 5),

@@ -32,12 +32,15 @@ class Saw(Table, frozen=True, kw_only=True, tag_field="kind"):
     pitch_mm: Length = 300
     saws: Annotated[int, Meta(ge=2, le=32)] = 21
     fence_mm: Range = (0, 299)
+    set_out_mm: Distance = 0  # how much more than the pitch lies between saw 0 and saw 1
     # With no saw: by how much a board may miss a length and still count as it.
     tolerance_mm: Distance = 15
 
     def __post_init__(self) -> None:
         if self.fence_mm[0] > self.fence_mm[1]:
             raise ValueError("fence_mm is [least, most]")
+        if self.set_out_mm >= self.pitch_mm:
+            raise ValueError("set_out_mm must be less than pitch_mm")
         if self.end_trim_mm < self.kerf_mm / 2 and self.kind != "none":
             raise ValueError("end_trim_mm is under half of kerf_mm, so the first cut would lie off the board")
 

@@ -17,21 +17,21 @@ if TYPE_CHECKING:
 
 
 class Multisaw(Saw, frozen=True, kw_only=True, tag="multisaw"):
-    def set_out_mm(self, lengths: Lengths) -> int:
-        """How much more than the pitch lies between saw 0 and saw 1."""
-        return 0 if self._whole_pitches(lengths.nominal_mm(), lengths.overlength_mm) else lengths.overlength_mm
-
-    def blades_mm(self, lengths: Lengths) -> list[int]:
+    @property
+    def blades_mm(self) -> list[int]:
         """Each saw's distance from saw 0."""
-        set_out_mm = self.set_out_mm(lengths)
-        return [0, *(set_out_mm + saw * self.pitch_mm for saw in range(1, self.saws))]
+        return [0, *(self.set_out_mm + saw * self.pitch_mm for saw in range(1, self.saws))]
 
     def possible_mm(self, wanted_mm: range, lengths: Lengths) -> range:
-        return self._whole_pitches(wanted_mm, lengths.overlength_mm - self.set_out_mm(lengths))
+        extra_mm = lengths.overlength_mm - self.set_out_mm
+        first = next((mm for mm in wanted_mm[: self.pitch_mm] if (mm + extra_mm) % self.pitch_mm == 0), wanted_mm.stop)
+        stop = min(wanted_mm.stop, self.pitch_mm * (self.saws - 1) - extra_mm + 1)
+        whole_pitches = range(first, stop, math.lcm(wanted_mm.step, self.pitch_mm))
+        return whole_pitches if first + extra_mm else whole_pitches[1:]
 
     def saw(self, search: "Search", lengths: Lengths, fence_at_trailing_end: bool) -> Sawing:
-        fences_mm, blades_mm = np.arange(self.fence_mm[0], self.fence_mm[1] + 1), self.blades_mm(lengths)
-        choose = self._from_saw_0 if self.set_out_mm(lengths) else self._between_any_saws
+        fences_mm, blades_mm = np.arange(self.fence_mm[0], self.fence_mm[1] + 1), self.blades_mm
+        choose = self._from_saw_0 if self.set_out_mm else self._between_any_saws
         setting, pieces = choose(search, fences_mm, lengths, fence_at_trailing_end)
         if not pieces:
             return Sawing(())
@@ -40,12 +40,6 @@ class Multisaw(Saw, frozen=True, kw_only=True, tag="multisaw"):
         from_fence_mm = (search.length_mm - cut if fence_at_trailing_end else cut for cut in cuts_mm)
         saw_mask = sum(1 << blades_mm.index(cut - fence_mm) for cut in from_fence_mm)
         return Sawing(pieces, tuple(cuts_mm), fence_mm, saw_mask)
-
-    def _whole_pitches(self, wanted_mm: range, extra_mm: int) -> range:
-        """The lengths that, with `extra_mm`, reach from one saw to another."""
-        first = next((mm for mm in wanted_mm[: self.pitch_mm] if (mm + extra_mm) % self.pitch_mm == 0), wanted_mm.stop)
-        stop = min(wanted_mm.stop, self.pitch_mm * (self.saws - 1) - extra_mm + 1)
-        return range(first, stop, math.lcm(wanted_mm.step, self.pitch_mm))
 
     def _between_any_saws(
         self, search: "Search", fences_mm: np.ndarray, lengths: Lengths, trailing: bool
@@ -61,7 +55,7 @@ class Multisaw(Saw, frozen=True, kw_only=True, tag="multisaw"):
     def _from_saw_0(
         self, search: "Search", fences_mm: np.ndarray, lengths: Lengths, trailing: bool
     ) -> tuple[int, list["Choice"]]:
-        cut_mm = np.array(self.blades_mm(lengths)[1:])
+        cut_mm = np.array(self.blades_mm[1:])
         near_mm, far_mm = np.broadcast_arrays(fences_mm[:, None], fences_mm[:, None] + cut_mm)
         spans = _from_leading_end(near_mm, far_mm, search.length_mm, trailing)
         on_board = (near_mm >= self.end_trim_mm) & (far_mm <= search.length_mm - self.end_trim_mm)

@@ -29,8 +29,8 @@ class BeltOutputs:
     def cancel(self) -> None:
         self._inbox.append(None)
 
-    def turn(self, now_s: float, belt_mm: float | None) -> float:
-        """`belt_mm` is None while it is not known. Returns how long the thread may sleep."""
+    def turn(self, now_s: float, belt_mm: float | None, age_s: float = 0.0) -> float:
+        """`belt_mm` is None if it is not known, or was read `age_s` ago at `now_s`. Returns how long to sleep."""
         while self._inbox:
             if (pulses := self._inbox.popleft()) is None:
                 self.schedule.cancel()
@@ -40,7 +40,7 @@ class BeltOutputs:
         if belt_mm is None or now_s > self._armed_until_s or self.pins.fault:
             self.schedule.cancel()
         else:
-            on = self.schedule.turn(now_s, belt_mm)
+            on = self.schedule.turn(now_s, belt_mm, age_s)
         self.pins.write(on, now_s)
         sleep_s = 0.001 if on else LONGEST_SLEEP_S
         return max(min(sleep_s, self.schedule.nearest_mm / _FASTEST_MM_S), SHORTEST_SLEEP_S)

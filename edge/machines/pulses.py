@@ -58,17 +58,20 @@ class PulseSchedule:
         self._waiting, self._off_at_s, self.nearest_mm = {}, {}, math.inf
         self._track.clear()
 
-    def turn(self, now_s: float, belt_mm: float) -> frozenset[int]:
-        """Returns the pins that are to be on. A belt that runs back and forward again repeats no pulse."""
+    def turn(self, now_s: float, belt_mm: float, age_s: float = 0.0) -> frozenset[int]:
+        """Returns the pins that are to be on. A belt that runs back and forward again repeats no pulse.
+
+        `age_s` has gone by since the belt was read at `now_s`. A thread that was held up must allow for that.
+        """
         speed_mm_s, self.nearest_mm = self._speed_mm_s(now_s, belt_mm), math.inf
         for output, waiting in self._waiting.items():
             acts_at_mm = belt_mm + speed_mm_s * output.delay_ms / 1000
-            while waiting and acts_at_mm > waiting[0] + output.late_mm:
+            while waiting and acts_at_mm + speed_mm_s * age_s > waiting[0] + output.late_mm:
                 del waiting[0]
                 self.counters["pulses_late"] += 1
             if waiting and acts_at_mm >= waiting[0] and now_s >= self._off_at_s.get(output.pin, -math.inf) + PAUSE_S:
                 del waiting[0]
-                self._off_at_s[output.pin] = now_s + output.pulse_ms / 1000
+                self._off_at_s[output.pin] = now_s + age_s + output.pulse_ms / 1000
                 self.counters["pulses"] += 1
             if waiting:
                 self.nearest_mm = min(self.nearest_mm, waiting[0] - acts_at_mm)

@@ -50,7 +50,7 @@ def serve(
     def pulse(now_ns: int) -> None:
         assert node.machines.outputs
         belt_mm = encoder_mm(now_ns) if encoder_mm else node.handler.position_mm()
-        time.sleep(node.machines.outputs.turn(now_ns / 1e9, belt_mm))
+        time.sleep(node.machines.outputs.turn(now_ns / 1e9, belt_mm, time.monotonic() - now_ns / 1e9))
 
     def repeat(turn: Callable[[int], None]) -> None:
         try:

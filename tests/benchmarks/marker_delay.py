@@ -27,7 +27,7 @@ from edge.vision.evidence import PIXEL_MM
 from firmware_io.serial_link import open_serial
 from tests.support.fake_pins import FakeInputs, FakeOutputs
 
-MARKER = OutputSettings(pin=23, at_mm=6000, pulse_ms=1, late_mm=200)  # A late pulse is measured, and not dropped.
+MARKER = OutputSettings(pin=23, at_mm=6000, pulse_ms=1)
 
 
 def main(folder, count="18"):

@@ -53,6 +53,13 @@ def test_a_late_pulse_is_dropped_and_counted_and_the_next_one_comes():
     assert belt.counters == {"pulses": 2, "pulses_late": 3, "pulses_cancelled": 0}
 
 
+def test_a_thread_that_is_held_up_after_reading_the_belt_drops_its_pulse():
+    belt = Belt(501)
+    belt.run(0.25)
+    belt.outputs.turn(0.251, 502, age_s=0.003)
+    assert not belt.pins.rises and belt.counters["pulses_late"] == 1
+
+
 @pytest.mark.parametrize("trouble", [{"armed": False}, {"known": False}, {"armed": None}], ids=str)
 def test_nothing_fires_for_boards_from_before_a_disarming_a_lost_belt_or_a_hung_node(trouble):
     belt = Belt(1500, 3000)

@@ -3,10 +3,12 @@
 import pytest
 from msgspec.structs import replace
 
+from edge.cutting.plan import Piece
 from edge.cutting.products import Bin, OrderKey
 from edge.cutting.sizes import Sizes
 from edge.node.boards.status_codes import STATUS_CODES
 from edge.node.orders.counts_file import FILE_NAME, MOST_UNLISTED, CountsFile, read_counts
+from edge.record import Record
 from edge.scan.settings import BeltSettings
 from firmware_io import commands as c
 from tests.support.node_rig import RECIPES, Rig
@@ -45,6 +47,22 @@ def test_a_piece_counts_once_when_it_is_acknowledged_and_outlives_a_restart(rig_
     assert [for_doors(rig.take(rig.lay(n))) for n in (2, 3)] == [1, 0]
     assert rig.ask(c.GetOrder(1)) == c.OrderState(1, 1, 1180, 7, 3, 3, 0, "B", "doors")
     assert rig.ask(c.GetOrder(2)) == rig.ask(c.GetOrder(0)) == c.OrderState(1)
+
+
+def test_a_cut_that_is_asked_for_again_after_a_crash_counts_once(rig_with):
+    rig = rig_with(9)
+    order = rig.orders.progress[0].order
+    pieces = (Piece(0, 1180, "B", order="doors", order_number=1),) * 3
+    board = Record(status="ok", boot=1, board_id=7, delivery="queued", pieces=pieces, orders=(order,))
+
+    def cut(board, *numbers):
+        for number in numbers:
+            rig.orders.follow_saw(replace(board, pieces_cut=number - 1), replace(board, pieces_cut=number))
+        return read_counts(rig.folder)[DOORS]
+
+    assert cut(board, 1, 2) == 2
+    rig.start()  # The journal had stored neither cut.
+    assert [cut(board, 1, 2), cut(board, 3), cut(replace(board, board_id=6), 1)] == [2, 3, 4]
 
 
 def test_boards_on_their_way_are_allowed_for_even_when_they_are_ready_together(rig_with):

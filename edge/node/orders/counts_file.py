@@ -21,6 +21,8 @@ FILE_NAME = "order-counts.jsonl"
 MOST_UNLISTED = 5000  # Counts of rows that have left the list are kept too, in case the rows come back.
 _SECTOR_BYTES = 512
 
+CutPiece = tuple[int, int, int]  # at a pusher: its board's boot and id, and how many pieces of that board are then cut
+
 log = logging.getLogger(__name__)
 
 
@@ -28,47 +30,57 @@ class _Header(msgspec.Struct):
     format: Literal[1]
 
 
-class _Count(msgspec.Struct):
+class _Count(msgspec.Struct, omit_defaults=True):
     order: str
     grade: str
     length_mm: int
     width_mm: float
     thickness_mm: float
     made: Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+    last_cut: CutPiece | None = None  # It shares a sector with the count, so the two cannot disagree.
+
+    @property
+    def key(self) -> OrderKey:
+        return OrderKey(self.order, self.grade, self.length_mm, self.width_mm, self.thickness_mm)
 
 
 def read_counts(folder: Path) -> dict[OrderKey, int]:
     """Raises OSError, or ValueError if the file is damaged."""
+    return {line.key: line.made for line in _read_lines(folder)}
+
+
+def _read_lines(folder: Path) -> list[_Count]:
     try:
         data = (folder / FILE_NAME).read_bytes()
     except FileNotFoundError:
-        return {}
+        return []
     # A power cut can leave zeros where a new line was about to go. Anywhere else they have taken the place of a count.
     header, *lines = [line for line in data.rstrip(b"\0").splitlines() if line.strip()] or [b""]
     try:
         msgspec.json.decode(header, type=_Header)
-        counts = [msgspec.structs.astuple(msgspec.json.decode(line, type=_Count)) for line in lines]
+        return [msgspec.json.decode(line, type=_Count) for line in lines]
     except msgspec.DecodeError as error:
         raise ValueError(error) from None
-    return {OrderKey(*key): made for *key, made in counts}
 
 
 class CountsFile:
     def __init__(self, folder: Path, listed: Collection[OrderKey]) -> None:
         self.made: dict[OrderKey, int] = {}  # in the order of the file's lines
+        self.last_cut: dict[OrderKey, CutPiece] = {}  # It is written with the next count of its order.
         self.fault = ""  # while it cannot be written
         self.damage = ""  # if it could not be read. It is then left as it is.
         self._path, self._is_laid_out = folder / FILE_NAME, False
         self._unsaved: set[OrderKey] = set()
         self._syncer = ThreadPoolExecutor(1, "order counts")
         try:
-            made = read_counts(folder)
+            lines = _read_lines(folder)
         except (OSError, ValueError) as error:
             self.damage = f"{self._path} cannot be read ({error}), so no order is cut; mend or delete it, and restart"
             log.error("%s", self.damage)
             return
-        forgotten = set([key for key in made if key not in listed][:-MOST_UNLISTED])
-        self.made = {key: count for key, count in made.items() if key not in forgotten}
+        forgotten = set([line.key for line in lines if line.key not in listed][:-MOST_UNLISTED])
+        self.made = {line.key: line.made for line in lines if line.key not in forgotten}
+        self.last_cut = {line.key: line.last_cut for line in lines if line.last_cut}
         self.save({})
 
     def save(self, made: Pieces) -> None:
@@ -97,7 +109,7 @@ class CountsFile:
 
     def _lay_out(self) -> None:
         """A file that is as it should be is not written again, since the disk may be full."""
-        data = b"".join([_sector(_Header(1)), *(_sector(_Count(*key, made)) for key, made in self.made.items())])
+        data = b"".join([_sector(_Header(1)), *map(self._sector_of, self.made)])
         if not self._path.exists() or self._path.read_bytes() != data:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(self._path) as file:
@@ -107,12 +119,15 @@ class CountsFile:
     def _overwrite(self) -> None:
         self._is_laid_out = False  # if this fails half way, or somebody has deleted the file
         with self._path.open("r+b") as file:
-            for line, (key, made) in enumerate(self.made.items(), 1):
+            for line, key in enumerate(self.made, 1):
                 if key in self._unsaved:
                     file.seek(line * _SECTOR_BYTES)
-                    file.write(_sector(_Count(*key, made)))
+                    file.write(self._sector_of(key))
         self._is_laid_out = True
         self._syncer.submit(self._sync)
+
+    def _sector_of(self, key: OrderKey) -> bytes:
+        return _sector(_Count(*key, self.made[key], self.last_cut.get(key)))
 
     def _sync(self) -> None:
         try:

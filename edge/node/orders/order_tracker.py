@@ -95,8 +95,15 @@ class OrderTracker:
 
     def follow_saw(self, before: Record, after: Record) -> None:
         """A piece counts when the pusher's saw has cut it. The rest of a board that leaves the queue is owed again."""
-        if cut := before.uncut_by_order() - after.uncut_by_order():
-            self.count(cut)
+        piece = after.boot, after.board_id or 0, after.pieces_cut or 0
+        last_cut = self._file.last_cut if self._file else {}
+        for key in before.uncut_by_order() - after.uncut_by_order():  # One cut frees at most one piece.
+            # The journal is written a moment after the count. After a crash between the two, it asks for a cut again.
+            if piece <= last_cut.get(key, ()) and piece[:2] == last_cut[key][:2]:
+                self.release({key: 1})
+            else:
+                last_cut[key] = piece
+                self.count({key: 1})
         if after.delivery != Delivery.QUEUED:
             self.release(after.uncut_by_order())
 

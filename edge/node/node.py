@@ -25,7 +25,7 @@ from edge.scan.faces.scanner import FacesScanner
 from edge.web.view import NodeView
 
 _VIEW_EVERY_NS = 200_000_000
-_LINK_COUNTERS = ("no_id", "acknowledged", "unconfirmed", "dropped", "bad_messages")
+_LINK_COUNTERS = ("no_id", "never_came", "acknowledged", "unconfirmed", "dropped", "bad_messages")
 
 
 class Clocks(NamedTuple):
@@ -149,6 +149,7 @@ class Node:
     def _make_view(self) -> NodeView:
         handler, tracker = self.handler, self.handler.tracker
         alarms, counters = handler.active_alarms(), msgspec.structs.asdict(handler.counters())
+        counters["never_came"] = tracker.never_came
         if self._loaded.settings.alone:
             counters = {name: count for name, count in counters.items() if name not in _LINK_COUNTERS}
         return NodeView(

@@ -13,6 +13,7 @@ import pytest
 from edge.cli import main
 from edge.images import list_images, read_image
 from edge.journal.store import read_journal
+from edge.node.orders.counts_file import read_counts
 from edge.simulator.conveyor import Conveyor
 from tests.support.calibration_error import VSB_SCALE
 from tests.support.nodes import started
@@ -43,7 +44,15 @@ def blocks(language):
     return re.findall(rf"```{language}\n(.*?)```", GUIDE, re.DOTALL)
 
 
-def test_run_with_no_port_grades_every_real_board(shared, tmp_path):
+def wait_for_boards(count):
+    give_up_s, records = time.monotonic() + 120, []
+    while sum(bool(record.pieces) for record in records) < count:
+        assert time.monotonic() < give_up_s, [record.status for record in records]
+        time.sleep(0.5)
+        records = [entry.record for entry in read_journal(Path("shop-state"))]
+
+
+def test_run_with_no_port_grades_every_real_board_and_can_be_backed_up_meanwhile(shared, tmp_path):
     boards = [read_image(path) for path in list_images([shared / "data/vsb/whole-boards"])]
     width_px, conveyor = max(bgr.shape[1] for bgr in boards), Conveyor(VSB_SCALE, 4000)
     spans = [conveyor.lay(cv2.copyMakeBorder(b, 0, 0, 0, width_px - b.shape[1], cv2.BORDER_REPLICATE)) for b in boards]
@@ -52,19 +61,24 @@ def test_run_with_no_port_grades_every_real_board(shared, tmp_path):
     while conveyor.position_mm < conveyor.end_mm + 1000:
         (frame,) = conveyor.poll(number * conveyor.camera.period_ns).frames
         cv2.imwrite(f"frames/{(number := number + 1):04}.jpg", frame.pixels, (cv2.IMWRITE_JPEG_QUALITY, 95))
-    Path("shop.toml").write_text(SETTINGS)
+    Path("shop.toml").write_text(f'orders = "orders.csv"\n{SETTINGS}')
+    Path("orders.csv").write_text("order,grade,length_mm,quantity\nrails,C,900,500")
     with started("run", "shop.toml") as node:
-        while "has ended" not in (line := node.stderr.readline()):
-            assert line
-        give_up_s = time.monotonic() + 60
-        while sum(bool(entry.record.pieces) for entry in read_journal(Path("shop-state"))) < len(boards):
-            assert time.monotonic() < give_up_s, [entry.record.status for entry in read_journal(Path("shop-state"))]
-            time.sleep(0.5)
+        wait_for_boards(3)
+        assert main(["backup", "shop.zip", "--settings", "shop.toml"]) == 0
+        wait_for_boards(len(boards))
         node.terminate()
         assert node.wait(20) == 0
     records = [entry.record for entry in read_journal(Path("shop-state"))]
     assert [(r.board_id, r.status, r.delivery) for r in records] == [(n, "ok", "planned") for n in range(1, 10)]
     assert [r.length_mm for r in records] == pytest.approx([span.tail_mm - span.lead_mm for span in spans], abs=15)
+
+    assert main(["restore", "shop.zip", "--to", "spare"]) == 0
+    restored = [entry.record for entry in read_journal(Path("spare/shop-state")) if entry.record.pieces]
+    assert 3 <= len(restored) < len(records) and restored == records[: len(restored)]
+    # The counts are copied a moment after the journal, so they may hold one board more.
+    made = [sum(record.pieces_by_order().total() for record in records[: len(restored) + more]) for more in (0, 1)]
+    assert made[0] and sum(read_counts(Path("spare/shop-state")).values()) in made
 
 
 def test_the_guide_leads_from_the_cards_settings_to_a_cut_board(monkeypatch, capsys):

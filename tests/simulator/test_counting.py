@@ -42,4 +42,5 @@ def test_report_counters_and_page_count_the_boards_that_passed(fault, tmp_path):
     if fault != "node_restart":  # Counters start again with the node.
         shown = run.line.nodes[0].node.view.counters
         assert (shown["boards"], shown["ok"]) == (BOARDS - taken_off, statuses["ok"])
+        assert shown["never_came"] == taken_off
         assert shown["acknowledged"] + shown["unconfirmed"] + shown["dropped"] == shown["boards"]

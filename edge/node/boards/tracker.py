@@ -53,6 +53,7 @@ class BoardTracker:
         self.online = settings.alone
         self.controller_is_silent = False
         self.last_id = 0  # of the boards that a node with no controller has numbered
+        self.never_came = 0  # boards that were announced
         self.flushes = 0
         self.lost_result = False
         self.recipe: int | None = None  # its index in the settings
@@ -248,6 +249,8 @@ class BoardTracker:
         if board.passed:
             self.counts.update(("boards", "ok" if verdict.status == Status.OK else "refused"))
             self.counts["no_id"] += not (board.key or self._settings.alone) and board.why_no_id == Withheld.NO_ID
+        else:
+            self.never_came += 1
         if board.key:
             self.hand_overs.pop(board.key, None)  # That of an earlier board with this key.
         if board.key and send:

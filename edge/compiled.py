@@ -21,6 +21,7 @@ from numba.core import types
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Flags, compile_extra
+from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher
 from numba.core.serialize import dumps
 from numba.core.typing import make_concrete_template
@@ -74,7 +75,18 @@ class _CheckedFiles:
     def _checksum(self, key: tuple, code: bytes) -> bytes:
         # Constants are compiled in, and may be imported from a file that has changed since.
         constants = {name: value for name, value in self._globals.items() if isinstance(value, int | float)}
-        return hashlib.sha256(repr((numba.__version__, self._source_stamp, constants, key)).encode() + code).digest()
+        # So is the vector code of an intrinsic.
+        emitters = sorted(
+            {value._defn.__code__.co_filename for value in self._globals.values() if isinstance(value, _Intrinsic)}
+        )
+        made_from = (
+            numba.__version__,
+            self._source_stamp,
+            constants,
+            [Path(each).read_bytes() for each in emitters],
+            key,
+        )
+        return hashlib.sha256(repr(made_from).encode() + code).digest()
 
 
 class _CheckedCache(FunctionCache):

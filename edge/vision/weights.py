@@ -186,7 +186,7 @@ def _check_layers(layers: tuple[Layer, ...], cell_bytes: int, outputs: int) -> i
             and [each.shape for each in factors] == [(count,), (count,), (shape.channels,)]
             and all(np.isfinite(each).all() for each in factors)
         )
-        tiles_fit = shape.channels > 0 and shape.channels % TILE_CHANNELS == 0 and inputs % 4 == 0
+        tiles_fit = shape.channels > 0 and shape.channels % TILE_CHANNELS == 0 and inputs % 8 == 0
         if shape.up or n in (0, len(layers) - 1):  # The first and last layers meet arrays with no zeros around them.
             mask_fits = (shape.size, shape.stride) == ((1, 1), 1)
         else:

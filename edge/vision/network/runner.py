@@ -5,29 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy import uint8
 
-from edge.vision.network.convolve import LAYER, MAX_ROWS, TENSOR, TILE_CHANNELS, TILE_POSITIONS, advance
+from edge.vision.network.convolve import LAYER, MAX_ROWS, TENSOR, TILE_POSITIONS, advance
+from edge.vision.network.packing import aligned, packed
 from edge.vision.weights import MAX_HALVINGS, Layer, LayerShape
 
 MIN_CELLS = 2 * TILE_POSITIONS
-_LINE_BYTES = 64
-
-
-def _aligned(size: int) -> np.ndarray:
-    room = np.zeros(size + _LINE_BYTES, uint8)
-    return room[-room.ctypes.data % _LINE_BYTES :][:size]
-
-
-def _tiled(layer: Layer) -> tuple[np.ndarray, np.ndarray]:
-    tiles = len(layer.weights) // TILE_CHANNELS
-    weights = layer.weights.reshape(tiles, TILE_CHANNELS, -1, 4).swapaxes(1, 2)
-    skip_scale = np.resize(layer.skip_scale, len(layer.scale)) * (layer.shape.skip >= 0)
-    # The half makes truncation round.
-    factors = np.stack([layer.scale, layer.bias + 0.5, skip_scale])
-    factors = factors.astype(np.float32).reshape(3, tiles, TILE_CHANNELS).swapaxes(0, 1)
-    stored = _aligned(weights.nbytes), _aligned(factors.nbytes)
-    for room, values in zip(stored, (weights, factors), strict=True):
-        room[:] = np.frombuffer(values.tobytes(), uint8)
-    return stored
 
 
 def _rows_ready(shapes: Sequence[LayerShape], input_rows: np.ndarray, ended: bool) -> list[np.ndarray]:
@@ -64,11 +46,11 @@ class Network:
     def __init__(self, layers: Sequence[Layer]) -> None:
         self._input_channels = layers[0].weights.shape[-1]
         self._shapes = [layer.shape for layer in layers]
-        self._tiles = [_tiled(layer) for layer in layers]  # The kernel has only their addresses.
+        self._packed = [packed(layer) for layer in layers]  # The kernel has only their addresses.
         self._layers = np.array(
             [
-                (tiles.ctypes.data, factors.ctypes.data, *shape.size, shape.stride, shape.up, shape.skip)
-                for shape, (tiles, factors) in zip(self._shapes, self._tiles, strict=True)
+                (*(a.ctypes.data for a in each), each.spans.shape[2], *shape.size, shape.stride, shape.up, shape.skip)
+                for shape, each in zip(self._shapes, self._packed, strict=True)
             ],
             LAYER,
         )
@@ -94,7 +76,7 @@ class Network:
         width, channels = int(self._tensors["width"][-2]), self._shapes[-1].channels
         rows = -(-rows >> self._halvings)
         # A narrow row is still written a whole tile at a time, so the last needs room after it.
-        values = _aligned((rows * width + TILE_POSITIONS) * channels)[: rows * width * channels]
+        values = aligned((rows * width + TILE_POSITIONS) * channels)[: rows * width * channels]
         values = values.reshape(rows, 2 * width, -1)
         if same_width:
             values[: len(self.values)] = self.values[:rows]
@@ -107,11 +89,9 @@ class Network:
             width = int(self._tensors["width"][shape.skip]) if shape.up else -(-width // shape.stride)
             ring = self._ring_rows[n]
             row_bytes = (max(width, 2 * TILE_POSITIONS) + 4) // 2 * 2 * shape.channels
-            self._rings.append(_aligned((ring + 1) * row_bytes))
+            self._rings.append(aligned((ring + 1) * row_bytes))
             address = self._rings[-1].ctypes.data + 2 * shape.channels
             self._tensors[n] = (address, ring - 1, row_bytes, width, shape.channels, 0)
-        self._rings.append(_aligned(2 * int(self._tensors["row_bytes"].max())))
-        self._zeros = self._rings[-1].ctypes.data + len(self._rings[-1]) // 2
 
     @property
     def rows_done(self) -> int:
@@ -129,4 +109,4 @@ class Network:
         while rows - self._input_rows > MAX_ROWS:  # The rings hold no more than that at a time.
             self.advance(self._input_rows + MAX_ROWS, ended=False)
         self._rows[0] = self._input_rows = rows
-        advance(self._layers, self._tensors, self._zeros, self._mask_rows, ended)
+        advance(self._layers, self._tensors, self._mask_rows, ended)

@@ -75,6 +75,17 @@ def random_layers(shapes, inputs, seed=0):
     return tuple(layers)
 
 
+@pytest.mark.parametrize("weights", [[127], [-128], [127, -128], [127, 127, -128, -128], [43], [-43], [0, 0, 0, 86]])
+def test_the_largest_inputs_overflow_no_sum_whatever_the_weights(weights):
+    first, middle, last = random_layers([LayerShape(96, (1, 1)), LayerShape(32), LayerShape(32, (1, 1))], 8)
+    first.bias[::3] = 1000
+    first.bias[1::3] = 1000 if len(weights) == 1 else -1000
+    middle.weights[:] = np.resize(weights, middle.weights.shape)
+    middle.scale[:], middle.bias[:] = 60 / (127 * 128 * 9 * 96), 64
+    source = np.random.default_rng(0).integers(0, 128, (5, 22, 4), np.uint8)
+    assert np.array_equal(run((first, middle, last), source), plain_network((first, middle, last), source))
+
+
 def u_net(depths, climbs):
     """`depths` holds the count of 3x3 layers on each grid. It comes back up by `climbs` grids."""
     shapes, skips = [LayerShape(32, (1, 1))], []

@@ -14,8 +14,15 @@ import pytest
 from edge import Inspector
 from edge.cli import main
 from edge.images import read_image
-from edge.journal.schema import decode_record
+from edge.journal import index
+from edge.journal.corrections import corrected_boards
+from edge.journal.disk import Store
+from edge.journal.events import read_events
+from edge.journal.schema import decode_record, format_of
+from edge.journal.store import reading
+from edge.journal.working_pictures import kept_boards
 from edge.node.settings import load_settings
+from edge.reports.search import Query, find_boards
 from edge.scan.optics.calibration import load_calibration
 from edge.scan.optics.correction import CalibratedOptics
 from edge.synthetic.softwood import render_board
@@ -59,6 +66,29 @@ def test_a_handed_over_defect_of_the_first_release_lies_on_the_bottom():
 
 
 def test_the_journal_opens_in_a_report(released):
+    assert_reported_as_before(released)
+
+
+def test_reading_changes_nothing_and_the_migration_changes_no_row(released):
+    def rows():
+        with reading(state) as db:
+            return [db.execute(f"SELECT * FROM {table}").fetchall() for table in ("boards", "pictures", "recipes")]
+
+    state = released / "state"
+    stored, before = (state / "journal.sqlite").read_bytes(), rows()
+    assert kept_boards(state) == corrected_boards(state) == read_events(state, "alarm") == []
+    assert main(["export", str(state), str(released / "exported")]) == 2
+    assert (state / "journal.sqlite").read_bytes() == stored
+    Store(state, 2000).close()
+    assert rows() == before and find_boards(state, Query()).count == 14
+
+
+def test_a_migration_that_is_cut_off_leaves_the_journal_as_it_was(released, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(index, "index_board", lambda db, number, record: 1 / (number - 9))
+        Store(released / "state", 2000)
+    with reading(released / "state") as db:
+        assert format_of(db) == 1 and not db.execute("SELECT * FROM sqlite_master WHERE name = 'kept'").fetchall()
     assert_reported_as_before(released)
 
 

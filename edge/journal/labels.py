@@ -34,9 +34,9 @@ class FaceLabels(NamedTuple):
     rest_is_clear: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class JournalPicture(LabelledPicture):
-    """It is at the working scale, and travels down. Its `path` is only a name, under the journal's own."""
+    """Its `path` is only a name, under the journal's own."""
 
     number: int
     face: Face
@@ -61,7 +61,8 @@ def read_corrected(path: Path, names: str = "") -> list[LabelledPicture]:
                 values = [legend.value(box.label, file) if box.confirmed else UNKNOWN for box in labels.boxes]
                 name = board_name(number, entry.record)
                 label = partial(_painted, labels, values, legend)
-                pictures.append(JournalPicture(file / f"{name}_{face}", name, label, number, face))
+                where = file / f"{name}_{face}"
+                pictures.append(JournalPicture(where, name, label, layout.mm_per_px, number=number, face=face))
     if not pictures:
         raise InputError(f"{file}: no board has been corrected; correct some on the node's page, or export them")
     log.info("%s: %d pictures, labelled by corrections", file, len(pictures))

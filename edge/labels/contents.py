@@ -24,6 +24,7 @@ class Found(NamedTuple):
     picture: Path | str  # only its name, if it is not there
     source: Path
     label: Labeller
+    mm_per_px: float | None = None  # if the labels state it
 
 
 def stem_of(name: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from edge.board import Face
 from edge.errors import InputError
 from edge.images.listing import some_names
 from edge.labels.boards import boards_by_name
@@ -58,7 +59,15 @@ def read_labelled(folder: Path, names: str = "", form: str | None = None) -> lis
     if unlabelled := [path for path in contents.not_masks if path not in labels]:
         log.warning("left out %d pictures that have no labels, such as %s", len(unlabelled), unlabelled[0])
     legend.log_use(folder)
-    return [LabelledPicture(path, boards[path], labels[path][1].label) for path in sorted(labels)]
+    return [_picture(path, boards[path], labels[path][1]) for path in sorted(labels)]
+
+
+def _picture(path: Path, board: str, found: Found) -> LabelledPicture:
+    if not found.mm_per_px:
+        return LabelledPicture(path, board, found.label)
+    # It was exported. Its faces are one board, which is named as it is in the journal.
+    name, _, face = path.stem.rpartition("_")
+    return LabelledPicture(path, name if face in list(Face) else board, found.label, (found.mm_per_px,) * 2)
 
 
 def _read_forms(forms: list[str], contents: Contents, legend: Legend) -> dict[Path, tuple[str, Found]]:

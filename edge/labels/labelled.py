@@ -66,6 +66,7 @@ class LabelledPicture:
     path: Path
     board: str  # Pictures of one board are held out together.
     label: Labeller
+    mm_per_px: Scale | None = None  # A picture that comes with its scale travels down, whatever the options say.
 
     def read(self) -> Labelled:
         return self.label(read_image(self.path))

@@ -39,6 +39,11 @@ def _say_compiling() -> None:
     logging.getLogger(__name__).warning("compiling kernels for this processor; later starts are quick")
 
 
+@functools.cache
+def _digest_of(file: str) -> bytes:
+    return hashlib.sha256(Path(file).read_bytes()).digest()
+
+
 class _CheckedFiles:
     """One file for each signature and processor: a checksum, then the machine code.
 
@@ -75,17 +80,10 @@ class _CheckedFiles:
     def _checksum(self, key: tuple, code: bytes) -> bytes:
         # Constants are compiled in, and may be imported from a file that has changed since.
         constants = {name: value for name, value in self._globals.items() if isinstance(value, int | float)}
-        # So is the vector code of an intrinsic.
-        emitters = sorted(
-            {value._defn.__code__.co_filename for value in self._globals.values() if isinstance(value, _Intrinsic)}
-        )
-        made_from = (
-            numba.__version__,
-            self._source_stamp,
-            constants,
-            [Path(each).read_bytes() for each in emitters],
-            key,
-        )
+        # So is vector code.
+        emitters = (value for value in self._globals.values() if isinstance(value, _Intrinsic))
+        sources = sorted({_digest_of(file) for each in emitters for file in getattr(each, "source_files", ())})
+        made_from = (numba.__version__, self._source_stamp, constants, sources, key)
         return hashlib.sha256(repr(made_from).encode() + code).digest()
 
 

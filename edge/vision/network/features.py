@@ -1,18 +1,22 @@
 """Each cell's evidence as 24 numbers from 0 to 127: the cell network's input, in training and on the node alike.
 
-The loops are shaped for LLVM to vectorise. Figures are first taken down each column of a cell, in bytes.
+Eight cells are described at a time, as vector code. Figures are first taken down each column of a cell, in bytes.
 Four such bytes then read as one little-endian word a cell, and the results are packed four to a word.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import pairwise
+from operator import add
 
 import numpy as np
-from numpy import int32, uint8, uint16, uint32
+from numpy import uint8, uint32
 
 from edge.compiled import kernel
 from edge.vision.evidence import CELL_PX
 from edge.vision.ops.grey import to_grey
 from edge.vision.ops.susan import susan
+from edge.vision.ops.vector_code import I8, I16, I32, I64, Array, Code, Lanes, joined, vector_code
 
 FEATURES = (
     *("column_0", "column_1", "column_2", "column_3"),
@@ -24,11 +28,8 @@ FEATURES = (
 )
 CUBE_COUNT, CUBE_BITS = 4, 6
 _REACH_PX = 4  # the widest valley's
-# The rows of the scratch array. Five of figures along each column of pixels come first, and then five across.
-_ACROSS_ROW, _PADDED_ROW, _DARKEST_ROW, _SUMS_ROW, _GREY_ROW = 5, 10, 11, 12, 13
-_GREY_WORDS = 4  # of four features each. One word of colour and one of cube votes follow them.
-_CELL_WORDS = len(FEATURES) // 4
-_CELL_BYTES = 3 * CELL_PX  # in one row of BGR pixels
+_CELLS = 8  # in a vector
+_PIXELS = _CELLS * CELL_PX
 
 
 def pack_cubes(cubes: Sequence[np.ndarray]) -> np.ndarray:
@@ -40,132 +41,139 @@ def pack_cubes(cubes: Sequence[np.ndarray]) -> np.ndarray:
 
 def scratch_for(width_px: int) -> np.ndarray:
     """Working rows for `describe_cells`."""
-    return np.zeros((_GREY_ROW + _GREY_WORDS, 3 * width_px + 64), uint16)
+    return np.zeros((CELL_PX, width_px + 2 * _REACH_PX), uint8)
 
 
 def features_of(pixels: np.ndarray, cubes: np.ndarray) -> np.ndarray:
     """All features of a picture whose sides are whole cells."""
-    grey = to_grey(pixels)
-    cells = (len(grey) // CELL_PX, grey.shape[1] // CELL_PX)
+    grey, columns = to_grey(pixels), pixels.shape[1] // CELL_PX
+    planes = [np.ascontiguousarray(pixels), grey, susan(grey, np.empty_like(grey))]
+    if columns < _CELLS:
+        planes = [each.take(range(_PIXELS), axis=1, mode="clip") for each in planes]
+    cells = (len(grey) // CELL_PX, max(columns, _CELLS))
     colour, features = np.empty((*cells, 3), uint8), np.empty((*cells, len(FEATURES)), uint8)
-    edges = susan(grey, np.empty_like(grey))
-    describe_cells(pixels, grey, edges, cubes, scratch_for(grey.shape[1]), colour, features)
-    return features
+    describe_cells(*planes, cubes, scratch_for(cells[1] * CELL_PX), colour, features)
+    return np.ascontiguousarray(features[:, :columns])
 
 
-@kernel
-def _excess(a: uint8, b: uint8) -> uint8:
-    return uint8(max(a, b) - b)
+def _distance(a: Lanes, b: Lanes) -> Lanes:
+    return a.most(b) - a.least(b)
 
 
-@kernel
-def _distance(a: uint8, b: uint8) -> uint8:
-    return uint8(max(a, b) - min(a, b))
+def _middle(a: Lanes, b: Lanes) -> Lanes:
+    return (a.to(I16) + b.to(I16) + 1 >> 1).to(I8)
 
 
-@kernel
-def _add(a: uint8, b: uint8) -> uint8:
-    return uint8(min(a, uint8(~b)) + b)  # saturating
+def _sum_of_halves(halves: Lanes) -> Lanes:
+    words = halves.view(I32)
+    return (words + (words >> 16)) & 0xFFFF
 
 
-@kernel
-def _middle(a: uint8, b: uint8) -> uint8:
-    return uint8(uint16(uint16(a) + uint16(b) + uint16(1)) >> uint16(1))
+def _sum4(columns: Lanes) -> Lanes:
+    halves = columns.view(I16)
+    return _sum_of_halves((halves & 0xFF) + (halves >> 8))
 
 
-@kernel
-def _sum4(word: uint32) -> int32:
-    pairs = uint32((word & 0xFF00FF) + ((word >> 8) & 0xFF00FF))
-    return int32((pairs & 0xFFFF) + (pairs >> 16))
+def _of4(columns: Lanes, pick: Callable[[Lanes, Lanes], Lanes] = Lanes.most) -> Lanes:
+    for bits in (16, 8):
+        columns = pick(columns, (columns.view(I32) >> bits).view(I8))
+    return columns.view(I32) & 0xFF
 
 
-@kernel
-def _max4(word: uint32) -> int32:
-    return int32(max(max(uint8(word), uint8(word >> 8)), max(uint8(word >> 16), uint8(word >> 24))))
+def _pack(*figures: Lanes) -> Lanes:
+    a, b, c, d = (figure.most(0).least(127) for figure in figures)
+    return a | b << 8 | c << 16 | d << 24
 
 
-@kernel
-def _clip(value: int32) -> uint32:
-    return uint32(min(max(int32(value), int32(0)), int32(127)))
+def _grey_words(rows: list[dict[int, Lanes]], edges: list[Lanes]) -> list[Lanes]:
+    """The first sixteen features. Each of the `rows` holds its grey levels, moved across by several distances."""
+
+    def down_columns(figure: Callable[[dict[int, Lanes]], Lanes]) -> Lanes:
+        return reduce(Lanes.capped_sum, map(figure, rows))
+
+    def valley(reach: int) -> Lanes:
+        return _of4(down_columns(lambda row: row[-reach].least(row[reach]).excess_over(row[0])))
+
+    levels = [row[0] for row in rows]
+    upper, inner, lower = (_middle(a, b) for a, b in pairwise(levels))
+    upper_sum = _sum4(upper)
+    total = upper_sum + _sum4(lower)  # eight times the mean
+    # A cell's even and its odd columns, each in half a word.
+    even, odd = (upper.view(I16) & 0xFF) + (lower.view(I16) & 0xFF), (upper.view(I16) >> 8) + (lower.view(I16) >> 8)
+    level = total + 2 >> 2
+    even, odd = ((each + 64).excess_over((level | level << 16).view(I16)).least(127) for each in (even, odd))
+    crossed = (upper.view(I32) & 0xFFFF | lower.view(I32) & ~0xFFFF).view(I8)
+    slope, bulge, twist = (part + part - total for part in (upper_sum, _sum4(inner), _sum4(crossed)))
+    brightest = _of4(reduce(Lanes.most, levels)) - (total + 4 >> 3)
+    ridge = _of4(down_columns(lambda row: row[0].excess_over(row[-2].most(row[2]))))
+    across = _sum4(down_columns(lambda row: _distance(row[-1], row[0])))
+    along = _sum4(reduce(Lanes.capped_sum, (_distance(a, b) for a, b in pairwise(levels))))
+    on_edge = _sum4(reduce(add, edges))
+    return [
+        (even | odd << 8).view(I32),
+        _pack((slope >> 2) + 64, (bulge >> 2) + 64, (twist >> 1) + 64, brightest),
+        _pack(valley(1), valley(2) >> 1, valley(4) >> 1, ridge >> 1),
+        _pack(across >> 2, along >> 2, (on_edge << 3) - on_edge, total >> 4),
+    ]
 
 
-@kernel
-def _pack(a: int32, b: int32, c: int32, d: int32) -> uint32:
-    return uint32(_clip(a) | _clip(b) << 8 | _clip(c) << 16 | _clip(d) << 24)
+def _colour_words(rows: list[Lanes], cubes: Array) -> tuple[list[Lanes], Lanes]:
+    """The last eight features, and the cells' mean colours."""
+    sums, darkest = reduce(add, (row.to(I16) for row in rows)), reduce(Lanes.least, rows)
+    pairs = (sums[channel::3].view(I32) for channel in range(3))
+    blue, green, red = (_sum_of_halves(each[0::2] + each[1::2]) for each in pairs)
+    b, g, r = (each + 8 >> 4 for each in (blue, green, red))
+    code, places = b.code, (r >> 2 << 2 * CUBE_BITS | g >> 2 << CUBE_BITS | b >> 2).value
+    votes = [
+        code.lanes(I32, 1, cubes.address, (code.zext(code.extract_element(places, I32(n)), I64), 4))
+        for n in range(_CELLS)
+    ]
+    colour = _pack(
+        ((red - green) * 3 >> 6) + 32,
+        ((green - blue) * 3 >> 6) + 24,
+        r - _of4(darkest[2::3], Lanes.least),
+        b - _of4(darkest[0::3], Lanes.least),
+    )
+    means = (b | g << 8 | r << 16).view(I8)[[n for n in range(4 * _CELLS) if n % 4 < 3]]
+    return [colour, joined(votes)], means
 
 
-@kernel
-def _along(grey: np.ndarray, out: np.ndarray) -> None:
-    """Per column: the means of its upper, lower and middle pairs, its brightest pixel, and its gradient."""
-    r0, r1, r2, r3 = grey[0], grey[1], grey[2], grey[3]
-    upper, lower, inner, brightest, gradient = out[0], out[1], out[2], out[3], out[4]
-    for x in range(len(r0)):
-        a, b, c, d = r0[x], r1[x], r2[x], r3[x]
-        upper[x], lower[x], inner[x] = _middle(a, b), _middle(c, d), _middle(b, c)
-        brightest[x] = max(max(a, b), max(c, d))
-        gradient[x] = _add(_add(_distance(a, b), _distance(b, c)), _distance(c, d))
-
-
-@kernel
-def _across(grey: np.ndarray, padded: np.ndarray, out: np.ndarray) -> None:
-    """Per column, summed over its rows: how far it lies below or above both its neighbours, and its gradient."""
+@vector_code
+def _describe(
+    code: Code, pixels: Array, grey: Array, edges: Array, cubes: Array, padded: Array, colour: Array, features: Array
+) -> None:
     width = grey.shape[1]
-    narrow, medium, wide, ridge, gradient = out[0], out[1], out[2], out[3], out[4]
-    for plane in range(5):
-        out[plane, :width] = 0
-    for y in range(CELL_PX):
-        row = grey[y]
-        for x in range(_REACH_PX):
-            padded[x], padded[width + _REACH_PX + x] = row[0], row[width - 1]
-        for x in range(width):
-            padded[x + _REACH_PX] = row[x]
-        for x in range(width):
-            here = padded[x + 4]
-            narrow[x] = _add(narrow[x], _excess(min(padded[x + 3], padded[x + 5]), here))
-            medium[x] = _add(medium[x], _excess(min(padded[x + 2], padded[x + 6]), here))
-            wide[x] = _add(wide[x], _excess(min(padded[x], padded[x + 8]), here))
-            ridge[x] = _add(ridge[x], _excess(here, max(padded[x + 2], padded[x + 6])))
-            gradient[x] = _add(gradient[x], _distance(padded[x + 3], padded[x + 4]))
-
-
-@kernel
-def _grey_words(columns: np.ndarray, edges: np.ndarray, out: np.ndarray) -> None:
-    """The first sixteen features, from the columns' figures."""
-    count = edges.shape[1]
-    upper, lower, inner, brightest, along = columns[0], columns[1], columns[2], columns[3], columns[4]
-    narrow, medium, wide, ridge, across = columns[5], columns[6], columns[7], columns[8], columns[9]
-    profile, shape, lines, texture = out[0], out[1], out[2], out[3]
-    for x in range(count):
-        up, low = upper[x], lower[x]
-        total = int32(_sum4(up) + _sum4(low))  # eight times the mean
-        mean = int32((total + 4) >> 3)
-        c0, c1 = (up & 255) + (low & 255), (up >> 8 & 255) + (low >> 8 & 255)
-        c2, c3 = (up >> 16 & 255) + (low >> 16 & 255), (up >> 24) + (low >> 24)
-        level = int32(((total + 2) >> 2) - 64)
-        profile[x] = _pack(int32(c0) - level, int32(c1) - level, int32(c2) - level, int32(c3) - level)
-        twist = int32(2 * _sum4(uint32((up & 0xFFFF) | (low & 0xFFFF0000))) - total)
-        slope, bulge = int32(2 * _sum4(up) - total), int32(2 * _sum4(inner[x]) - total)
-        shape[x] = _pack(64 + (slope >> 2), 64 + (bulge >> 2), 64 + (twist >> 1), _max4(brightest[x]) - mean)
-    for x in range(count):
-        lines[x] = _pack(_max4(narrow[x]), _max4(medium[x]) >> 1, _max4(wide[x]) >> 1, _max4(ridge[x]) >> 1)
-    e0, e1, e2, e3 = edges[0], edges[1], edges[2], edges[3]
-    for x in range(count):
-        on_edge = _sum4(uint32(e0[x] + e1[x] + e2[x] + e3[x]))
-        grey = (_sum4(upper[x]) + _sum4(lower[x])) >> 4
-        texture[x] = _pack(_sum4(across[x]) >> 2, _sum4(along[x]) >> 2, on_edge * 7, grey)
-
-
-@kernel
-def _colour_columns(pixels: np.ndarray, sums: np.ndarray, darkest: np.ndarray) -> None:
-    r0, r1, r2, r3 = pixels[0], pixels[1], pixels[2], pixels[3]
-    for x in range(len(r0)):
-        sums[x] = uint16(r0[x]) + uint16(r1[x]) + uint16(r2[x]) + uint16(r3[x])
-        darkest[x] = min(min(r0[x], r1[x]), min(r2[x], r3[x]))
-    # Now across: each byte with the same channel of the next three pixels. Only a cell's first pixel is read.
-    for x in range(len(r0) - 9):
-        sums[x] = uint16(sums[x] + sums[x + 3] + sums[x + 6] + sums[x + 9])
-    for x in range(len(r0) - 9):
-        darkest[x] = min(min(darkest[x], darkest[x + 3]), min(darkest[x + 6], darkest[x + 9]))
+    for y in code.each(I64(0), colour.shape[0]):
+        ys = [code.add(code.mul(y, I64(CELL_PX)), I64(n)) for n in range(CELL_PX)]
+        for n, row in enumerate(ys):
+            source, target = (grey.address, (row, grey.row_bytes)), (padded.address, (n, padded.row_bytes))
+            for x in code.each_vector(width, _PIXELS):
+                code.lanes(I8, _PIXELS, *source, x).write(*target, x, _REACH_PX)
+            code.lanes(I8, 1, *source)[[0] * _REACH_PX].write(*target)
+            code.lanes(I8, 1, *source, width, -1)[[0] * _REACH_PX].write(*target, width, _REACH_PX)
+        for cell in code.each_vector(colour.shape[1], _CELLS):
+            x = code.mul(cell, I64(CELL_PX))
+            greys = [
+                {
+                    by: code.lanes(I8, _PIXELS, padded.address, (n, padded.row_bytes), x, _REACH_PX + by)
+                    for by in (-4, -2, -1, 0, 1, 2, 4)
+                }
+                for n in range(CELL_PX)
+            ]
+            words = _grey_words(
+                greys, [code.lanes(I8, _PIXELS, edges.address, (row, edges.row_bytes), x) for row in ys]
+            )
+            bgr = [code.lanes(I8, 3 * _PIXELS, pixels.address, (row, pixels.row_bytes), (x, 3)) for row in ys]
+            last_words, means = _colour_words(bgr, cubes)
+            means.write(colour.address, (y, colour.row_bytes), (cell, 3))
+            # Two words at a time, since a processor has cheap shuffles for those.
+            words += last_words
+            doubles = [
+                joined(words[n : n + 2])[[k // 2 + k % 2 * _CELLS for k in range(2 * _CELLS)]].view(I64)
+                for n in (0, 2, 4)
+            ]
+            in_cells = joined([*doubles, doubles[0]])[[k // 3 + k % 3 * _CELLS for k in range(3 * _CELLS)]]
+            in_cells.write(features.address, (y, features.row_bytes), (cell, len(FEATURES)))
 
 
 @kernel
@@ -178,31 +186,6 @@ def describe_cells(
     colour: np.ndarray,
     features: np.ndarray,
 ) -> None:
-    """Fill `colour` and `features`, a row for each four rows of pixels."""
-    count = colour.shape[1]
-    rows = pixels.reshape(len(pixels), -1)
-    columns, words, sums = scratch.view(uint8), scratch.view(uint32), scratch[_SUMS_ROW]
-    darkest, grey_words = columns[_DARKEST_ROW], words[_GREY_ROW : _GREY_ROW + _GREY_WORDS]
-    edge_words = edges.view(uint32)
-    out = features.reshape(len(features), -1).view(uint32)
-    for y in range(len(colour)):
-        top, bottom = y * CELL_PX, (y + 1) * CELL_PX
-        _along(grey[top:bottom], columns)
-        _across(grey[top:bottom], columns[_PADDED_ROW], columns[_ACROSS_ROW:])
-        _grey_words(words, edge_words[top:bottom], grey_words)
-        _colour_columns(rows[top:bottom], sums, darkest)
-        means, row = colour[y], out[y]
-        for x in range(count):
-            at, first_word = _CELL_BYTES * x, _CELL_WORDS * x
-            blue, green, red = int32(sums[at]), int32(sums[at + 1]), int32(sums[at + 2])
-            b, g, r = (blue + 8) >> 4, (green + 8) >> 4, (red + 8) >> 4
-            means[x, 0], means[x, 1], means[x, 2] = b, g, r
-            for word in range(_GREY_WORDS):
-                row[first_word + word] = grey_words[word, x]
-            row[first_word + _GREY_WORDS] = _pack(
-                32 + (3 * (red - green) >> 6),
-                24 + (3 * (green - blue) >> 6),
-                r - int32(darkest[at + 2]),
-                b - int32(darkest[at]),
-            )
-            row[first_word + _GREY_WORDS + 1] = cubes[uint32((r >> 2) << 12 | (g >> 2) << 6 | b >> 2)]
+    """Fill `colour` and `features`, a row for four rows of pixels. All are contiguous, and 8 or more cells wide."""
+    if len(colour):
+        _describe((pixels, grey, edges, cubes, scratch, colour, features))

@@ -56,7 +56,9 @@ def _spans(weights: np.ndarray, unit: Unit) -> np.ndarray:
         np.cumsum(each[..., 0] + each[..., 1], 1, out=totals[:, 1:])
     every_row, start, spans = np.arange(len(pairs)), np.zeros(len(pairs), np.int64), []
     cancelling = np.zeros((tiles, rows + MAX_MASK_ROWS, unit.channels), np.int32)
+    spans_ends = np.full((len(pairs), unit.lanes // 2), unit.head_bytes, np.int64)
     while (start < quads).any():
+        spans_ends[start < quads] += unit.span_bytes
         end = (sizes <= sizes[every_row, start, None] + _SPAN_WEIGHT).all(2).sum(1) - 1
         firsts = (_TOP * (falls[every_row, end] - falls[every_row, start]) - 0x8000) * (start < end)[:, None]
         cancelling[:, :rows] -= firsts.reshape(tiles, rows, -1, 2).sum(3)
@@ -64,4 +66,6 @@ def _spans(weights: np.ndarray, unit: Unit) -> np.ndarray:
         spans[-1].view(np.int16)[:, : 2 * unit.channels] = firsts
         spans[-1].view(np.int64)[:, unit.channels // 2] = start = end
     heads = np.stack([cancelling[:, n : n + rows] for n in range(MAX_MASK_ROWS)], 2).cumsum(2, np.int32)
-    return np.hstack([heads.reshape(len(pairs), -1).view(uint8), *spans]).reshape(tiles, rows, -1)
+    return np.hstack([heads.reshape(len(pairs), -1).view(uint8), spans_ends.view(uint8), *spans]).reshape(
+        tiles, rows, -1
+    )

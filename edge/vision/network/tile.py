@@ -4,17 +4,14 @@ LLVM does not find dot-product instructions in plain loops. Sums are exact integ
 operation, so every processor gives the same bytes.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from llvmlite import binding, ir
-from numba import types
+from llvmlite import binding
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic
 
-from edge.vision.ops.vector_code import F32, I8, I16, I32, I64, Code, Vector
+from edge.vision.ops.vector_code import F32, I8, I16, I32, I64, Code, Lanes, Vector, vector_code
 
 _ARM_WITH_DOT = ("cortex-a55", "cortex-a76", "cortex-a77", "cortex-a78", "neoverse", "apple")
 
@@ -73,6 +70,11 @@ class Unit(NamedTuple):
         return 4 * (self.channels + self.lanes)
 
     @property
+    def head_bytes(self) -> int:
+        """Before a row's spans: its first 32-bit sums for each count of rows, and a vector for where the spans end."""
+        return 4 * (MAX_MASK_ROWS * self.channels + self.lanes)
+
+    @property
     def fewest_positions(self) -> int:
         return self.positions if self.positions % 2 else self.positions // 2
 
@@ -118,18 +120,15 @@ def emit_tile(code: Code, unit: Unit, tile: Tile) -> None:
     if unit.in_spans:
         place = (code.sub(tile.row_count, I64(1)), 4 * unit.channels)
         firsts = [code.read(words, tile.spans, place, n * vector_bytes) for n in range(unit.vectors)]
-    sums = [[cgutils.alloca_once(code, words) for _ in firsts] for _ in range(unit.positions)]
+    sums = [[code.variable(words) for _ in firsts] for _ in range(unit.positions)]
     _start(code, sums, firsts)
-    with _loop(code, I64(0), tile.row_count) as mask_row:
-        row = code.add(code.read(I64, tile.rows, (mask_row[0], 8)), tile.offset)
-        weights = code.add(tile.weights, code.mul(mask_row[0], code.mul(tile.quads, I64(4 * unit.channels))))
+    for mask_row in code.each(I64(0), tile.row_count):
+        row = code.add(code.read(I64, tile.rows, (mask_row, 8)), tile.offset)
+        weights = code.add(tile.weights, code.mul(mask_row, code.mul(tile.quads, I64(4 * unit.channels))))
         if unit.in_spans:
-            _add_spans(
-                code, unit, tile, sums, row, weights, code.add(tile.spans, code.mul(mask_row[0], tile.span_step))
-            )
+            _add_spans(code, unit, tile, sums, row, weights, code.add(tile.spans, code.mul(mask_row, tile.span_step)))
         else:
             _add_quads(code, unit, tile, sums, row, weights, I64(0), tile.quads)
-        mask_row[0] = code.add(mask_row[0], I64(1))
     with code.if_else(code.icmp_unsigned("==", tile.skip, I64(0))) as branches:
         for skips, branch in enumerate(branches):
             with branch:
@@ -142,25 +141,11 @@ def _start(code: Code, sums: list[list[Any]], firsts: list[Any]) -> None:
             code.store(first, total)
 
 
-@contextmanager
-def _loop(code: Code, start: Any, stop: Any) -> Iterator[list[Any]]:
-    """It runs at least once. The body is given a list that holds its index, and puts the next index there."""
-    counter, body, after = cgutils.alloca_once_value(code, start), code.append_basic_block(), code.append_basic_block()
-    code.branch(body)
-    code.position_at_end(body)
-    index = [code.load(counter)]
-    yield index
-    code.store(index[0], counter)
-    code.cbranch(code.icmp_unsigned("<", index[0], stop), body, after)
-    code.position_at_end(after)
-
-
 def _add_quads(code: Code, unit: Unit, tile: Tile, sums: list, row: Any, weights: Any, start: Any, stop: Any) -> None:
     octets = Vector(I8, 4 * unit.lanes)
     spread = [n // unit.lanes * 2 + byte for n in range(2 * unit.lanes) for byte in (0, 1)]
     steps = [I64(0), *(code.read(I64, tile.steps, 8 * n) for n in range(1, unit.positions))]
-    with _loop(code, start, stop) as index:
-        first = index[0]
+    for first in code.each(start, stop, unit.quads):
         inputs = [code.read(Vector(I8, 4 * unit.quads), row, (first, 4), step) for step in steps]
         for quad in range(unit.quads):
             taps = [
@@ -176,20 +161,19 @@ def _add_quads(code: Code, unit: Unit, tile: Tile, sums: list, row: Any, weights
                     )
                 for total, tap in zip(totals, taps, strict=True):
                     code.store(unit.dot(code, code.load(total), values, tap), total)
-        index[0] = code.add(first, I64(unit.quads))
 
 
 def _add_spans(code: Code, unit: Unit, tile: Tile, sums: list, row: Any, weights: Any, spans: Any) -> None:
     """Widening takes the multiplier as long as the products do, so it is done as seldom as the weights allow."""
     halves = Vector(I16, 2 * unit.lanes)
-    narrow = [[cgutils.alloca_once(code, halves) for _ in totals] for totals in sums]
-    next_span = cgutils.alloca_once_value(code, code.add(spans, I64(MAX_MASK_ROWS * 4 * unit.channels)))
-    with _loop(code, I64(0), tile.quads) as index:
-        span = code.load(next_span)
-        code.store(code.add(span, I64(unit.span_bytes)), next_span)
+    narrow = [[code.variable(halves) for _ in totals] for totals in sums]
+    start = cgutils.alloca_once_value(code, I64(0))
+    spans_end = code.add(spans, code.read(I64, spans, MAX_MASK_ROWS * 4 * unit.channels))
+    for span in code.each(code.add(spans, I64(unit.head_bytes)), spans_end, unit.span_bytes):
         _start(code, narrow, [code.read(halves, span, 4 * n * unit.lanes) for n in range(unit.vectors)])
-        start, index[0] = index[0], code.read(I64, span, 4 * unit.channels)
-        _add_quads(code, unit, tile, narrow, row, weights, start, index[0])
+        stop = code.read(I64, span, 4 * unit.channels)
+        _add_quads(code, unit, tile, narrow, row, weights, code.load(start), stop)
+        code.store(stop, start)
         for parts, totals in zip(narrow, sums, strict=True):
             for part, total in zip(parts, totals, strict=True):
                 ones = halves([1] * halves.count)
@@ -200,30 +184,25 @@ def _add_spans(code: Code, unit: Unit, tile: Tile, sums: list, row: Any, weights
 def _write_bytes(code: Code, unit: Unit, tile: Tile, sums: list[list[Any]], skips: bool) -> None:
     floats, words, octets = (Vector(kind, unit.channels) for kind in (F32, I32, I8))
     scale, bias, skip_scale = (code.read(floats, tile.factors, 4 * n * unit.channels) for n in range(3))
-    highest = code.repeat(code.trunc(tile.top, I8), unit.channels)
+    highest = Lanes(code, code.repeat(code.trunc(tile.top, I8), unit.channels))
     for position, totals in enumerate(sums):
         total = code.joined([code.load(each) for each in totals])
         value = code.fadd(code.fmul(code.sitofp(total, floats), scale), bias)
         if skips:
             skipped = code.sitofp(code.zext(code.read(octets, tile.skip, (position, tile.out_step)), words), floats)
             value = code.fadd(value, code.fmul(skipped, skip_scale))
-        whole = code.trunc(code.clipped(code.fptosi(value, words), 0, 255), octets)
-        code.write(code.least(whole, highest, signed=False), tile.out, (position, tile.out_step))
+        whole = Lanes(code, code.fptosi(value, words)).most(0).least(255).to(I8)
+        whole.least(highest).write(tile.out, (position, tile.out_step))
 
 
-@intrinsic
-def tile(_typing, arguments):  # type: ignore[no-untyped-def]
-    """`UNIT.positions` by `UNIT.channels` of output, from a tuple with the fields of `Tile`."""
-
-    def emit(context: Any, builder: ir.IRBuilder, _signature: Any, values: Any) -> Any:
-        code, given = Code.of(builder), Tile(*cgutils.unpack_tuple(builder, values[0]))
-        if UNIT.fewest_positions == UNIT.positions:
-            emit_tile(code, UNIT, given)
-            return context.get_dummy_value()
-        with code.if_else(code.icmp_signed(">", given.positions, I64(UNIT.fewest_positions))) as branches:
-            for positions, branch in zip((UNIT.positions, UNIT.fewest_positions), branches, strict=True):
-                with branch:
-                    emit_tile(code, UNIT._replace(positions=positions), given)
-        return context.get_dummy_value()
-
-    return types.void(types.UniTuple(types.int64, len(Tile._fields))), emit
+@vector_code
+def tile(code: Code, *arguments: Any) -> None:
+    """`UNIT.positions` by `UNIT.channels` of output, from the fields of a `Tile`."""
+    given = Tile(*arguments)
+    if UNIT.fewest_positions == UNIT.positions:
+        emit_tile(code, UNIT, given)
+        return
+    with code.if_else(code.icmp_signed(">", given.positions, I64(UNIT.fewest_positions))) as branches:
+        for positions, branch in zip((UNIT.positions, UNIT.fewest_positions), branches, strict=True):
+            with branch:
+                emit_tile(code, UNIT._replace(positions=positions), given)

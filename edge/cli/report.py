@@ -1,11 +1,8 @@
-"""`sawline report`: sum up a journal, replay it under other rules, or compare it with a grader."""
+"""`sawline report`: sum up journals, replay them under other rules, or compare one with a grader."""
 
 import argparse
 import contextlib
-import itertools
-import math
 import re
-from collections import deque
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -16,27 +13,32 @@ from edge.cutting.sizes import MAX_AMOUNT
 from edge.errors import InputError
 from edge.files.saving import check_target, replacing
 from edge.files.spreadsheet import TableWriter
-from edge.journal.store import Entry, read_journal, read_picture
 from edge.reports.agreement import Agreement
-from edge.reports.pages import write_page
-from edge.reports.summary import PIECE_COLUMNS, Figure, as_text, figures, piece_rows
-from edge.reports.totals import Totals
+from edge.reports.journal_report import JournalReport, read_boards
+from edge.reports.search import Query
+from edge.reports.shifts import START_PATTERN, WHOLE_DAYS
+from edge.reports.summary import PIECE_COLUMNS, Figure, as_text, board_line, exact, figure_rows, piece_rows
+from edge.reports.words import NOT_INSPECTED_AGAIN
 
 if TYPE_CHECKING:
     from edge.reports.replay import Replay
 
-MOST_UNCUT_LISTED = 100
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("journal", type=Path, help="a node's state folder, or its journal.sqlite")
+    parser.add_argument(
+        "journals", nargs="+", type=Path, metavar="JOURNAL", help="a node's state folder, or its journal.sqlite"
+    )
     which = parser.add_argument_group("which boards")
-    which.add_argument("--since", type=_moment, default=-math.inf, metavar="TIME", help="as in 2027-01-31T06:00")
-    which.add_argument("--until", type=_moment, default=math.inf, metavar="TIME", help="up to, not including")
+    which.add_argument("--since", type=_moment, metavar="TIME", help="as in 2027-01-31T06:00")
+    which.add_argument("--until", type=_moment, metavar="TIME", help="up to, not including")
     which.add_argument("--board", type=int, metavar="ID", help="only the boards with this id")
+    which.add_argument("--batch", default="", metavar="NAME", help="only the boards of this batch")
     out = parser.add_argument_group("what to write")
     out.add_argument("--report", type=Path, metavar="FILE.html", help="a page with plots")
     out.add_argument("--show", type=options.count, default=10, metavar="N", help="boards drawn on it (default: 10)")
+    out.add_argument(
+        "--shifts", type=_shifts, default=WHOLE_DAYS, metavar="TIMES", help="figures for each shift, as in 06:00,14:00"
+    )
     out.add_argument("--csv", type=Path, metavar="FILE.csv", help="the figures")
     out.add_argument("--pieces-csv", type=Path, metavar="FILE.csv", help="a row for each piece")
     out.add_argument("--decimal-comma", action="store_true", help="write CSV with semicolons and decimal commas")
@@ -60,51 +62,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     _check_targets(args)
-    totals, replay = Totals(), _replay(args)
+    if args.grader and len(args.journals) > 1:
+        raise InputError("--grader takes one journal, since each node has its own grade for a board")
+    query = Query(board_id=args.board, since_s=args.since, until_s=args.until, batch=args.batch)
     agreement = Agreement(args.grader, args.grader_columns) if args.grader else None
-    last: deque[Entry] = deque(maxlen=args.show)
-    uncut: deque[Entry] = deque(maxlen=MOST_UNCUT_LISTED)
+    report = JournalReport(args.show, args.shifts, _replay(args), agreement)
     with _table(args.pieces_csv, PIECE_COLUMNS, args.decimal_comma) as pieces:
-        for entry in _chosen(args):
-            totals.add(entry.record)
-            last.appendleft(entry)
-            if not entry.record.graded or entry.record.outcome in ("dropped", "unconfirmed", "skipped", "spoiled"):
-                uncut.appendleft(entry)
+        for board in read_boards(args.journals, query):
+            report.add(board)
             if pieces:
-                for row in piece_rows(entry):
+                for row in piece_rows(board.entry):
                     pieces.write(*row)
-            replayed = replay.add(entry) if replay else entry
-            if agreement:
-                agreement.add(replayed)
-        if not totals.records:
-            raise InputError(f"{args.journal}: the journal holds no such boards")
+        if not report.totals.records:
+            raise InputError(f"{', '.join(map(str, args.journals))}: the journal holds no such boards")
+        if report.replay:
+            report.replay.check_prices()
         if agreement:
             agreement.settle()
-    rows = list(figures(totals, replay, agreement))
+    rows = list(figure_rows(report))
     with _table(args.csv, Figure._fields, args.decimal_comma) as table:
         if table:
             for figure in rows:
-                table.write(*figure)
+                table.write(*figure[:-1], exact(figure.volume_m3))
     if args.report:
-        too_high = agreement.too_high if agreement and not replay else {}
-        wrong = list(
-            itertools.islice((e for e in _chosen(args) if e.number in too_high), min(args.show, len(too_high)))
-        )
-        write_page(
-            args.report,
-            "journal.html",
-            **{"title": "Production report", "totals": totals, "replay": replay, "agreement": agreement},
-            **{"last": last, "uncut": uncut, "wrong": wrong},
-            picture_of=lambda entry: read_picture(args.journal, entry.number),
-        )
+        from edge.reports.journal_page import write_journal_page  # Only a page needs Jinja and OpenCV.
+
+        write_journal_page(args.report, report, args.journals[0], query)
+    if args.board is not None:
+        print(*(board_line(board.record) for board in reversed(report.last)), "", sep="\n")
     print(as_text(rows))
+    if args.recipe:
+        print(f"\n{NOT_INSPECTED_AGAIN}")
     return 0
-
-
-def _chosen(args: argparse.Namespace) -> Iterator[Entry]:
-    for entry in read_journal(args.journal):
-        if args.since <= entry.record.time_s < args.until and args.board in (None, entry.record.board_id):
-            yield entry
 
 
 def _replay(args: argparse.Namespace) -> "Replay | None":
@@ -147,6 +136,13 @@ def _moment(text: str) -> float:
         return datetime.fromisoformat(text).timestamp()
     except (ValueError, OverflowError, OSError):
         raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 2027-01-31 or 2027-01-31T06:00") from None
+
+
+def _shifts(text: str) -> tuple[str, ...]:
+    starts = tuple(start.strip() for start in text.split(","))
+    if not all(re.match(START_PATTERN, start) for start in starts):
+        raise argparse.ArgumentTypeError(f"{text!r} is not the times at which shifts begin, such as 06:00,14:00")
+    return starts
 
 
 def _price(text: str) -> tuple[str, float]:

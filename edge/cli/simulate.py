@@ -100,7 +100,8 @@ def run(args: argparse.Namespace) -> int:
     def show(outcome: "Outcome") -> None:
         sources = outcome.given.about
         record = sources.own(outcome.records[-1])
-        output.add(record, sources.thumbnail(record) if args.report else None, fault=outcome.fault)
+        picture, drawn = sources.drawn(record, outcome) if args.report else (None, None)
+        output.add(record, picture, drawn, fault=outcome.fault)
         counts.update(struck=bool(outcome.fault), wrong=outcome.wrong, doubled=outcome.doubled)
 
     offsets_mm = _camera_offsets_mm(args)

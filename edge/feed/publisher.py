@@ -14,7 +14,7 @@ from edge.errors import InputError
 from edge.feed.broker import Broker
 from edge.feed.outbox import Outbox
 from edge.feed.settings import MqttSettings
-from edge.reports.search import Query, figures
+from edge.reports.search import Query, figures, last_revision
 from edge.reports.shifts import shift_at
 
 FORMAT = 1
@@ -79,9 +79,9 @@ class Feed:
 
     def _send_shift(self, broker: Broker, time_s: float) -> None:
         shift = shift_at(self._shifts, time_s)
-        sums = figures(self._folder, Query(since_s=shift.since_s, until_s=shift.until_s))
-        if self._is_new("shift", message := {"shift": shift, "figures": sums}):
-            broker.publish(f"{self._topic}/shift", [_encode(message)], retain=True)
+        if self._is_new("shift", (shift, last_revision(self._folder))):
+            sums = figures(self._folder, Query(since_s=shift.since_s, until_s=shift.until_s))
+            broker.publish(f"{self._topic}/shift", [_encode({"shift": shift, "figures": sums})], retain=True)
 
     def _send_boards(self, broker: Broker, boot: int | None) -> bool:
         """Whether more may be waiting."""

@@ -15,8 +15,17 @@ REJECT = "reject"  # below every grade: no piece is worth cutting
 
 class _Graded(NamedTuple):
     number: int
+    time_s: float
     grades: tuple[str, ...]  # the recipe's, best first
     grade: str | None  # None if the node refused the board
+
+
+class Disagreement(NamedTuple):
+    number: int  # in the journal
+    board_id: int
+    time_s: float
+    graders: str
+    nodes: str
 
 
 class Agreement:
@@ -26,7 +35,8 @@ class Agreement:
         self.table: Counter[tuple[str, str]] = Counter()  # by the grader's grade and the node's
         self.grades: list[str] = []
         self.left_out: Counter[str] = Counter()
-        self.too_high: dict[int, str] = {}  # the grader's grade, by the board's number in the journal
+        self.too_high: list[Disagreement] = []
+        self.too_low: list[Disagreement] = []
         self.agreed = 0
         self._path = path
         self._said: dict[int, tuple[str, str]] = {}  # by board id: the place in the file, and the grade
@@ -43,11 +53,11 @@ class Agreement:
 
     def add(self, entry: Entry) -> None:
         record = entry.record
-        if record.board_id in self._said:
+        if record.passed and record.board_id in self._said:
             longest = max(record.pieces, key=lambda piece: (piece.end_mm - piece.start_mm, piece.value), default=None)
             grade = (longest.grade if longest else REJECT) if record.graded else None
             self._seen.setdefault(record.board_id, []).append(
-                _Graded(entry.number, (*entry.rules.grades, REJECT), grade)
+                _Graded(entry.number, record.time_s, (*entry.rules.grades, REJECT), grade)
             )
 
     def settle(self) -> None:
@@ -57,7 +67,7 @@ class Agreement:
                     self.left_out["not in the journal"] += 1
                 case [_Graded(grade=None)]:
                     self.left_out["refused by the node"] += 1
-                case [_Graded(number, grades, str(ours))]:
+                case [_Graded(number, time_s, grades, str(ours))]:
                     theirs = next((g for g in grades if g == said), None) or next(
                         (g for g in grades if g.lower() == said.lower()), None
                     )
@@ -66,8 +76,9 @@ class Agreement:
                     self.grades += [grade for grade in grades if grade not in self.grades]
                     self.table[theirs, ours] += 1
                     self.agreed += theirs == ours
-                    if grades.index(ours) < grades.index(theirs):
-                        self.too_high[number] = theirs
+                    if ours != theirs:
+                        wrong = self.too_high if grades.index(ours) < grades.index(theirs) else self.too_low
+                        wrong.append(Disagreement(number, board_id, time_s, theirs, ours))
                 case _:
                     self.left_out["id used more than once: narrow with --since and --until"] += 1
         if not self.table:
@@ -76,9 +87,4 @@ class Agreement:
 
     @property
     def outcomes(self) -> dict[str, int]:
-        high = len(self.too_high)
-        return {
-            "on grade": self.agreed,
-            "graded too high": high,
-            "graded too low": self.table.total() - self.agreed - high,
-        }
+        return {"on grade": self.agreed, "graded too high": len(self.too_high), "graded too low": len(self.too_low)}

@@ -12,8 +12,9 @@ from edge.cutting.plan import Piece
 from edge.cutting.products import Order
 from edge.files.saving import check_target
 from edge.record import Record
-from edge.reports.totals import Totals
-from edge.reports.words import explain, face_name, printable, spaced
+from edge.reports.totals import NOT_CUT, Totals
+from edge.reports.verdict import verdict
+from edge.reports.words import explain, face_name, is_limit, printable, spaced
 
 _ROW = "{:<15} {:>9} {:>8} {:>7}  {:<18} {}"
 _NARROWEST_MM = 25  # Under this, centimetres or inches were probably given for millimetres.
@@ -40,16 +41,15 @@ class Output:
     def __enter__(self) -> Self:
         return self
 
-    def add(self, record: Record, picture: bytes | None = None, **extra: object) -> None:
-        """`picture` is from `thumbnail`, and `extra` adds fields to the JSON."""
+    def add(self, record: Record, picture: bytes | None = None, drawn: Record | None = None, **extra: object) -> None:
+        """`picture` is the `thumbnail` of `drawn`, or else of the record. `extra` adds fields to the JSON."""
         if not self.totals.records and not self._as_json:
             print(_ROW.format("status", "length mm", "width mm", "value", "pieces", "source: defects"))
         self.totals.add(record)
         self._hints |= dict.fromkeys(_hints(record))
         print(json.dumps(record.to_json() | extra) if self._as_json else _row(record), flush=True)
         if self._report:
-            card = self._pages.template("card.html")
-            self._cards.write(card.render(record=record, picture=picture, key=self.totals.records))
+            self._cards.write(self._pages.template("board.html").render(record=drawn or record, picture=picture))
 
     def __exit__(self, *_: object) -> None:
         """Even after Ctrl-C, the boards that were done get their page."""
@@ -76,7 +76,9 @@ def _hints(record: Record) -> Iterator[str]:
     """What the table's codes and blanks mean, for under it."""
     if record.withheld:
         yield f"{record.withheld}: {explain(record.withheld)}"
-    elif record.graded and not record.pieces:
+    elif record.fate in NOT_CUT:
+        yield f"{record.fate}: {explain(record.fate)}"
+    elif record.fate == "scrapped" and not any(map(is_limit, record.waste_mm)):
         yield "No length of any grade fits some boards. Check their size against the recipe's lengths."
     if record.view == "face" and 0 < record.width_mm < _NARROWEST_MM:
         yield f"Some boards measure under {_NARROWEST_MM} mm wide. Check the scale, which is in millimetres."
@@ -93,11 +95,14 @@ def _row(record: Record) -> str:
     pieces = printable(" ".join(map(_piece, record.pieces)))
     if not pieces and record.status == "ok" and record.withheld:
         pieces = f"({record.withheld})"
-    if record.pieces and record.delivery not in ("", "acknowledged", "planned", "cut"):
-        pieces += f" ({record.delivery})"
+    if record.pieces and record.fate not in ("planned", "cut", *NOT_CUT):
+        pieces += f" ({record.fate})"
+    if record.fate == "scrapped" and any(map(is_limit, record.waste_mm)):
+        found += f". No piece. {verdict(record).text}"
     sizes = [f"{mm:.0f}" if mm > 0 else "-" for mm in (record.length_mm, record.width_mm)]
-    sizes.append(f"{record.value:.0f}" if record.pieces else "-")
-    return _ROW.format(record.status, *sizes, pieces or "-", printable(f"{record.source}: {found}"))
+    sizes.append(f"{sum(piece.value for piece in record.made_pieces):.0f}" if record.made_pieces else "-")
+    status = record.fate if record.fate in NOT_CUT else record.status
+    return _ROW.format(status, *sizes, pieces or "-", printable(f"{record.source}: {found}"))
 
 
 def _piece(piece: Piece) -> str:
@@ -113,6 +118,8 @@ def _order_lines(totals: Totals) -> Iterator[str]:
 
 def _summary(totals: Totals) -> str:
     parts = [f"{totals.boards} in all", f"{totals.refused.total()} refused", f"{totals.defects.total()} defects"]
+    if not_cut := totals.figures().not_cut:
+        parts.insert(2, f"{not_cut} more not cut or not confirmed")
     if totals.never_came:
         parts.insert(1, f"{totals.never_came} more that never came")
     if totals.all.pieces:

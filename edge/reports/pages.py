@@ -2,23 +2,20 @@
 
 import base64
 import functools
-import zlib
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from edge.files.saving import replacing
-from edge.journal.picture import PagePicture
-from edge.kinds import KINDS
-from edge.reports.words import clock_time, explain, face_name, spaced
-
-_KIND_COLOURS = {name: kind.colour for name, kind in KINDS.items()}
-_GRADE_COLOURS = {"A": "#1a7f4b", "B": "#1f6fb5", "C": "#a8650a", "D": "#7a5c99", "reject": "#686358"}
+from edge.reports.verdict import fate_name, verdict
+from edge.reports.viewer import board_view, viewer_assets
+from edge.reports.viewer.colours import grade_colour, kind_colour
+from edge.reports.words import NOT_INSPECTED_AGAIN, clock_time, explain_waste, spaced
 
 
-def _colour(known: dict[str, str], lightness: int, name: str) -> str:
-    return known.get(name) or f"hsl({zlib.crc32(name.encode()) % 360} 75% {lightness}%)"
+def _figure(number: float, places: int = 0) -> str:
+    return f"{number:z,.{places}f}".replace(",", "\N{NARROW NO-BREAK SPACE}")
 
 
 @functools.cache
@@ -36,16 +33,19 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals["PagePicture"] = PagePicture
+    environment.globals.update(
+        board_view=board_view, viewer_assets=viewer_assets, NOT_INSPECTED_AGAIN=NOT_INSPECTED_AGAIN
+    )
     environment.filters.update(
         spaced=spaced,
         clock_time=clock_time,
-        explain=explain,
-        face_name=face_name,
-        kind_colour=functools.partial(_colour, _KIND_COLOURS, 65),
-        grade_colour=functools.partial(_colour, _GRADE_COLOURS, 28),
+        explain_waste=explain_waste,
+        fate_name=fate_name,
+        verdict=verdict,
+        kind_colour=kind_colour,
+        grade_colour=grade_colour,
         data_url=lambda jpeg: "data:image/jpeg;base64," + base64.b64encode(jpeg).decode(),
-        figure=lambda number, places=0: f"{number:,.{places}f}".replace(",", "\N{NARROW NO-BREAK SPACE}"),
+        figure=_figure,
         short=lambda number: f"{round(number, 2):g}",
     )
     return environment

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from edge.board import MAX_LENGTH_MM, MAX_VIEW_MM, BoxPx, Face, Scale, Travel
+from edge.board import MAX_LENGTH_MM, MAX_VIEW_MM, BoxPx, Face, Scale, Travel, View
 from edge.errors import InputError
 from edge.files.toml import check
 from edge.images import read_image
 from edge.journal.picture import thumbnail, wood_alone
 from edge.record import Record
 from edge.scan.settings import CameraSettings
-from edge.simulator.line import InputBoard
+from edge.simulator.line import InputBoard, Outcome
 from edge.simulator.virtual_node import moved
 from edge.synthetic.faces import render_faces
 from edge.synthetic.hardwood import render_hardwood
@@ -48,9 +48,14 @@ class Sources(dict[Face, Source]):
         views = tuple(replace(view, source=self[view.face].name) for view in turned.views)
         return replace(turned, source=top.name, travel=top.travel, time_s=0, views=views)
 
-    def thumbnail(self, own: Record) -> bytes:
+    def drawn(self, own: Record, outcome: Outcome) -> tuple[bytes, Record]:
+        """A thumbnail, and the record to draw on it. That has the bottom face too, if the node before saw it."""
         others = {view.face: wood_alone(self[view.face].bgr, view.board_px, own.travel) for view in own.views}
-        return thumbnail(self[Face.TOP].bgr, own, others=others)
+        before = outcome.records[0]
+        if len(outcome.records) > 1 and Face.BOTTOM not in others and before.width_mm:
+            others[Face.BOTTOM] = wood_alone(outcome.given.faces[0], before.board_px, "down")
+            own = replace(own, views=(*own.views, View(Face.BOTTOM, before.status, own.length_mm, before.width_mm)))
+        return thumbnail(self[Face.TOP].bgr, own, others=others), own
 
 
 def rendered(

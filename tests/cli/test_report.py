@@ -155,7 +155,7 @@ def test_names_stay_text_in_the_page_and_the_spreadsheet(journal, tmp_path):
     words = ["--grader", tmp_path / "grader.csv", "--report", tmp_path / "r.html", "--pieces-csv", tmp_path / "p.csv"]
     assert main(["report", str(journal), *map(str, words), "--decimal-comma", "--price=A=150"]) == 0
     shown = open_page((tmp_path / "r.html").as_uri())
-    expected = html.escape(HOSTILE, quote=False), "Metres by length", "Replayed under", "too high", "Glare hides"
-    assert all(words in shown for words in expected) and shown.count("data:image/jpeg") == 10
+    expected = html.escape(HOSTILE, quote=False), "By length", "Replayed under", "too high", "Glare hides"
+    assert all(words in shown for words in expected) and shown.count("<board-viewer") >= 10
     row = rows_of(tmp_path / "p.csv", delimiter=";")[0]
     assert row["source"] == row["recipe"] == f"'{HOSTILE}" and "," in row["length_mm"]

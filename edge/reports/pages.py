@@ -14,6 +14,10 @@ from edge.reports.viewer.colours import grade_colour, kind_colour
 from edge.reports.words import NOT_INSPECTED_AGAIN, clock_time, explain_waste, spaced
 
 
+def data_url(jpeg: bytes | None) -> str:
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg).decode() if jpeg else ""
+
+
 def _figure(number: float, places: int = 0) -> str:
     return f"{number:z,.{places}f}".replace(",", "\N{NARROW NO-BREAK SPACE}")
 
@@ -44,7 +48,7 @@ def _environment() -> jinja2.Environment:
         verdict=verdict,
         kind_colour=kind_colour,
         grade_colour=grade_colour,
-        data_url=lambda jpeg: "data:image/jpeg;base64," + base64.b64encode(jpeg).decode(),
+        data_url=data_url,
         figure=_figure,
         short=lambda number: f"{round(number, 2):g}",
     )

@@ -21,7 +21,7 @@ FATES: dict[str, tuple[Tone, str]] = {
     "skipped": ("warn", "Skipped"),
     "spoiled": ("bad", "Spoiled"),
     "unconfirmed": ("bad", "Not confirmed"),
-    "dropped": ("bad", "Not cut"),
+    "dropped": ("bad", "Dropped: not cut"),
     "refused": ("bad", "Refused"),
     "unfinished": ("plain", "Not finished"),
     "never_came": ("warn", "Never came"),

@@ -91,7 +91,7 @@ def test_a_graders_trial_opens_on_the_agreement_and_lists_every_board_graded_too
 def test_one_board_opens_on_that_board(green, report, capsys):
     _, page = report(green, "--board", 41)
     assert page.startswith("sawline Board 41") and "yield" not in page
-    assert capsys.readouterr().out.startswith("Board 41, green, 2027-01-31 12:50:00: Not cut.")
+    assert capsys.readouterr().out.startswith("Board 41, green, 2027-01-31 12:50:00: Dropped: not cut.")
 
 
 @pytest.mark.slow

@@ -35,7 +35,7 @@ def test_a_record_with_no_places_of_waste_still_names_the_limit():
 
 
 @pytest.mark.parametrize(
-    ("delivery", "label"), [("dropped", "Not cut"), ("unconfirmed", "Not confirmed"), ("waiting", "Waiting")]
+    ("delivery", "label"), [("dropped", "Dropped: not cut"), ("unconfirmed", "Not confirmed"), ("waiting", "Waiting")]
 )
 def test_cuts_that_were_not_acknowledged_have_no_value(delivery, label):
     row = summarise(1, board(0, delivery=delivery))

@@ -149,4 +149,4 @@ def test_a_bark_pocket_on_any_face_of_a_real_board_lowers_the_grade_and_the_card
     assert piece["grade"] > was["grade"]
     blamed = [after["defects"][reason["defects"][0]] for reason in piece["held_back_by"]]
     assert any(defect["face"] == face and abs(defect["box_mm"][1] - 900) < 100 for defect in blamed)
-    assert f"), on the {face} " in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert f'"where": "on the {face} ' in (tmp_path / "page.html").read_text(encoding="utf-8")

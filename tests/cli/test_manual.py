@@ -50,7 +50,9 @@ def test_inspecting(capsys):
     save("board.jpg", 0.27, 0.69, turns=1)
     cv2.imwrite("labelled/1_mask.png", np.zeros(save("labelled/1.jpg", 0.4, 0.4).shape[:2], np.uint8))
     run_commands("reference/inspecting.md", {})
-    assert '"cut_status": "ok"' in capsys.readouterr().out and "Cuts at" in Path("report.html").read_text("utf-8")
+    assert '"cut_status": "ok"' in capsys.readouterr().out and "<board-viewer>" in Path("report.html").read_text(
+        "utf-8"
+    )
     save("board.jpg", 0.2746, 0.6857)
     exec(blocks("reference/inspecting.md", "python")[0], names := {})
     assert names["cuts"].pieces

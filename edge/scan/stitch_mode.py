@@ -32,6 +32,7 @@ class StitchMode:
     ) -> None:
         self.blind = False  # The belt has moved on, and no frame has shown it.
         self._camera, self._belt, self._intake = camera, belt, intake
+        self._is_recording = camera.is_recording
         self._photocell_mm, self._along_mm = settings.photocell_mm, optics.mm_per_px[1]
         self._reader = RowReader(settings, optics, next_board)
         # These two wait until the belt's position at their time is known.
@@ -63,7 +64,7 @@ class StitchMode:
             self._last_placed_ns = self._last_placed_ns or now_ns
             self._place_until(now_ns - self._belt.delay_ns)
             # A recording's frames are late only when the machine is busy, and they always come.
-            if sensed.camera_fault or not self._camera.is_recording:
+            if sensed.camera_fault or not self._is_recording:
                 self._give_up_before(now_ns - self._belt.delay_ns - self._intake.timeout_ns)
         return self._reader.take_events()
 

@@ -1,10 +1,12 @@
-"""A serial cable or bus on a simulated clock. Bytes take their real time, and come out of a pyserial port."""
+"""A serial cable or bus on a simulated clock. Bytes take their real time, and an unplugged port fails as pyserial does."""
 
 import random
 
 import serial
 
 from firmware_io.serial_link import Port, PortSettings
+
+_BUFFER_BYTES = 4096  # as in Linux; what does not fit is lost
 
 
 class Plug:
@@ -14,16 +16,20 @@ class Plug:
         self.unplugged = self.mute = 0
         self.sending = bytearray()
         self.credit_bytes = 0.0
-        self._port: serial.Serial | None = None
+        self._heard: bytearray | None = None  # None while the port is closed
 
     def open(self, _: PortSettings) -> Port:
         self._check_plug()
-        self._port = serial.serial_for_url("loop://", timeout=0)  # the one kind that Windows has too
+        self._heard = bytearray()
         return self
 
     def read(self, size: int) -> bytes:
         self._check_plug()
-        return self._port.read(size) if self._port and self._port.in_waiting else b""
+        if not self._heard:
+            return b""
+        data = bytes(self._heard[:size])
+        del self._heard[:size]
+        return data
 
     def write(self, data: bytes) -> int:
         self._check_plug()
@@ -32,11 +38,11 @@ class Plug:
 
     def close(self) -> None:
         self.sending.clear()
-        self._port = None
+        self._heard = None
 
     def hear(self, data: bytes) -> None:
-        if self._port and not self.unplugged:
-            self._port.write(data[: self._port.buffer_size - self._port.in_waiting])  # type: ignore[attr-defined]
+        if self._heard is not None and not self.unplugged:
+            self._heard += data[: _BUFFER_BYTES - len(self._heard)]
 
     def _check_plug(self) -> None:
         if self.unplugged:

@@ -129,7 +129,11 @@ class Conveyor:
     def _beam(self, until_ns: int) -> list[tuple[int, bool]]:
         start_mm = self.position_mm + self.belt.photocell_mm
         end_mm = start_mm + self.speed_mm_s * (until_ns - self._now_ns) / 1e9
-        spans = [(picture.span.lead_mm, picture.span.tail_mm) for picture in self._pictures]
+        least_mm, most_mm = min(start_mm, end_mm), max(start_mm, end_mm)
+        laid = [picture.span for picture in self._pictures]
+        spans = [(span.lead_mm, span.tail_mm) for span in laid if span.lead_mm <= most_mm and least_mm < span.tail_mm]
+        if not spans and not self._blocked:
+            return []
         changes = []
         if any(lead <= start_mm < tail for lead, tail in spans) != self._blocked:  # A board was taken off.
             changes.append((self._now_ns, not self._blocked))
@@ -137,7 +141,7 @@ class Conveyor:
             (self._now_ns + round((edge - start_mm) / self.speed_mm_s * 1e9), (edge == span[0]) == (end_mm > start_mm))
             for span in spans
             for edge in span
-            if min(start_mm, end_mm) < edge <= max(start_mm, end_mm)
+            if least_mm < edge <= most_mm
         )
         self._blocked = changes[-1][1] if changes else self._blocked
         return changes

@@ -79,7 +79,7 @@ class Inspector:
                 "check the scale and the direction of travel"
             )
         self.pipeline.begin(width_px)
-        self._examined_rows = 0
+        self._examined_rows = 2 * _EARLY_ROWS  # A short board is quick to conclude as it is.
 
     def feed(self, bgr: np.ndarray) -> None:
         self._add(_checked(bgr), ended=False)

@@ -37,6 +37,7 @@ def box_in_picture(box: Box, upright_size_px: tuple[int, int], travel: Travel) -
     width, height = upright_size_px
     x0, y0 = min(max(round(box[0]), 0), width - 1), min(max(round(box[1]), 0), height - 1)
     x1, y1 = min(max(round(box[2]), x0 + 1), width), min(max(round(box[3]), y0 + 1), height)
-    back = -TURNS_TO_UPRIGHT[travel]
+    if not (back := -TURNS_TO_UPRIGHT[travel]):
+        return x0, y0, x1, y1
     (xa, ya), (xb, yb) = turned_point(x0, y0, upright_size_px, back), turned_point(x1, y1, upright_size_px, back)
     return int(min(xa, xb)), int(min(ya, yb)), int(max(xa, xb)), int(max(ya, yb))

@@ -45,7 +45,8 @@ class Planned(NamedTuple):
 
 def plan_board(request: PlanRequest) -> Planned:
     verdict = _judge(request)
-    if verdict.status == Withheld.WRONG_HAND_OVER:  # With a face missing, the next node would grade too high.
+    # With a face missing, the next node would grade too high. With no controller, nobody carries anything on.
+    if verdict.status == Withheld.WRONG_HAND_OVER or request.settings.alone:
         return Planned(request.serial, verdict, b"")
     known = hand_over.HandOver.of(request.key, request.settings.view, request.found, verdict.defects)
     return Planned(request.serial, verdict, hand_over.pack(known))

@@ -53,9 +53,9 @@ def has_joint(pixels: np.ndarray, edges_px: np.ndarray, top: int, bottom: int, m
     first, end = top + _END_ROWS, bottom - _END_ROWS
     if end <= first:
         return False
-    steps_px = _edge_steps(edges_px, first, end)
-    together = np.where(steps_px.prod(axis=1) > 0, np.abs(steps_px).min(axis=1), 0)
-    narrow = np.ptp(edges_px[first:end], axis=1).mean() < _NARROW_PX
+    left_px, right_px = _edge_steps(edges_px, first, end).T
+    together = np.where(left_px * right_px > 0, np.minimum(abs(left_px), abs(right_px)), 0)
+    narrow = (edges_px[first:end, 1] - edges_px[first:end, 0]).mean() < _NARROW_PX
     gap = _THIN_GAP if narrow else _GAP
     if together.max() >= _LARGE_STEP_PX or _dark_lines(pixels, edges_px, first, end, gap, memo):
         return True
@@ -63,7 +63,7 @@ def has_joint(pixels: np.ndarray, edges_px: np.ndarray, top: int, bottom: int, m
     if any(together[row_px // CELL_PX - first] >= _SMALL_STEP_PX for row_px in shadows_px):
         return True
     # One edge alone steps where a narrower board follows along the same fence.
-    shoulders_px = _middles_px(np.abs(steps_px).max(axis=1) >= _LARGE_STEP_PX, first)
+    shoulders_px = _middles_px(np.maximum(abs(left_px), abs(right_px)) >= _LARGE_STEP_PX, first)
     likely_px = shadows_px + [y + n * _SHOULDER_PX for y in shoulders_px for n in (-1, 0, 1)]
     return not narrow and any(_is_grain_broken(pixels, edges_px, y, memo) for y in likely_px)
 
@@ -76,10 +76,9 @@ def _middles_px(flags: np.ndarray, first: int) -> list[int]:
 
 def _edge_steps(edges_px: np.ndarray, first: int, end: int) -> np.ndarray:
     """How far each edge moves sideways at each of these rows, beyond what a skewed or bowed board explains."""
-    rows = np.arange(first, end)
-    far_back, back, ahead, far_ahead = (edges_px[rows + n * _STEP_ROWS] for n in (-3, -1, 1, 3))
+    far_back, back, ahead, far_ahead = (edges_px[first + n * _STEP_ROWS : end + n * _STEP_ROWS] for n in (-3, -1, 1, 3))
     before, step, after = back - far_back, ahead - back, far_ahead - ahead
-    return np.asarray(step - np.median([before, step, after], axis=0))
+    return np.asarray(step - step.clip(np.minimum(before, after), np.maximum(before, after)))  # less the median
 
 
 @kernel

@@ -1,5 +1,6 @@
 """A board's middle line, from its edges. Its distance from the straight line between the ends is the board's crook."""
 
+import functools
 import math
 
 import numpy as np
@@ -29,25 +30,31 @@ def middle_line_mm(outline: Outline, mm_per_px: Scale) -> np.ndarray:
         return np.zeros(steps + 1)
     shares, edges_mm = at_mm[kept] / length_mm, outline.edges_px[rows[kept]] * across_mm
     middles_mm = _middles_mm(shares, edges_mm, outline.width_px * across_mm)
-    slope_mm, start_mm = np.polyfit(shares, middles_mm, 1)
-    sums_mm = np.bincount(points, middles_mm - start_mm - slope_mm * shares, steps + 1)
+    centred = shares - shares.mean()
+    skew_mm = middles_mm.mean() + centred * (centred @ middles_mm) / (centred @ centred)
+    sums_mm = np.bincount(points, middles_mm - skew_mm, steps + 1)
     line_mm = _smoothed(sums_mm / counts.max(), counts / counts.max(), length_mm / steps)
     return np.asarray(line_mm - np.linspace(line_mm[0], line_mm[-1], steps + 1))
 
 
 def _middles_mm(shares: np.ndarray, edges_mm: np.ndarray, width_mm: float) -> np.ndarray:
     """Where a row is too narrow, by that edge which goes on from the full rows."""
-    by_each_edge = edges_mm + np.array((width_mm, -width_mm)) / 2
-    middles_mm, full = by_each_edge.mean(axis=1), np.abs(np.diff(by_each_edge)[:, 0]) <= _NARROWED_MM
+    by_left, by_right = edges_mm[:, 0].astype(float) + width_mm / 2, edges_mm[:, 1].astype(float) - width_mm / 2
+    middles_mm, full = (by_left + by_right) / 2, np.abs(by_right - by_left) <= _NARROWED_MM
     if full.all() or np.count_nonzero(full) < len(full) / 4:
         return np.asarray(middles_mm)
     expected_mm = np.polyval(np.polyfit(shares[full], middles_mm[full], 2), shares)
-    nearer = np.abs(by_each_edge - expected_mm[:, None]).argmin(axis=1)
-    return np.where(full, middles_mm, by_each_edge[np.arange(len(full)), nearer])
+    by_nearer = np.where(np.abs(by_left - expected_mm) <= np.abs(by_right - expected_mm), by_left, by_right)
+    return np.where(full, middles_mm, by_nearer)
 
 
 def _smoothed(weighted_mm: np.ndarray, weights: np.ndarray, step_mm: float) -> np.ndarray:
     """Whittaker's smoother. It resists only a change of curvature, so an even bend keeps its full size."""
-    changes = np.diff(np.eye(len(weights)), 3, axis=0)
     stiffness = (_SHORTEST_WAVE_MM / (2 * math.pi * step_mm)) ** 6
-    return np.linalg.solve(np.diag(weights) + stiffness * changes.T @ changes, weighted_mm)
+    return np.linalg.solve(np.diag(weights) + stiffness * _roughness(len(weights)), weighted_mm)
+
+
+@functools.lru_cache(maxsize=32)
+def _roughness(points: int) -> np.ndarray:
+    changes = np.diff(np.eye(points), 3, axis=0)
+    return changes.T @ changes

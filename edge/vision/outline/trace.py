@@ -11,7 +11,7 @@ from numpy import float32, int32
 from edge.board import Box, Status
 from edge.compiled import kernel
 from edge.vision.evidence import CELL_MM, CELL_PX, PIXEL_MM
-from edge.vision.memo import NO_MEMO, Memo
+from edge.vision.memo import NO_MEMO, Memo, sections
 from edge.vision.outline.borders import place_edges
 from edge.vision.outline.ends import End, find_end, is_seen
 from edge.vision.outline.face import ON_BOARD
@@ -47,7 +47,7 @@ def find_outline(pixels: np.ndarray, scores: np.ndarray, face: np.ndarray, memo:
     on_board, top, bottom, pieces = _pieces_of_board(scores)
     if not pieces:
         return None
-    found_px = place_edges(pixels, on_board)
+    found_px = _found_edges(pixels, on_board, memo)
     width_px = _full_width(found_px[top:bottom])
     if not width_px:
         return None
@@ -95,6 +95,16 @@ def _pieces_of_board(scores: np.ndarray) -> tuple[np.ndarray, int, int, int]:
         else:
             cv2.drawContours(on_board, [border], 0, (0,), cv2.FILLED)
     return on_board, top, bottom, pieces
+
+
+def _found_edges(pixels: np.ndarray, on_board: np.ndarray, memo: Memo) -> np.ndarray:
+    if not memo.settled_px:  # A whole picture is spared the keys.
+        return place_edges(pixels, on_board)
+    parts = []
+    for start, stop in sections(0, len(on_board)):
+        key = place_edges, start, on_board[start:stop].tobytes()
+        parts.append(memo.answer(key, stop * CELL_PX, place_edges, pixels[start * CELL_PX :], on_board[start:stop]))
+    return np.concatenate(parts)
 
 
 def _is_cut_off(outline: Outline, body: slice, view_px: int) -> bool:

@@ -11,7 +11,7 @@ from edge.machines.settings import GateSettings, OutputSettings
 MAX_WAITING = 2000
 PAUSE_S = 0.002  # between two pulses on one pin, so that a relay sees two
 _SPEED_S = 0.04  # The speed is taken over this long.
-_SHARE_OF_LENGTH = {"leading": 0.0, "middle": 0.5, "trailing": 1.0}
+SHARE_OF_LENGTH = {"leading": 0.0, "middle": 0.5, "trailing": 1.0}
 
 
 class Pulse(NamedTuple):
@@ -31,7 +31,7 @@ def pulses_for(
     chosen = max(values, key=lambda number: values[number], default=0)
     for gate in gates:
         if gate.bin == chosen:
-            pulses.append(Pulse(lead_mm + (tail_mm - lead_mm) * _SHARE_OF_LENGTH[gate.aim] + gate.at_mm, gate))
+            pulses.append(Pulse(lead_mm + (tail_mm - lead_mm) * SHARE_OF_LENGTH[gate.aim] + gate.at_mm, gate))
     return pulses
 
 

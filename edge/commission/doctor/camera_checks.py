@@ -45,6 +45,12 @@ class CameraSample(NamedTuple):
     cores: float  # that it took to read and decode the frames
 
 
+class Timing(NamedTuple):
+    finding: Finding
+    cores: float
+    result_mm: float  # how far the belt runs from a trailing end at the top camera until this camera's result
+
+
 def of_face(face: Face, settings: NodeSettings, findings: Iterable[Finding]) -> Iterator[Finding]:
     """On a node with several cameras, each finding names its own."""
     return (each._replace(seen=f"{face}: {each.seen}") if settings.other_cameras else each for each in findings)
@@ -158,8 +164,8 @@ def check_encoder(belt: BeltSettings) -> Iterator[Finding]:
         yield Finding("warning", "belt", f"{speed / abs(belt.mm_per_count):.0f} counts a second", advice)
 
 
-def check_speed(loaded: LoadedRecipes, face: Face, pixels: np.ndarray) -> tuple[list[Finding], float]:
-    """Time the slowest recipe on the longest board, and the correction of its rows. Also gives the cores needed."""
+def check_speed(loaded: LoadedRecipes, face: Face, pixels: np.ndarray) -> Timing:
+    """Time the slowest recipe on the longest board, and the correction of its rows."""
     settings, optics, thickness_mm = loaded.settings, loaded.optics[face], loaded.height_mm(face)
     camera = settings.cameras[face]
     speed, length_mm = settings.belt.speed_mm_s, settings.belt.longest_board_mm
@@ -175,7 +181,10 @@ def check_speed(loaded: LoadedRecipes, face: Face, pixels: np.ndarray) -> tuple[
     )
     waits_s = (make_belt(settings.belt).delay_ns + 2 * camera.period_ns) / 1e9 + _DELIVERY_S
     needed_mm = max(camera.offset_mm, 0) + CLEAR_BELT_MM + speed * (waits_s + sum(steps.values()) - steps[PASSING])
-    seen = f"a result needs about {needed_mm:.0f} of the {settings.deadline_mm:g} mm allowed"
+    return Timing(fast_enough, 1 / margin, needed_mm)
+
+
+def check_deadline(deadline_mm: float, result_mm: float) -> Finding:
+    seen = f"a result needs about {result_mm:.0f} of the {deadline_mm:g} mm allowed"
     advice = "Move the camera further from the saw and raise deadline_mm, or read the encoder on the node."
-    in_time = Finding(at_least(settings.deadline_mm / needed_mm, *_DEADLINE_MARGINS), "deadline", seen, advice)
-    return [fast_enough, in_time], 1 / margin
+    return Finding(at_least(deadline_mm / result_mm, *_DEADLINE_MARGINS), "deadline", seen, advice)

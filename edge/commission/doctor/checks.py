@@ -57,6 +57,7 @@ def _inspection(settings: NodeSettings, sample: camera_checks.CameraSample) -> I
     loaded.warm_up()
     yield Finding("ok", "tables", ", ".join(f"{recipe.name} {recipe.version}" for recipe in loaded.recipes))
     speed_mm_s, stitches, cores = settings.belt.speed_mm_s, settings.camera.mode == "stitch", sample.cores
+    result_mm = 0.0
     for face, camera in settings.cameras.items():
         optics, found = loaded.optics[face], list(camera_checks.check_scale(loaded, face))
         frame = sample.pixels.get(face, np.zeros((*camera.view_px[::-1], 3), np.uint8))
@@ -66,10 +67,12 @@ def _inspection(settings: NodeSettings, sample: camera_checks.CameraSample) -> I
         if speed_mm_s:
             found += camera_checks.check_motion(camera, speed_mm_s, view_mm)
         if speed_mm_s and stitches:
-            timed, its_cores = camera_checks.check_speed(loaded, face, frame)
-            found, cores = found + timed, cores + its_cores
+            timing = camera_checks.check_speed(loaded, face, frame)
+            found, cores, result_mm = [*found, timing.finding], cores + timing.cores, max(result_mm, timing.result_mm)
         yield from camera_checks.of_face(face, settings, found)
     if speed_mm_s and stitches:
+        yield from () if settings.alone else [camera_checks.check_deadline(settings.deadline_mm, result_mm)]
+        yield from machine_checks.check_outputs(settings, settings.belt.longest_board_mm, result_mm)
         yield from camera_checks.check_encoder(settings.belt)
         yield from [load_checks.check_cores(cores)] if settings.other_cameras else ()
     elif stitches:

@@ -1,4 +1,4 @@
-"""Checks of the switches and the pusher. They only read, so nothing moves."""
+"""Checks of the switches, the pusher and the outputs. They only read, so nothing moves."""
 
 import contextlib
 import time
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from edge.commission.calibrate.pusher import TOLERANCE
 from edge.commission.doctor.finding import Finding
 from edge.machines.machines import REAL_DEVICES, Devices
+from edge.machines.pulses import SHARE_OF_LENGTH
 from edge.machines.pusher_calibration import load_pusher_calibration
 from edge.machines.saw_station import open_pusher
 from edge.machines.settings import MachineSettings, PusherSettings
@@ -21,6 +22,17 @@ def check_machines(settings: MachineSettings, devices: Devices = REAL_DEVICES) -
         yield _check_switches(settings, devices)
     if settings.pusher:
         yield _check_pusher(settings.pusher, devices)
+
+
+def check_outputs(settings: MachineSettings, longest_mm: float, result_mm: float) -> Iterator[Finding]:
+    """A board is planned `result_mm` after its trailing end, and by then it must not have reached an output."""
+    outputs = [("marker", settings.marker, 0.0)] if settings.marker else []
+    outputs += ((f"gate {gate.bin}", gate, SHARE_OF_LENGTH[gate.aim]) for gate in settings.gates)
+    for name, output, share in outputs:
+        needed_mm = (1 - share) * longest_mm + result_mm
+        seen = f"it is at {output.at_mm:g} mm, and a board of {longest_mm:g} mm needs about {needed_mm:.0f}"
+        advice = "Long boards will lose pulses. Move it further on, or lower longest_board_mm under [belt]."
+        yield Finding("ok" if output.at_mm >= needed_mm else "warning", name, seen, advice)
 
 
 def _check_switches(settings: MachineSettings, devices: Devices) -> Finding:

@@ -7,11 +7,13 @@ import time
 import cv2
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from edge.cli import main
 from edge.commission.doctor import camera_checks, system_checks
 from edge.commission.doctor.checks import run_checks
 from edge.commission.watch import NO_BELT
+from edge.machines.settings import GateSettings, OutputSettings, SwitchSettings
 from edge.node.settings import NodeSettings, load_settings
 from edge.scan.settings import BeltSettings, CameraSettings
 from firmware_io.serial_link import PortSettings
@@ -120,6 +122,13 @@ def test_a_slow_machine_and_a_short_deadline(node, monkeypatch):
     monkeypatch.setattr(camera_checks, "step_seconds", lambda *_, **__: {camera_checks.PASSING: 0.4, "after": 0.2})
     findings = {f.part: f.level for f in run_checks(load_settings(node(deadline_mm=500)), 0.1)}
     assert (findings["speed"], findings["deadline"]) == ("FAULT", "FAULT")
+
+
+def test_a_node_on_its_own_has_no_deadline_but_its_outputs_need_room(node):
+    gate = GateSettings(bin=1, pin=24, at_mm=1100, aim="trailing")
+    alone = replace(load_settings(node()), controller=None, marker=OutputSettings(pin=23, at_mm=1100), gates=(gate,))
+    findings = {f.part: f.level for f in run_checks(replace(alone, switches=SwitchSettings(chip="none")), 0.1)}
+    assert (findings.get("deadline"), findings["marker"], findings["gate 1"]) == (None, "warning", "ok")
 
 
 def test_a_port_that_something_else_listens_on(node):

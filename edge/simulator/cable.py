@@ -1,4 +1,4 @@
-"""A serial cable or bus on a simulated clock. Bytes take their real time, and an unplugged port fails as pyserial does."""
+"""A serial cable or bus on a simulated clock. Bytes take their real time, and a port fails as pyserial's does."""
 
 import random
 

@@ -12,7 +12,7 @@ from edge.files.toml import parse_toml, read_text
 
 ELSEWHERE = "elsewhere"  # the folder for files that do not lie beside the settings, or below them
 _NOT_FILES = {"stage", "state", "source", "port", "encoder", "photocell", "chip"}  # keys of recordings and devices
-_NOT_FILES |= {"password_file"}  # A backup holds no password.
+_NOT_FILES |= {"password_file", "user", "host", "topic"}  # A password's file may be named after any of these.
 
 
 def named_files(settings_path: Path, also: Sequence[Path] = ()) -> dict[PurePosixPath, bytes]:

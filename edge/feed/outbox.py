@@ -1,4 +1,4 @@
-"""The boards in the journal that the broker has yet to take. How far the feed has come is kept in a file."""
+"""The boards and alarms in the journal that the broker has yet to take. A file says how far the feed has come."""
 
 import logging
 import sqlite3
@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from edge.files.saving import replacing
+from edge.journal.events import ALARM_EVENT, read_event, read_events_after
 from edge.journal.schema import decode_record
 from edge.journal.store import reading
 from edge.record import UNFINISHED
@@ -25,6 +27,8 @@ class Place(msgspec.Struct, frozen=True, kw_only=True):
     number: int = 0  # That change's board, and its key, by which the journal is known again.
     key: str = ""
     held: frozenset[int] = frozenset()  # boards that were still on their way
+    alarm_id: int = 0  # The last event that was sent, and its time, by which it is known again.
+    alarm_s: float = 0.0
 
 
 class Parcel(NamedTuple):
@@ -50,7 +54,7 @@ class Outbox:
         """
         with reading(self._folder) as db:
             db.execute("BEGIN")
-            place = self.place if _is_of(self.place, db) else Place()
+            place = self.place if _is_of(self.place, db) else replace(self.place, revision=0, held=frozenset())
             changed = db.execute(f"{_ROWS} WHERE revision > ? ORDER BY revision LIMIT ?", (place.revision, most))
             rows = changed.fetchall()
             again = f"{_ROWS} WHERE number = ? AND revision <= ?"
@@ -67,7 +71,16 @@ class Outbox:
             elif record.passed:
                 messages.append({"key": key, "revision": revision} | msgspec.to_builtins(summarise(number, record)))
         number, key, revision = rows[-1][:3] if rows else (place.number, place.key, place.revision)
-        return Parcel(messages, Place(revision=revision, number=number, key=key, held=frozenset(held)))
+        return Parcel(messages, replace(place, revision=revision, number=number, key=key, held=frozenset(held)))
+
+    def next_alarms(self, most: int) -> Parcel:
+        """The starts and ends of alarms, oldest first."""
+        last = read_event(self._folder, self.place.alarm_id)
+        events = read_events_after(
+            self._folder, ALARM_EVENT, last.id if last and last.time_s == self.place.alarm_s else 0, most
+        )
+        after = replace(self.place, alarm_id=events[-1].id, alarm_s=events[-1].time_s) if events else self.place
+        return Parcel([event.details for event in events], after)
 
     def save(self) -> None:
         """What was sent after the last save is sent again after a crash, so a full disk loses nothing."""

@@ -57,18 +57,26 @@ class Feed:
         self._refresh_s = self._boards_s = -math.inf
         try:
             while not stop.is_set():
-                state, now_s = self._state(), time.monotonic()
-                refresh = now_s >= self._refresh_s
-                self._send_state(broker, state, refresh)
-                more = now_s >= self._boards_s and self._send_boards(broker, state["boot"] if state else None)
-                if refresh:
-                    self._refresh_s = now_s + REFRESH_S
-                    self._outbox.save()
-                    self._send_shift(broker, state["time_s"] if state else time.time())
-                if not more:
+                if not self._turn(broker):
                     broker.idle(POLL_S)
         finally:
             broker.close()
+
+    def _turn(self, broker: Broker) -> bool:
+        """Whether more may be waiting."""
+        state, now_s = self._state(), time.monotonic()
+        if refresh := now_s >= self._refresh_s:
+            self._refresh_s = now_s + REFRESH_S
+            self._outbox.save()
+        self._send_state(broker, state, refresh)
+        try:
+            more = now_s >= self._boards_s and self._send_stored(broker, state["boot"] if state else None)
+            if refresh:
+                self._send_shift(broker, state["time_s"] if state else time.time())
+        except InputError as error:  # The state must still go out, since it has the alarm about the journal.
+            self._say(str(error))
+            return False
+        return more
 
     def _send_state(self, broker: Broker, state: State | None, refresh: bool) -> None:
         steady = state and {key: value for key, value in state.items() if key not in _ALWAYS_CHANGING}
@@ -83,17 +91,19 @@ class Feed:
             sums = figures(self._folder, Query(since_s=shift.since_s, until_s=shift.until_s))
             broker.publish(f"{self._topic}/shift", [_encode({"shift": shift, "figures": sums})], retain=True)
 
-    def _send_boards(self, broker: Broker, boot: int | None) -> bool:
-        """Whether more may be waiting."""
+    def _send_stored(self, broker: Broker, boot: int | None) -> bool:
+        before = self._outbox.place
         parcel, topic = self._outbox.next_parcel(self._parcel_boards, boot), f"{self._topic}/board"
         if not broker.publish(topic, map(_encode, parcel.messages)) and self._settings.wait_for_subscriber:
             self._say(f"nobody subscribes to {topic}")
             self._boards_s, self._parcel_boards = time.monotonic() + RETRY_S, 1
             return False
-        self._say("")
-        moved = parcel.after != self._outbox.place
         self._outbox.place, self._parcel_boards = parcel.after, PARCEL_BOARDS
-        return moved
+        alarms = self._outbox.next_alarms(PARCEL_BOARDS)
+        broker.publish(f"{self._topic}/alarm", map(_encode, alarms.messages))
+        self._outbox.place = alarms.after
+        self._say("")
+        return self._outbox.place != before
 
     def _is_new(self, name: str, value: object) -> bool:
         is_new = name not in self._retained or self._retained[name] != value

@@ -11,6 +11,7 @@ from edge.journal.schema import as_text
 from edge.journal.store import changing, reading, row_number
 
 MAX_EVENT_BYTES = 1_000_000
+ALARM_EVENT = "alarm"  # the kind for the start or the end of an alarm
 
 
 class Event(NamedTuple):
@@ -37,6 +38,11 @@ def read_events(path: Path, kind: str, before: int | None = None, most: int = 10
     """Newest first. With `before`, only those that have a lower id."""
     below = 2**62 if before is None else row_number(before)
     return _read(path, "WHERE kind = ? AND id < ? ORDER BY id DESC LIMIT ?", kind, below, most)
+
+
+def read_events_after(path: Path, kind: str, after: int, most: int) -> list[Event]:
+    """Oldest first."""
+    return _read(path, "WHERE kind = ? AND id > ? ORDER BY id LIMIT ?", kind, row_number(after), most)
 
 
 def read_event(path: Path, event_id: int) -> Event | None:

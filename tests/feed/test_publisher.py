@@ -14,6 +14,7 @@ from edge.feed import publisher
 from edge.feed.outbox import FILE_NAME, Outbox
 from edge.feed.publisher import Feed
 from edge.feed.settings import MqttSettings
+from edge.journal.events import ALARM_EVENT, Event, add_event
 from edge.journal.writer import Journal
 from edge.node.settings import load_settings
 from edge.reports.shifts import WHOLE_DAYS
@@ -60,12 +61,13 @@ def test_no_board_is_lost_while_the_broker_is_down_even_if_the_feed_restarts(tmp
             eventually(lambda: ids(heard) == list(range(10)) and not feed.fault)
             broker.stop()
             write_journal(state, map(board, range(10, 110)))
+            add_event(state, Event(ALARM_EVENT, 9.0, alarm := {"code": "camera", "since_s": 8.9, "until_s": 9.0}))
             eventually(lambda: feed.fault)
         write_journal(state, map(board, range(110, 210)))
         with feeding(state, broker.port):  # It is back before the subscriber is, and the broker has forgotten both.
             broker.start()
-            eventually(lambda: ids(heard) == list(range(210)), 30)
-        assert len(heard["board"]) < 215
+            eventually(lambda: ids(heard) == list(range(210)) and heard["alarm"], 30)
+        assert len(heard["board"]) < 215 and heard["alarm"] == [{"format": 1, **alarm}]
 
         once = list(heard["board"])
         (state / FILE_NAME).write_text("{")  # It no longer knows what it has sent.
@@ -88,6 +90,13 @@ def test_state_alarms_and_the_shift_are_kept_for_a_late_subscriber_and_silence_s
             assert not heard["state"][-1]["cutting"]
             running.close()
             eventually(lambda: heard["state"][-1] == {"format": 1, "connected": False})
+
+
+def test_the_state_is_sent_though_the_journal_cannot_be_read(tmp_path):
+    (tmp_path / "journal.sqlite").write_text("damaged" * 100)
+    with Mosquitto(tmp_path) as broker, subscriber(broker.port) as heard, feeding(tmp_path, broker.port) as feed:
+        eventually(lambda: len(heard["state"]) > 1 and "cannot be read" in feed.fault)
+        assert all(state["connected"] for state in heard["state"])
 
 
 def taken(outbox, boot=1):
@@ -154,7 +163,7 @@ def test_tls_and_a_password_and_each_refusal_is_told_without_the_password(tmp_pa
 
 
 def test_a_backup_holds_no_password(tmp_path):
-    (tmp_path / "node.toml").write_text(NODE + '[mqtt]\nhost = "127.0.0.1"\nuser = "node"\npassword_file = "secret"')
+    (tmp_path / "node.toml").write_text(NODE + '[mqtt]\nhost = "127.0.0.1"\nuser = "secret"\npassword_file = "secret"')
     (tmp_path / "secret").write_text(PASSWORD)
     mqtt = load_settings(tmp_path / "node.toml").mqtt
     assert Path(mqtt.password_file) == tmp_path / "secret" and mqtt.tls

@@ -18,7 +18,7 @@ ORDER = (
         for name in ("errors", "cores", "compiled", "files", "images", "board", "faces", "kinds", "turning")
     ),
     *(f"edge.{name}" for name in ("cutting", "orders", "recipe", "record", "vision", "labels", "synthetic", "scan")),
-    *(f"edge.{name}" for name in ("journal", "machines", "reports", "feed", "web", "node", "backup", "simulator")),
+    *(f"edge.{name}" for name in ("journal", "machines", "reports", "feed", "node", "web", "backup", "simulator")),
     *(f"edge.{name}" for name in ("commission", "teach", "cli")),
     "edge.__main__",
     "edge",
@@ -105,6 +105,7 @@ def loaded_by(code):
 def test_a_running_node_loads_nothing_for_teaching_or_simulating():
     modules = loaded_by("import edge.cli.run, edge.node.service, edge.node.node")
     assert "edge.vision.inspector" in modules and "paho" not in modules
+    assert [name for name in modules if within(name, "edge.web", "starlette", "uvicorn")] == []
     assert [name for name in modules if within(name, "edge.teach", "edge.synthetic", "edge.simulator", "torch")] == []
 
 

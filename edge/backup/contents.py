@@ -7,7 +7,7 @@ import msgspec
 
 MANIFEST = "backup.json"
 SETTINGS, STATE = "settings", "state"  # its two folders
-STATE_SUFFIXES = (".json", ".jsonl", ".sqlite")
+STATE_SUFFIXES = (".json", ".jsonl", ".sqlite", ".recipe")
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

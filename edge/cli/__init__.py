@@ -26,6 +26,7 @@ COMMANDS = {
     "bench": "time each step, and give the fastest belt that this machine can follow",
     "report": "sum up, replay or audit a node's journal",
     "export": "write a journal's boards as pictures with labels, for LabelMe",
+    "password": "set the password for changes on the operator's page",
     "backup": "save a node's settings, calibration, recipes, orders and journal in one file",
     "restore": "make this machine the node that a backup was taken from",
 }

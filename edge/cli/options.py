@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from edge.cutting.products import Order
     from edge.cutting.rules import Rules
+    from firmware_io.serial_link import PortSettings
 
 
 def number(text: str) -> float:
@@ -179,3 +180,20 @@ def scale_of(args: argparse.Namespace, bgr: "np.ndarray", path: Path) -> Scale:
         advice = "check that --board-width-mm is in millimetres, or give --mm-per-px"
         raise InputError(f"{path}: no board to measure that is {args.board_width_mm:g} mm wide; {advice}")
     return args.board_width_mm / width_px, args.board_width_mm / width_px
+
+
+def add_port_options(parser: "argparse._ActionsContainer") -> None:
+    """Those of a serial port, but for `port` itself."""
+    parser.add_argument("--protocol", choices=("ascii", "modbus"), default="ascii", help="(default: %(default)s)")
+    parser.add_argument("--baud", type=int, default=115_200, help="(default: %(default)s)")
+    parser.add_argument("--parity", choices=("none", "even", "odd"), default="none", help="(default: %(default)s)")
+    parser.add_argument("--stop-bits", type=int, choices=(1, 2), default=1, help="(default: %(default)s)")
+    parser.add_argument("--address", type=int, default=1, help="the node's (default: %(default)s)")
+
+
+def port_of(args: argparse.Namespace, **fields: object) -> "PortSettings":
+    from edge.files.toml import check
+    from firmware_io.serial_link import PortSettings
+
+    names = ("port", "protocol", "baud", "parity", "stop_bits", "address")
+    return check({name: getattr(args, name) for name in names} | fields, PortSettings, Path("options"))

@@ -23,11 +23,10 @@ def run(args: argparse.Namespace) -> int:
     settings = load_settings(args.settings)
     # These load numba, which --help and a message about the settings need not wait for.
     from edge.journal.writer import Journal
-    from edge.node.edits import watching_for_edits
     from edge.node.loaded_recipes import LoadedRecipes
     from edge.node.node import Node
     from edge.node.saved_state import sole_use_of
-    from edge.node.service import REAL_CLOCKS, live_page, serve
+    from edge.node.service import REAL_CLOCKS, page_and_edits, serve
     from edge.scan.sensors import Sensors, check_belt
     from firmware_io.serial_link import open_serial
 
@@ -54,8 +53,7 @@ def run(args: argparse.Namespace) -> int:
         loaded.warm_up()
         journal = stack.enter_context(contextlib.closing(Journal(Path(settings.state), settings.journal.limit_mb)))
         node = stack.enter_context(contextlib.closing(Node(loaded, journal, REAL_CLOCKS, open_serial, work.set)))
-        stack.enter_context(watching_for_edits(loaded, node.take_edit))
-        stack.enter_context(live_page(settings.page, journal, lambda: node.view))
+        stack.enter_context(page_and_edits(settings, journal, lambda: node))
         sensors = stack.enter_context(
             contextlib.closing(Sensors(settings.camera, settings.belt, work.set, settings.other_cameras))
         )

@@ -9,7 +9,7 @@ import time
 import msgspec
 
 from edge.cli import complain, options
-from edge.cli.port_options import add_port_options, port_of
+from edge.cli.options import add_port_options, port_of
 from edge.errors import InputError
 from edge.node.boards.status_codes import STATUS_CODES
 from edge.node.ports import CALLERS

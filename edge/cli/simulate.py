@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from edge.board import Face, Scale
 from edge.cli import BAD_INPUT, complain, options
-from edge.cli.port_options import add_port_options, port_of
 from edge.cutting.saws import SAWS
 from edge.errors import InputError
 from edge.simulator.faults import FAULTS, FaultInjector
@@ -71,7 +70,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--journal", type=Path, metavar="FOLDER", help="keep the node's journal, for `sawline report`")
     add("--page", nargs="?", type=_page_port, const=8080, metavar="PORT", help="run in real time, with the live page")
     link = parser.add_argument_group("the link")
-    add_port_options(link)
+    options.add_port_options(link)
     link.add_argument("--shared-bus", action="store_true", help="one cable, on which nodes speak only when polled")
     real = link.add_mutually_exclusive_group()
     real.add_argument("--port", help="offer the node to a real controller on this serial port")
@@ -175,11 +174,18 @@ def _inputs(
     return input_boards.from_files(boards, args.travel, lambda bgr, path: options.scale_of(args, bgr, path), refuse)
 
 
-def _page(args: argparse.Namespace, node: "VirtualNode") -> contextlib.AbstractContextManager[None]:
-    from edge.node.service import live_page
-    from edge.web.settings import PageSettings
+def _page(
+    args: argparse.Namespace, node: "VirtualNode", watch_files: bool = False
+) -> contextlib.AbstractContextManager[None]:
+    """It listens on this machine only. Simulated boards are never sent to the mill's broker."""
+    from msgspec.structs import replace
 
-    return live_page(PageSettings(enabled=bool(args.page), port=args.page or 0), node.journal, lambda: node.node.view)
+    from edge.node.service import page_and_edits
+
+    if not (args.page or watch_files):
+        return contextlib.nullcontext()
+    page = replace(node.settings.page, enabled=bool(args.page), host="127.0.0.1", port=args.page or 0)
+    return page_and_edits(replace(node.settings, page=page, mqtt=None), node.journal, lambda: node.node, watch_files)
 
 
 def _on_line(args: argparse.Namespace, job: _Job) -> int:
@@ -189,7 +195,7 @@ def _on_line(args: argparse.Namespace, job: _Job) -> int:
     for noisy in ("firmware_io.serial_link", "edge.journal.writer") if args.faults else ():
         logging.getLogger(noisy).setLevel(logging.CRITICAL)  # Their troubles are the ones asked for.
     faults = _faults(args.faults, FAULTS)
-    port, two = port_of(args, port="virtual"), args.opposite is not None
+    port, two = options.port_of(args, port="virtual"), args.opposite is not None
     link = {name: getattr(port, name) for name in ("protocol", "baud", "parity", "stop_bits", "address")}
     layout = Layout(nodes=1 + two, shared_bus=args.shared_bus, hand_over=two, real_time=bool(args.page), **link)
     layout = layout._replace(
@@ -252,7 +258,6 @@ def _in_shop(args: argparse.Namespace, job: _Job, settings: "NodeSettings") -> i
 def _on_real_port(args: argparse.Namespace, job: _Job) -> int:
     from msgspec.structs import replace
 
-    from edge.node.edits import watching_for_edits
     from edge.node.service import REAL_CLOCKS
     from edge.node.settings import load_recipes, load_settings
     from edge.simulator.line import virtual_settings
@@ -264,7 +269,7 @@ def _on_real_port(args: argparse.Namespace, job: _Job) -> int:
         settings = replace(load_settings(args.settings), state=str(job.folder), view="face")
         recipes = [each.with_saw(args.saw) if args.saw else each for each in load_recipes(settings)]
     else:
-        port = port_of(args, shared_bus=args.shared_bus)
+        port = options.port_of(args, shared_bus=args.shared_bus)
         settings, recipes = (
             virtual_settings(state=str(job.folder), controller=port, deadline_mm=BY_HAND_DEADLINE_MM),
             [job.recipe],
@@ -272,7 +277,6 @@ def _on_real_port(args: argparse.Namespace, job: _Job) -> int:
     with contextlib.closing(VirtualNode(_for_job(settings, args, job), recipes, REAL_CLOCKS, open_serial)) as node:
         real_port = RealPortNode(node, job.inputs, job.mm_per_px)
         # A recipe that was loaded again would lose the saw that --saw gave it.
-        edits = contextlib.nullcontext() if args.saw else watching_for_edits(node.loaded, node.node.take_edit)
-        with _page(args, node), edits:
+        with _page(args, node, watch_files=not args.saw):
             real_port.run(job.show)
     return 0

@@ -117,6 +117,16 @@ class SawQueue:
             return "its last cut lies in the dead end"
         return ""
 
+    def move(self, board: QueuedBoard, place: int) -> bool:
+        """To another place in the queue. False if that would change the first board while someone works on it."""
+        if self.boards[min(place, len(self.boards) - 1)] is board:
+            return True
+        if (board is self.boards[0] or not place) and (self._confirmed or self._between_stops):
+            return False
+        self.boards.remove(board)
+        self.boards.insert(place, board)
+        return True
+
     def _drop_overflow(self) -> list[QueuedBoard]:
         """Nobody is sawing. The oldest boards go, but not one that is being cut."""
         dropped = []

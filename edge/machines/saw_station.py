@@ -33,6 +33,13 @@ class SawView(NamedTuple):
     obstacle: str = ""
 
 
+class WaitingBoard(NamedTuple):
+    board_id: int | None
+    number: int | None  # in the journal
+    length_mm: float
+    pieces: int
+
+
 def open_pusher(settings: PusherSettings, open_port: OpenPort, tolerance: float) -> Pusher:
     return Pusher(DRIVERS[settings.kind](), Link(settings.link, open_port), tolerance)
 
@@ -48,7 +55,8 @@ class SawStation:
         )
         self.queue = SawQueue(self._pusher, calibration, settings.dead_end_mm)
         self._entries: dict[QueuedBoard, PendingRecord] = {}
-        for entry in journal.latest():
+        # A board that is partly cut may have been chosen out of its turn, and still lies at the saw.
+        for entry in sorted(journal.latest(), key=lambda entry: not entry.record.cuts_made):
             if entry.record.delivery == Fate.QUEUED:
                 self.add(journal.reopen(entry))
 
@@ -91,6 +99,12 @@ class SawStation:
             left_mm=board.left_mm,
             cuts=len(board.stops),
             obstacle=queue.obstacle(board),
+        )
+
+    def waiting(self) -> tuple[WaitingBoard, ...]:
+        entries = (self._entries[board] for board in self.queue.boards)
+        return tuple(
+            WaitingBoard(e.record.board_id, e.number, e.record.length_mm, len(e.record.pieces)) for e in entries
         )
 
     def halt(self, now_s: float) -> None:

@@ -51,12 +51,13 @@ class CommandHandler:
         self._last_turn_mm: float | None = None
         self._turn_mm: float | None = None
         self._echo = 0
+        self.controller_chose_recipe = False
         self._fastest_mm_s = settings.belt.speed_mm_s
         self._belt_told: m.BeltPosition | None = None  # the controller's last count, with its wraps undone
         names = [recipe.name for recipe in recipes]
         name = names[0] if settings.alone else state_file.saved.recipe or names[0]
         if name in names:  # Otherwise nothing is cut until one is chosen.
-            self._select(names.index(name))
+            self.select(names.index(name))
 
     def turn(self, health: Health) -> None:
         """Call before each reading of the ports."""
@@ -182,7 +183,7 @@ class CommandHandler:
             echo=self._echo,
         )
 
-    def _select(self, index: int) -> None:
+    def select(self, index: int) -> None:
         self.tracker.recipe = index
         self._worker.send(m.UseRecipe(index))
         self._state_file.save(recipe=self._recipes[index].name)
@@ -191,7 +192,8 @@ class CommandHandler:
         if number > len(self._recipes):
             return c.Refused(Error.BAD_VALUE)
         if number:
-            self._select(number - 1)
+            self.controller_chose_recipe = True
+            self.select(number - 1)
         if self.tracker.recipe is None:
             return c.RecipeInUse(0, self._state_file.saved.recipe, "0")
         recipe = self._recipes[self.tracker.recipe]

@@ -1,21 +1,31 @@
-"""Notices that a recipe or the order list has been edited, and loads it on a thread of its own."""
+"""The recipes and orders in force: it notices edits of their files, and lays the page's edits over them."""
 
-import contextlib
 import logging
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from edge.cutting.products import Order
 from edge.errors import InputError
 from edge.node.loaded_recipes import LoadedRecipes
 from edge.node.messages import ReplaceRecipe
+from edge.node.page.messages import NotNow, Subject
+from edge.node.page.saved_edits import (
+    RECIPE,
+    FromFiles,
+    InForce,
+    PageEdit,
+    PageEdits,
+    lay_over,
+    own_files_digests,
+    read_edits,
+    save_edits,
+)
 from edge.node.settings import fitted_to_saw
+from edge.orders import programme
 from edge.orders.order_list import read_orders, why_never_filled
 from edge.recipe import Recipe, load_recipe
 
-LOOK_EVERY_S = 0.5
 _RETRY_LOOKS = 10  # The cure for a refused edit may lie in a file that is not watched yet.
 
 log = logging.getLogger(__name__)
@@ -24,18 +34,45 @@ log = logging.getLogger(__name__)
 class Edit(NamedTuple):
     """What has passed its checks, and why the rest has not."""
 
-    recipes: tuple[ReplaceRecipe, ...]
-    orders: tuple[Order, ...] | None  # None to keep those in use
-    problem: str
+    recipes: tuple[ReplaceRecipe, ...] = ()
+    orders: tuple[Order, ...] | None = None  # None to keep those in use, like the next
+    from_page: PageEdits | None = None
+    chosen: str | None = None  # the name of the recipe to use
+    problem: str = ""
+    ended: tuple[tuple[Subject, Any], ...] = ()  # the page's edits that a file has taken the place of
 
 
 class EditWatcher:
+    """For one thread at a time. Loading a recipe takes seconds."""
+
     def __init__(self, loaded: LoadedRecipes) -> None:
-        self._loaded, self._recipes, self._orders = loaded, list(loaded.recipes), loaded.orders
+        self._loaded, self._state = loaded, Path(loaded.settings.state)
+        self._files = FromFiles(loaded.file_recipes, loaded.file_orders, own_files_digests(loaded.file_recipes))
+        self.in_force = InForce(tuple(loaded.recipes), loaded.orders, {})
         self._order_list = [Path(loaded.settings.orders)] if loaded.settings.orders else []
         self._last_seen = self._stamps()
         self._last_loaded: Sequence[object] = ()  # A file may have changed while the node was starting.
-        self._problem, self._looks = "", 0
+        self._problem, self._lost_edits, self._looks = "", "", 0
+
+    def resume(self) -> Edit:
+        """The page's edits from before the node started."""
+        try:
+            edit = self._take(self._files, read_edits(self._state))
+        except (InputError, OSError) as error:
+            self._lost_edits = f"the changes that were made on the page are not in use: {error}"
+            log.warning("%s", self._lost_edits)
+            return self._with_problem(Edit())
+        chosen = self._loaded.settings.alone and self.in_force.edits.get(RECIPE)  # Others have it in the saved state.
+        return edit._replace(chosen=chosen.value) if chosen else edit
+
+    def change(self, subject: Subject, value: Any) -> Edit:
+        """A value of None goes back to what the files say. It raises InputError, and has then changed nothing."""
+        if subject.name and subject.name not in [recipe.name for recipe in self.in_force.recipes]:
+            raise InputError(f"there is no recipe {subject.name[:60]!r} in the settings")
+        edits = {other: edit for other, edit in self.in_force.edits.items() if other != subject}
+        edit = self._take(self._files, edits if value is None else edits | {subject: PageEdit(value)}, must_save=True)
+        self._lost_edits = ""
+        return self._with_problem(edit._replace(chosen=value) if subject == RECIPE else edit)
 
     def look(self) -> Edit | None:
         """Files are read only when they are as they were at the last look, so that none is read half written."""
@@ -46,34 +83,68 @@ class EditWatcher:
             return None
         self._last_loaded = self._last_seen
         problems: list[str] = []
-        recipes, replacements = self._read_recipes(problems)
-        orders = self._read_orders(recipes, problems)
-        for order in orders:  # They are the old ones, if the list was refused.
-            if cause := why_never_filled(order, recipes):
-                problems.append(f"the edited recipe could never fill order {order.name!r}: {cause}")
-                recipes, replacements = self._recipes, []
-                break
-        if (problem := "; ".join(problems)) and problem != self._problem:
-            log.warning("an edit is refused, and changes nothing: %s", problem)
-        for new in replacements:
-            log.info("recipe %s is now version %s", new.rules.name, new.rules.version)
-        if orders_changed := orders != self._orders:
-            log.info("the order list now has %d rows", len(orders))
-        self._recipes, self._orders, self._problem = recipes, orders, problem
-        return Edit(tuple(replacements), orders if orders_changed else None, problem)
-
-    def _read_recipes(self, problems: list[str]) -> tuple[list[Recipe], list[ReplaceRecipe]]:
-        """All of them, with the old in place of each that is refused; and those that have changed."""
-        recipes, replacements = list(self._recipes), []
-        for index, old in enumerate(self._recipes):
+        recipes = tuple(self._read_recipe(old, problems) for old in self._files.recipes)
+        orders, edit = self._read_orders(recipes, problems), Edit()
+        # A recipe that is refused does not hold back an order list that suits the old one.
+        for tried in recipes, self._files.recipes:
             try:
-                new = fitted_to_saw(load_recipe(old.files[0]), self._loaded.settings)
-                if new.version != old.version:
-                    replacements.append(ReplaceRecipe(index, new, self._loaded.inspectors_for_edit(old, new)))
-                recipes[index] = new
+                edit = self._take(self._from_files(tried, orders), self.in_force.edits)
+                break
             except InputError as error:
                 problems.append(str(error))
-        return recipes, replacements
+        if (problem := "; ".join(dict.fromkeys(problems))) and problem != self._problem:
+            log.warning("an edit is refused, and changes nothing: %s", problem)
+        self._problem = problem
+        return self._with_problem(edit)
+
+    def _with_problem(self, edit: Edit) -> Edit:
+        return edit._replace(problem="; ".join(filter(None, (self._problem, self._lost_edits))))
+
+    def _from_files(self, recipes: tuple[Recipe, ...], orders: tuple[Order, ...]) -> FromFiles:
+        known = zip(recipes, self._files.recipes, self._files.digests, strict=True)
+        digests = (digest if new is old else own_files_digests([new])[0] for new, old, digest in known)
+        return FromFiles(recipes, orders, tuple(digests))
+
+    def _take(self, files: FromFiles, edits: PageEdits, must_save: bool = False) -> Edit:
+        loaded, old, new = self._loaded, self.in_force, lay_over(files, edits, self._loaded.settings)
+        for orders, recipes in (files.orders, files.recipes), (new.orders, new.recipes):  # A start needs the first.
+            for order in orders:
+                if cause := why_never_filled(order, recipes):
+                    raise InputError(f"the edited recipe could never fill order {order.name!r}: {cause}")
+        loaded.check_thickness((), new.orders)
+        replacements = tuple(
+            ReplaceRecipe(index, recipe, loaded.inspectors_for_edit(was, recipe))
+            for index, (was, recipe) in enumerate(zip(old.recipes, new.recipes, strict=True))
+            if recipe.version != was.version
+        )
+        if new.orders and not old.orders:
+            programme.warm_up()
+        if must_save or new.edits != edits:
+            self._save(new.edits, must_save)
+        for replacement in replacements:
+            log.info("recipe %s is now version %s", replacement.rules.name, replacement.rules.version)
+        if orders_changed := new.orders != old.orders:
+            log.info("the order list now has %d rows", len(new.orders))
+        self._files, self.in_force = files, new
+        loaded.file_recipes, loaded.file_orders = files.recipes, files.orders
+        ended = tuple((subject, edit.value) for subject, edit in edits.items() if subject not in new.edits)
+        return Edit(replacements, new.orders if orders_changed else None, new.edits, ended=ended)
+
+    def _save(self, edits: PageEdits, must_save: bool) -> None:
+        try:
+            save_edits(self._state, edits)
+        except OSError as error:
+            if must_save:  # An edit that has only ended will be found to have ended at the next start too.
+                raise NotNow(f"The change cannot be saved, so it was not made: {error.strerror}.") from None
+
+    def _read_recipe(self, old: Recipe, problems: list[str]) -> Recipe:
+        try:
+            new = fitted_to_saw(load_recipe(old.files[0]), self._loaded.settings)
+            self._loaded.check_recipe(new)
+            return new
+        except InputError as error:
+            problems.append(str(error))
+            return old
 
     def _read_orders(self, recipes: Sequence[Recipe], problems: list[str]) -> tuple[Order, ...]:
         for path in self._order_list:
@@ -83,10 +154,10 @@ class EditWatcher:
                 return orders
             except InputError as error:
                 problems.append(str(error))
-        return self._orders
+        return self._files.orders
 
     def _stamps(self) -> list[tuple[int, ...]]:
-        return [_stamp(path) for path in (*(path for r in self._recipes for path in r.files), *self._order_list)]
+        return [_stamp(path) for path in (*(path for r in self._files.recipes for path in r.files), *self._order_list)]
 
 
 def _stamp(path: Path) -> tuple[int, ...]:
@@ -95,26 +166,3 @@ def _stamp(path: Path) -> tuple[int, ...]:
     except OSError:
         return ()
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size
-
-
-@contextlib.contextmanager
-def watching_for_edits(loaded: LoadedRecipes, apply: Callable[[Edit], None]) -> Iterator[None]:
-    watcher, stop = EditWatcher(loaded), threading.Event()
-
-    def watch() -> None:
-        while not stop.wait(LOOK_EVERY_S):
-            try:
-                edit = watcher.look()
-            except Exception as error:  # The node goes on with what it has.
-                log.exception("an edit could not be loaded")
-                edit = Edit((), None, f"an edit could not be loaded: {error!r}")
-            if edit:
-                apply(edit)
-
-    thread = threading.Thread(target=watch, name="edits", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join(1)

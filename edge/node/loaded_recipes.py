@@ -33,6 +33,7 @@ class LoadedRecipes:
     def __init__(self, settings: NodeSettings, recipes: Sequence[Recipe]) -> None:
         self.settings, self.recipes = settings, list(recipes)
         self.orders = read_orders(Path(settings.orders), recipes) if settings.orders else ()
+        self.file_recipes, self.file_orders = tuple(recipes), self.orders  # without the page's edits
         self.optics: dict[Face, Optics] = {}
         for face, camera in settings.cameras.items():
             with self._naming(face):
@@ -43,13 +44,16 @@ class LoadedRecipes:
 
     def inspectors_for_edit(self, old: Recipe, new: Recipe) -> Inspectors:
         """Checked and ready. It touches no working arrays, so they may be made while a board is being inspected."""
-        self._check_scale(new)
-        self.check_thickness([new], ())
+        self.check_recipe(new)
         in_use = list(self._pipelines.values())
         inspectors = self._inspectors(new)
         if self.settings.view == "face" and (new.detect != old.detect or inspectors[Face.TOP].pipeline not in in_use):
             inspectors[Face.TOP].warm_up()
         return inspectors
+
+    def check_recipe(self, recipe: Recipe) -> None:
+        self._check_scale(recipe)
+        self.check_thickness([recipe], ())
 
     def check_scale(self) -> None:
         """A node that would refuse every board should say so before the first."""

@@ -2,8 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -16,16 +17,23 @@ from edge.node.command_handler import CommandHandler
 from edge.node.edits import Edit
 from edge.node.loaded_recipes import LoadedRecipes
 from edge.node.orders.order_tracker import OrderTracker
+from edge.node.page.alarm_log import AlarmLog
+from edge.node.page.messages import NodeView, NotNow
+from edge.node.page.saved_edits import BATCH
+from edge.node.page.state import locked_changes, why_not_cutting
 from edge.node.ports import OpenPort, Ports
 from edge.node.recorder import Recorder
 from edge.node.saved_state import StateFile
 from edge.node.scan_worker import ScanWorker
 from edge.scan.events import Unseen
 from edge.scan.faces.scanner import FacesScanner
-from edge.web.view import NodeView
+from firmware_io.commands import Alarm
 
 _VIEW_EVERY_NS = 200_000_000
+_CALL_WAIT_S = 10.0
 _LINK_COUNTERS = ("no_id", "never_came", "acknowledged", "unconfirmed", "dropped", "bad_messages")
+
+Result = TypeVar("Result")
 
 
 class Clocks(NamedTuple):
@@ -51,7 +59,7 @@ class Node:
     ) -> None:
         """`wake` is called when the worker has something to do."""
         settings = loaded.settings
-        self._loaded, self._journal, self._clocks = loaded, journal, clocks
+        self.loaded, self._journal, self._clocks = loaded, journal, clocks
         self._state_file = StateFile(Path(settings.state))
         self._scanner = FacesScanner(
             settings.cameras,
@@ -64,7 +72,10 @@ class Node:
         self.worker = ScanWorker(self._scanner, loaded.inspectors, loaded.recipes, wake)
         self.orders = OrderTracker(settings, loaded.orders)
         self._edits: deque[Edit] = deque()
+        self._calls: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
         self._refused_edit = ""
+        self._taught: dict[str, str] = {}
+        self._alarm_log = AlarmLog(journal.note, clocks.steady_ns())
         self._recorder = Recorder(journal, loaded, self._state_file.saved.boot, clocks.wall_s)
         self.machines, self._flushes = Machines(settings, devices, journal, self.orders.follow_saw), 0
         for record in self.machines.saw.records() if self.machines.saw else ():
@@ -91,13 +102,42 @@ class Node:
 
     def take_edit(self, edit: Edit) -> None:
         """Any thread may call this."""
+        if edit.orders:
+            self.orders.keep_counts(edit.orders)
         self._edits.append(edit)
 
+    def call(self, work: Callable[[], Result]) -> Result:
+        """For another thread: has the ports' thread do something brief. `view` then shows it, and all earlier edits."""
+        done: Future[Result] = Future()
+        self._calls.append((work, done))
+        if wait([done], _CALL_WAIT_S).not_done and done.cancel():
+            raise NotNow("The node is too busy to answer. Try again.")
+        return done.result()
+
+    def clear_alarms(self, cleared: bool) -> list[str]:
+        """Gives the codes of those that could be cleared."""
+        codes = [alarm.code for alarm in self._alarm_log.active if alarm.can_clear]
+        if cleared and not codes:
+            raise NotNow("No alarm can be cleared now. The others end by themselves when their cause does.")
+        self._alarm_log.clear(cleared)
+        return codes
+
+    def move_in_saw_queue(self, board_id: int, place: int) -> int:
+        """Gives the place that the board had."""
+        saw = self.machines.saw
+        ids = [board.board_id for board in saw.waiting()] if saw else []
+        if not saw or board_id not in ids:
+            raise NotNow("That board is not waiting at a pusher.")
+        if not saw.queue.move(saw.queue.boards[ids.index(board_id)], place):
+            raise NotNow("A board is being cut. Finish it or press Skip first.")
+        return ids.index(board_id)
+
     def poll_ports(self) -> None:
+        call = self._calls.popleft() if self._calls else None  # before the edits, so that none is older than it
         while self._edits:
             self._apply(self._edits.popleft())
         self.orders.retry_saving(self._clocks.steady_ns() / 1e9)
-        disk_fault, ports = self._journal.fault or self._state_file.fault or self.orders.disk_fault, self._ports
+        disk_fault, ports = self._disk_fault(), self._ports
         bad_file = self.orders.damage or self._refused_edit
         machine_fault = self.machines.fault(self._clocks.steady_ns() / 1e9)
         self.handler.turn(
@@ -108,15 +148,38 @@ class Node:
             self._flushes = self.handler.tracker.flushes
             self.machines.cancel_pulses()
         self.machines.turn(self._clocks.steady_ns() / 1e9)
+        if call and call[1].set_running_or_notify_cancel():
+            self._answer(*call)
+        self._look_at_alarms()
         if (now_ns := self._clocks.steady_ns()) >= self._view_due_ns:
             self.view, self._view_due_ns = self._make_view(), now_ns + _VIEW_EVERY_NS
 
     def close(self) -> None:
+        self._alarm_log.close()
         self.machines.close()
         self._ports.close()
         self._scanner.close()
         self._state_file.close()
         self.orders.close()
+
+    def _answer(self, work: Callable[[], Result], done: Future[Result]) -> None:
+        try:
+            result = work()
+        except Exception as error:  # It belongs to the thread that asked.
+            done.set_exception(error)
+            return
+        self._look_at_alarms()
+        self.view = self._make_view()
+        done.set_result(result)
+
+    def _look_at_alarms(self) -> None:
+        losses = {Alarm.RESULT_LOST: self.handler.tracker.results_lost}
+        if not self._disk_fault():
+            losses[Alarm.JOURNAL] = self._journal.lost
+        self._alarm_log.turn(self.handler.active_alarms(), losses, self._clocks.steady_ns(), self._clocks.wall_s())
+
+    def _disk_fault(self) -> str:
+        return self._journal.fault or self._state_file.fault or self.orders.disk_fault
 
     def _pass_to_machines(self, board: TrackedBoard) -> None:
         if board.state is not State.DECIDED or not board.decision or not board.scan:
@@ -129,7 +192,7 @@ class Node:
             )
 
     def _state(self) -> str:
-        settings = self._loaded.settings
+        settings = self.loaded.settings
         if settings.alone:
             return "grading" if not settings.switch_pins else "armed" if self.machines.armed else "not armed"
         if not self.handler.tracker.online:
@@ -138,27 +201,39 @@ class Node:
         return ("shadow" if self._state_file.saved.shadow else "online") + unarmed
 
     def _apply(self, edit: Edit) -> None:
-        loaded, self._refused_edit = self._loaded, edit.problem
+        loaded, self._refused_edit = self.loaded, edit.problem
         for new in edit.recipes:
             loaded.recipes[new.recipe], loaded.inspectors[new.recipe] = new.rules, new.inspectors
             self.worker.send(new)
         if edit.orders is not None:
             loaded.orders = edit.orders
             self.orders.use(edit.orders)
+        if (from_page := edit.from_page) is not None:
+            self._taught = {subject.name: each.value for subject, each in from_page.items() if subject.kind == "taught"}
+            self._recorder.batch = from_page[BATCH].value if BATCH in from_page else ""
+        if edit.chosen and not self.handler.controller_chose_recipe:
+            self.handler.select([recipe.name for recipe in loaded.recipes].index(edit.chosen))
 
     def _make_view(self) -> NodeView:
-        handler, tracker = self.handler, self.handler.tracker
-        alarms, counters = handler.active_alarms(), msgspec.structs.asdict(handler.counters())
-        counters["never_came"] = tracker.never_came
-        if self._loaded.settings.alone:
+        handler, saw, settings = self.handler, self.machines.saw, self.loaded.settings
+        counters = msgspec.structs.asdict(handler.counters())
+        if settings.alone:
             counters = {name: count for name, count in counters.items() if name not in _LINK_COUNTERS}
+        state, alarms, saw_view = self._state(), self._alarm_log.active, saw.view() if saw else None
         return NodeView(
-            name=self._loaded.settings.stage,
-            state=self._state(),
-            recipe="not chosen" if tracker.recipe is None else self._loaded.recipes[tracker.recipe].name,
-            alarms=tuple(f"{str(alarm.name).lower().replace('_', ' ')}: {cause}" for alarm, cause in alarms.items()),
+            time_s=self._clocks.wall_s(),
+            boot=handler.boot,
+            state=state,
+            why_not=why_not_cutting(state, [alarm.code for alarm in alarms], saw_view),
+            recipes=tuple(self.loaded.recipes),
+            recipe=handler.tracker.recipe,
+            taught=self._taught,
+            batch=self._recorder.batch,
+            alarms=alarms,
             counters={**counters, **self.machines.counters, **handler.scanner.counters},
-            frames=handler.scanner.frames,
+            belt_mm_s=round(handler.scanner.speed_mm_s),
             orders=self.orders.progress,
-            saw=self.machines.saw.view() if self.machines.saw else None,
+            saw=saw_view,
+            queue=saw.waiting() if saw else (),
+            locked=locked_changes(settings, handler.controller_chose_recipe),
         )

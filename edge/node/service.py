@@ -11,17 +11,17 @@ from collections.abc import Callable, Iterator
 
 from edge.journal.writer import Journal
 from edge.node.node import Clocks, Node
+from edge.node.page.editor import Editor
+from edge.node.page.process import PageProcess, listen
+from edge.node.settings import NodeSettings
 from edge.scan.events import Sensed
-from edge.web.live_page import LivePage
-from edge.web.settings import PageSettings
-from edge.web.view import NodeView
 from firmware_io.commands import SetOnline
 from firmware_io.systemd import Notifier
 
 REAL_CLOCKS = Clocks(time.monotonic_ns, time.time)
 _PORTS_SLEEP_S, _SCAN_SLEEP_S = 0.002, 0.01  # the longest that each thread sleeps
 _SWITCH_S = 0.0005  # Python's own 5 ms would let inspection hold up an answer at each system call.
-_STATUS_EVERY_S = 0.5
+_STATUS_EVERY_S = _LOOK_EVERY_S = 0.5
 _HUNG_NS = 5_000_000_000
 
 log = logging.getLogger(__name__)
@@ -100,7 +100,7 @@ class _StatusReporter:
         self.systemd = Notifier()
         self._node, self._said, self._due_s = node, "", time.monotonic() + _STATUS_EVERY_S
         self.systemd.ready(node.view.state)
-        log.info("ready: stage %s, boot %d", node.view.name, node.handler.boot)
+        log.info("ready: stage %s, boot %d", node.loaded.settings.stage, node.handler.boot)
 
     def turn(self) -> None:
         if time.monotonic_ns() - self._node.handler.scanner.time_ns < _HUNG_NS:  # Both threads are running.
@@ -108,24 +108,31 @@ class _StatusReporter:
         if time.monotonic() >= self._due_s:
             self._due_s = time.monotonic() + _STATUS_EVERY_S
             view = self._node.view
-            if (text := "; ".join([f"{view.state}, recipe {view.recipe}", *view.alarms])) != self._said:
+            recipe = "not chosen" if view.recipe is None else view.recipes[view.recipe].name
+            if (text := "; ".join([f"{view.state}, recipe {recipe}", *map(str, view.alarms)])) != self._said:
                 self._said = text
                 self.systemd.status(text)
                 log.info("%s", text)
 
 
 @contextlib.contextmanager
-def live_page(settings: PageSettings, journal: Journal, view: Callable[[], NodeView]) -> Iterator[None]:
-    """A page that cannot be served is no reason to stop cutting."""
-    page = None
-    if settings.enabled:
-        try:
-            page = LivePage(settings.host, settings.port, journal, view)
-            log.info("the live page is at %s", page.url)
-        except (OSError, ValueError) as error:
-            log.warning("no live page on %s:%d: %s", settings.host, settings.port, error)
-    try:
+def page_and_edits(
+    settings: NodeSettings, journal: Journal, node: Callable[[], Node], watch_files: bool = True
+) -> Iterator[None]:
+    """What runs beside a node. `node` gives the one that runs now, since the simulator starts new ones."""
+    editor, stop = Editor(node, journal), threading.Event()
+
+    def watch() -> None:
+        while not stop.wait(_LOOK_EVERY_S):
+            editor.turn(watch_files)
+
+    thread = threading.Thread(target=watch, name="edits", daemon=True)
+    thread.start()
+    with contextlib.ExitStack() as stack:
+        stack.callback(thread.join, 1)
+        stack.callback(stop.set)
+        if listener := listen(settings.page.host, settings.page.port) if settings.page.enabled else None:
+            stack.enter_context(listener)
+        if listener or settings.mqtt:
+            stack.callback(PageProcess(settings, listener, node, editor).close)
         yield
-    finally:
-        if page:
-            page.close()

@@ -14,10 +14,10 @@ from edge.feed.settings import MqttSettings
 from edge.files.toml import check, parse_toml
 from edge.journal.settings import JournalSettings
 from edge.machines.settings import MachineSettings
+from edge.node.page.settings import PageSettings
 from edge.reports.shifts import WHOLE_DAYS, Starts
 from edge.scan.faces.settings import read_cameras
 from edge.scan.settings import BeltSettings, CameraSettings
-from edge.web.settings import PageSettings
 from firmware_io.protocol.modbus.tcp import TcpSettings
 from firmware_io.serial_link import PortSettings
 

@@ -3,7 +3,7 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
@@ -51,9 +51,13 @@ def read_orders(path: Path, recipes: Sequence[Rules]) -> tuple[Order, ...]:
     header, rows = read_rows(path, ("order", "grade", "quantity"), MAX_LIST_BYTES)
     header = _without_marks(header)
     _check_header(header, path)
-    grades = {grade.casefold(): grade for rules in reversed(recipes) for grade in rules.grades}
-    orders: list[Order] = []
-    places: dict[OrderKey, str] = {}
+    return checked_orders(_order_rows(header, rows, path), recipes)
+
+
+def _order_rows(
+    header: list[str], rows: Iterable[tuple[str, list[str]]], path: Path
+) -> Iterator[tuple[str, dict[str, str]]]:
+    count = 0
     for place, fields in rows:
         if any(fields[len(header) :]):
             raise InputError(f"{place}: more fields than headings; a field with a comma in it needs quotes")
@@ -61,8 +65,17 @@ def read_orders(path: Path, recipes: Sequence[Rules]) -> tuple[Order, ...]:
         if not row.keys() & {"grade", "length_mm", "length_in"}:
             log.warning("%s: left out as a note or a sum, since it has no grade and no length", place)
             continue
-        if len(orders) == MAX_ORDERS:
+        if (count := count + 1) > MAX_ORDERS:
             raise InputError(f"{path}: more than the limit of {MAX_ORDERS} rows")
+        yield place, row
+
+
+def checked_orders(rows: Iterable[tuple[str, dict[str, str]]], recipes: Sequence[Rules]) -> tuple[Order, ...]:
+    """Each row comes with its place, and has the cells that are not empty, by their headings."""
+    grades = {grade.casefold(): grade for rules in reversed(recipes) for grade in rules.grades}
+    orders: list[Order] = []
+    places: dict[OrderKey, str] = {}
+    for place, row in rows:
         try:
             order = _order(row, len(orders) + 1, grades)
             if cause := why_never_filled(order, recipes):

@@ -24,8 +24,8 @@ class OrderRun:
     def __init__(self, orders: Sequence[Order], rules: Rules) -> None:
         self.book, self._rules, self._pricer = OrderBook(orders), rules, Pricer()
 
-    def cut(self, board: GradedBoard) -> Plan:
-        made = plan_to_order(board, self.book.progress(), self._pricer.prices, self._rules)
+    def cut(self, board: GradedBoard, fence_at_trailing_end: bool = False) -> Plan:
+        made = plan_to_order(board, self.book.progress(), self._pricer.prices, self._rules, fence_at_trailing_end)
         if made.orders:
             self.book.count(made.pieces_by_order())
             self._pricer.update(board, self.book.progress(), self._rules)

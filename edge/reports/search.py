@@ -104,6 +104,22 @@ def last_revision(journal: Path) -> int:
         return int(db.execute("SELECT ifnull(max(revision), 0) FROM board_index").fetchone()[0])
 
 
+def last_finished(journal: Path) -> int | None:
+    """The number of the latest board that has passed and been decided."""
+    query = "SELECT number FROM board_index WHERE fate NOT IN ('unfinished', 'never_came') ORDER BY number DESC LIMIT 1"
+    with reading(journal) as db:
+        return next((number for (number,) in db.execute(query)), None)
+
+
+def neighbours(journal: Path, number: int) -> tuple[int | None, int | None]:
+    """The numbers of the boards before and after this one."""
+    query = (
+        "SELECT (SELECT max(number) FROM boards WHERE number < :n), (SELECT min(number) FROM boards WHERE number > :n)"
+    )
+    with reading(journal) as db:
+        return db.execute(query, {"n": row_number(number)}).fetchone()
+
+
 def search_choices(journal: Path) -> dict[str, list[str]]:
     """For each of a query's fields, the names that boards have had. Of very many, these are the newest."""
     newest = f"SELECT name FROM tags WHERE field = ? ORDER BY id DESC LIMIT {MOST_CHOICES}"

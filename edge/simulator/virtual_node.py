@@ -28,7 +28,6 @@ from edge.record import Record
 from edge.simulator.conveyor import BeltSpan
 from edge.simulator.faces_conveyor import FacesConveyor
 from edge.simulator.trimmer import Slot, Trimmer
-from firmware_io.commands import SelectRecipe
 
 SPEED_MM_S = 2000.0
 _NEAR_MM = 100
@@ -139,7 +138,7 @@ class VirtualNode:
             )
             self.running = True
             if self.node.handler.tracker.recipe is None:  # The folder is from a run with another recipe.
-                self.node.handler.execute(SelectRecipe(1))
+                self.node.handler.select(0)
 
     def stop(self) -> None:
         """As in a crash: open boards are not closed."""

@@ -1,1 +1,1 @@
-"""The pages that a running node serves."""
+"""The operator's page and its JSON interface. They run in a process of their own, beside a node."""

@@ -27,7 +27,9 @@ GREEN = (ROOT / "systemd" / "settings" / "green.toml").read_text()
 
 def test_a_real_node_takes_a_board_from_id_to_acknowledged_cuts(tmp_path):
     board = render_board(2, length_mm=2500, width_mm=100)
-    settings = write_settings(tmp_path, board.bgr, board.mm_per_px, f'controller = {{ port = "{tmp_path}/port" }}')
+    settings = write_settings(
+        tmp_path, board.bgr, board.mm_per_px, f'controller = {{ port = "{tmp_path}/port" }}', page=True
+    )
     with contextlib.closing(Pty(tmp_path / "port")) as pty, started("run", settings) as node:
         plc = Plc(pty)
         boot = plc.go_online()
@@ -37,8 +39,8 @@ def test_a_real_node_takes_a_board_from_id_to_acknowledged_cuts(tmp_path):
         assert plc.ask(c.GetCounters()) == c.Counters(boards=1, ok=1, acknowledged=1)
 
         url = re.search(r"http://127\.0\.0\.1:\d+/", node.said)[0]
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url + "state") as page:
-            assert "online" in json.load(page)["status"]
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url + "api/status") as page:
+            assert json.load(page)["state"] == "online"
 
         pty.close()  # The film has ended too, and the node says so once its port is back.
         time.sleep(1.5)

@@ -136,7 +136,7 @@ def test_a_ports_own_error_is_an_alarm_on_the_wire_and_on_the_page(tmp_path, sta
     bench.plug.unplugged = 1
     bench.wait(0.3)
     assert bench.ask(c.GetStatus()).alarms == c.Alarm.PORT
-    assert bench.node.view.alarms == ("port: x: the adapter is unplugged",)
+    assert list(map(str, bench.node.view.alarms)) == ["port: x: the adapter is unplugged"]
     bench.plug.unplugged = 0
     bench.wait(0.3)
     assert bench.ask(c.GetStatus()).alarms == 0

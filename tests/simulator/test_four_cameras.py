@@ -72,7 +72,7 @@ def test_an_unplugged_camera_is_named_and_no_board_is_cut(tmp_path, face):
     def unplug(line, at_node):
         line.nodes[0].conveyor.others[face].strike("unplugged", 10_000)
         yield from until(line, at_node.span.tail_mm)
-        alarms.update(line.nodes[0].node.view.alarms)
+        alarms.update(map(str, line.nodes[0].node.view.alarms))
 
     records = run(tmp_path, boards()[:3], unplug)
     assert {(record.status, record.trimmer_cuts_mm) for record in records} == {("camera_fault", ())}

@@ -41,7 +41,7 @@ class Plc:
         self.until(command, c.Done)
 
 
-def write_settings(folder, bgr, mm_per_px, tables):
+def write_settings(folder, bgr, mm_per_px, tables, page=False):
     """Settings for a node whose camera is a film of `bgr`. They are generous, since the machine may be busy."""
     camera, belt = film(bgr, mm_per_px, folder / "board.avi", LEAD_IN_S)
     path = folder / "node.toml"
@@ -52,7 +52,7 @@ def write_settings(folder, bgr, mm_per_px, tables):
         deadline_mm = 100000
         camera = {{ source = "board.avi", frames_per_s = {camera.frames_per_s}, mm_per_px = {list(mm_per_px)} }}
         belt = {{ source = "speed", speed_mm_s = {belt.speed_mm_s} }}
-        page = {{ port = 0 }}
+        page = {{ port = 0, enabled = {str(page).lower()} }}
         {tables}
     """)
     return path

@@ -55,7 +55,8 @@ class BoardTracker:
         self.last_id = 0  # of the boards that a node with no controller has numbered
         self.never_came = 0  # boards that were announced
         self.flushes = 0
-        self.lost_result = False
+        self.lost_result = False  # until the controller clears it
+        self.results_lost = 0
         self.recipe: int | None = None  # its index in the settings
         self._settings, self._recipes, self._state_file = settings, recipes, state_file
         self._orders, self._to_worker = orders, to_worker
@@ -269,6 +270,7 @@ class BoardTracker:
                 self._plan_unasked(board, Delivery.TRIAL)
                 return
         self.lost_result |= bool(board.key)
+        self.results_lost += bool(board.key)
         self._abandon(board, Withheld.LATE if board.key else board.why_no_id)
 
     def _abandon(self, board: TrackedBoard, why: str) -> None:

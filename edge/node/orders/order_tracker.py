@@ -31,8 +31,10 @@ class OrderTracker:
 
     def __init__(self, settings: NodeSettings, orders: Sequence[Order]) -> None:
         self._settings = settings
-        self._file = CountsFile(Path(settings.state), {order.key for order in orders}) if settings.orders else None
-        self._book = OrderBook(made=self._file.made if self._file else None)
+        self._file: CountsFile | None = None
+        self._book = OrderBook()
+        if settings.orders or orders:
+            self.keep_counts(orders)
         self.progress: tuple[Progress, ...] = ()
         self._pricer, self._pricing_thread = Pricer(), ThreadPoolExecutor(1, "prices")
         self._updates: deque[Future[None]] = deque(maxlen=_MOST_WAITING)
@@ -56,6 +58,13 @@ class OrderTracker:
     @property
     def damage(self) -> str:
         return self._file.damage if self._file else ""
+
+    def keep_counts(self, orders: Sequence[Order]) -> None:
+        """Call before the first orders are used. It waits for the disk, so until then another thread may call it."""
+        if not self._file:
+            file = CountsFile(Path(self._settings.state), {order.key for order in orders})
+            self._book.made.update(file.made)
+            self._file = file
 
     def use(self, orders: Sequence[Order]) -> None:
         self._book.orders = () if self.damage else tuple(orders)  # With the counts unknown, any piece may be too many.

@@ -1,0 +1,1 @@
+"""The addresses of docs/reference/json-interface.md, one module for each subject."""

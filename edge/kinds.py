@@ -29,6 +29,7 @@ class UnsureLabel(NamedTuple):
 
 ANY_KNOT = "knot"
 ANY_DEFECT = "defect"  # a network's output that is high on every defect, even where no kind is sure
+HARMLESS = "clear"  # a taught output that is high on dark patches which a mill calls clear wood
 BLEMISH, BREAK = "blemish", "break"
 KINDS = {
     "sound_knot": Kind("#00d659", group=ANY_KNOT, scored_as=(ANY_KNOT,), thin_or_small=True, may_be_black=False),

@@ -11,7 +11,13 @@ from tqdm import tqdm
 
 from edge.board import Status
 from edge.cli import BAD_INPUT, complain, options
-from edge.cli.label_options import add_label_options, labelled_pictures
+from edge.cli.label_options import (
+    add_label_options,
+    labelled_pictures,
+    only_uncorrected_journals,
+    placing,
+    print_suggestions,
+)
 from edge.errors import InputError
 from edge.files.saving import check_target
 from edge.labels.labelled import LabelledPicture
@@ -24,7 +30,6 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER", help="pictures with their labels")
     add_label_options(parser)
     options.add_picture_options(parser)
     options.add_threads_option(parser)
@@ -33,19 +38,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    options.require_scale(args)
     if args.report:
         check_target(args.report, ".html", ".htm")
     recipe = load_recipe(args.recipe)
-    inspectors = Inspectors(recipe, args.travel, args.mm_per_px)
+    inspectors = {travel: Inspectors(recipe, travel, args.mm_per_px) for travel in {args.travel, "down"}}
+    if only_uncorrected_journals(args) and args.suggest and not (args.json or args.report):
+        print("no board has been corrected yet, so there is nothing to score")
+        print_suggestions(args, recipe, [])
+        return 0
     pictures = labelled_pictures(args)
 
     def work(picture: LabelledPicture) -> tuple[Status, tuple[Any, ...]]:
         labelled = picture.read()
-        scale, labels = options.scale_of(args, labelled.bgr, picture.path), labelled.layers()
-        found = inspectors.inspect(labelled.bgr, scale, picture.path)
-        tallies = score_picture(found.defects, labels, scale, [*recipe.detect, *labels], args.travel, labelled.gridded)
-        return found.status, (picture.path, labelled.bgr, scale, tallies, args.travel, found.defects, labels)
+        (scale, travel), labels = placing(args, picture, labelled.bgr), labelled.layers()
+        found = inspectors[travel].inspect(labelled.bgr, scale, picture.path)
+        tallies = score_picture(found.defects, labels, scale, [*recipe.detect, *labels], travel, labelled.gridded)
+        return found.status, (picture.path, labelled.bgr, scale, tallies, travel, found.defects, labels)
 
     mistakes, statuses = Mistakes(), Counter[Status]()
     results = in_order(work, pictures, args.threads)
@@ -63,6 +71,7 @@ def run(args: argparse.Namespace) -> int:
             print(json.dumps({"kind": kind, **counts, "f1": round(tally.f1, 4) if tally.labelled else None}))
     else:
         print(score_table(mistakes.totals))
+        print_suggestions(args, recipe, pictures)
     if args.report:
         write_score_page(args.report, {f"{recipe.name} ({recipe.version})": mistakes})
     return 0 if mistakes.pictures == len(pictures) else BAD_INPUT

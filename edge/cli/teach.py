@@ -1,4 +1,4 @@
-"""`sawline teach`: from a folder of labelled pictures to a recipe that a node can load."""
+"""`sawline teach`: from labelled pictures, or a journal's corrections, to a recipe that a node can load."""
 
 import argparse
 import functools
@@ -7,28 +7,22 @@ import tempfile
 from pathlib import Path
 
 from edge.cli import options
-from edge.cli.label_options import add_label_options, labelled_pictures
+from edge.cli.label_options import (
+    add_label_options,
+    labelled_pictures,
+    only_uncorrected_journals,
+    placing,
+    print_suggestions,
+    whole_number,
+)
 from edge.errors import InputError
 from edge.recipe import load_recipe
-
-_RECHECKED = 200  # taught pictures that are scored too, to find labels that cannot be learnt
 
 log = logging.getLogger(__name__)
 
 
-def _whole(text: str) -> int:
-    return 0 if text == "0" else options.count(text)
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "folders",
-        nargs="+",
-        type=Path,
-        metavar="FOLDER",
-        help="pictures with masks, LabelMe, COCO, VOC, YOLO or CSV labels, or patches",
-    )
     add(
         "--out",
         required=True,
@@ -44,10 +38,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("cells", "window", "rot", "sapwood"),
         help="(default: the one that each kind has in --recipe)",
     )
-    add("--hold-out", type=_whole, default=25, metavar="PERCENT", help="of boards, kept back to score on (default: 25)")
-    add("--seed", type=_whole, default=0, help="the same seed and labels give the same tables (default: 0)")
+    add(
+        "--hold-out",
+        type=whole_number,
+        default=25,
+        metavar="PERCENT",
+        help="of boards, kept back to score on (default: 25)",
+    )
+    add("--seed", type=whole_number, default=0, help="the same seed and labels give the same tables (default: 0)")
     add = parser.add_argument_group("the cell network").add_argument
-    add("--steps", type=options.count, help="of training (default: a minute or two of it)")
+    add("--steps", type=options.count, help="of training (default: some seconds of it)")
+    add("--whole-network", action="store_true", help="teach every layer; this may harm kinds and wood with no labels")
     add("--from-scratch", action="store_true", help="do not start from the recipe's network; needs --steps")
     add = parser.add_argument_group("cubes").add_argument
     add("--ratio", type=options.number, default=2.0, help="how far clear wood outweighs a defect (default: 2)")
@@ -58,47 +59,48 @@ def run(args: argparse.Namespace) -> int:
     out = args.out.absolute()
     _check(args, out)
     start = load_recipe(args.recipe)
+    if only_uncorrected_journals(args):
+        print_suggestions(args, start, [])
     pictures = labelled_pictures(args)
     from edge.reports.mistakes import write_score_page  # A message about the options need not wait for these.
-    from edge.teach import dataset, evaluate, recipe_builder
+    from edge.teach import dataset, evaluate
+    from edge.teach.draft import unlimited
+    from edge.teach.method import Method
+    from edge.teach.recipe_builder import teach_recipe
 
-    examples = dataset.read_examples(pictures, functools.partial(options.scale_of, args), args.travel)
-    kinds = dataset.teachable(examples, args.kinds.replace(",", " ").split(), args.folders[0])
-    method = recipe_builder.Method(args.detector, args.from_scratch, args.steps, args.ratio, args.bits, args.seed)
-    chosen = recipe_builder.choose_detectors(kinds, start, all(each.labelled.patch for each in examples), method)
-    learnt, held = dataset.hold_out(examples, kinds, args.hold_out / 100, args.seed)
-    log.info("teaching %s", ", ".join(f"{kind} ({detector})" for kind, detector in chosen.items()))
-    log.info("on %d pictures; %d more, of other boards, are held out", len(learnt), len(held))
-    held = dataset.paste_on_clear_wood(held, held + learnt)
-    before = evaluate.score_recipe(start, held, kinds)
-
+    examples = dataset.read_examples(pictures, functools.partial(placing, args))
+    method = Method(
+        kinds=args.kinds.replace(",", " ").split(),
+        hold_out=args.hold_out / 100,
+        **{
+            key: getattr(args, key)
+            for key in ("detector", "from_scratch", "whole_network", "steps", "ratio", "bits", "seed")
+        },
+    )
     # The folder appears whole or not at all, so that no node ever loads half a recipe.
     with tempfile.TemporaryDirectory(prefix=".teaching-", dir=out.parent) as staging:
         path = Path(staging, out.name, f"{out.name}.toml")
-        path.parent.mkdir()
-        recipe_builder.teach_recipe(learnt, chosen, start, method, path)
-        taught = load_recipe(path)
-        after = evaluate.score_recipe(taught, held, kinds)
-        rechecked = evaluate.score_recipe(
-            taught, dataset.paste_on_clear_wood(learnt[:: len(learnt) // _RECHECKED + 1], learnt), kinds
-        )
-        if held:
-            runs = {f"before: {start.name}": before.mistakes, f"after: {taught.name}": after.mistakes}
+        outcome = teach_recipe(examples, start, method, args.folders[0], path)
+        before, after = outcome.held_out
+        if after.mistakes.pictures:
+            runs = {f"before: {start.name}": before.mistakes, f"after: {outcome.recipe.name}": after.mistakes}
             write_score_page(path.with_name("scores.html"), runs)
         path.parent.rename(out)
 
-    if held:
-        print(evaluate.side_by_side(before, after), f"misses and false alarms: {args.out / 'scores.html'}", sep="\n\n")
-    print(f"recipe: {args.out / path.name}")
-    for line in evaluate.advice(before, after, rechecked):
+    print(evaluate.side_by_side("all boards, as taught", *outcome.on_all), end="\n\n")
+    if after.mistakes.pictures:
+        print(evaluate.side_by_side("held-out boards", before, after), end="\n\n")
+        print(f"misses and false alarms: {args.out / 'scores.html'}")
+    print(f"changed: {', '.join(outcome.changed) or 'no detector'}", f"recipe: {args.out / path.name}", sep="\n")
+    for line in evaluate.advice(outcome.changed, after, outcome.on_all[1]):
         log.warning("%s", line)
-    for kind in recipe_builder.unlimited(chosen, taught):
+    for kind in unlimited(outcome.recipe.detect.keys() - start.detect.keys(), outcome.recipe):
         log.warning("%s changes no cut until it has a limit; the recipe ends with an example", kind)
+    print_suggestions(args, load_recipe(out / path.name), pictures)
     return 0
 
 
 def _check(args: argparse.Namespace, out: Path) -> None:
-    options.require_scale(args)
     if out.exists():
         raise InputError(f"{args.out}: it exists, and a node may be using it; name a new folder, such as {out.name}-2")
     if not out.parent.is_dir():

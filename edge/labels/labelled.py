@@ -35,8 +35,8 @@ class Labelled:
         present = cv2.calcHist([self.mask], [0], None, [256], [0, 256])
         return {name for value, name in self.legend.items() if present[value] and name not in UNSURE_LABELS}
 
-    def where(self, kind: str) -> np.ndarray:
-        return self._among([value for value, name in self.legend.items() if name == kind])
+    def where(self, *kinds: str) -> np.ndarray:
+        return self._among([value for value, name in self.legend.items() if name in kinds])
 
     def unsure(self, kind: str) -> np.ndarray:
         """Where a report of `kind` is neither right nor wrong."""

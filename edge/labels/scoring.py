@@ -27,7 +27,7 @@ class ScoreRow(NamedTuple):
     doubtful: tuple[str, ...] = ()  # labels on which a report is neither right nor wrong
 
 
-def _rows_of(label: str) -> tuple[str, ...]:
+def rows_of(label: str) -> tuple[str, ...]:
     """The rows of a score in which a kind or label counts."""
     if label in UNSURE_LABELS:
         return UNSURE_LABELS[label].scored_as
@@ -35,9 +35,9 @@ def _rows_of(label: str) -> tuple[str, ...]:
 
 
 def score_row(name: str) -> ScoreRow:
-    reported = tuple(kind for kind in dict.fromkeys((*KINDS, name)) if name in _rows_of(kind))
+    reported = tuple(kind for kind in dict.fromkeys((*KINDS, name)) if name in rows_of(kind))
     may_be = GROUPS | {label: unsure.may_be for label, unsure in UNSURE_LABELS.items()}
-    labelled = (*reported, *(label for label in UNSURE_LABELS if name in _rows_of(label)))
+    labelled = (*reported, *(label for label in UNSURE_LABELS if name in rows_of(label)))
     doubtful = tuple(label for label, kinds in may_be.items() if label not in labelled and set(kinds) & set(reported))
     return ScoreRow(reported, labelled, doubtful)
 
@@ -71,7 +71,7 @@ def score_picture(
     With `touch`, any overlap finds a label: for labels that are cells of a grid, far larger than their defects.
     """
     mm_xy = pixel_mm_xy(mm_per_px, travel)
-    names = dict.fromkeys(name for kind in kinds for name in _rows_of(kind))
+    names = dict.fromkeys(name for kind in kinds for name in rows_of(kind))
     present = {name: pixels for name, pixels in labels.items() if pixels.any()}
     return {name: _tally(score_row(name), defects, present, mm_xy, touch) for name in names}
 

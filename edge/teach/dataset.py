@@ -39,7 +39,7 @@ class Example:
 
 
 def read_examples(
-    pictures: Sequence[LabelledPicture], scale_of: Callable[[np.ndarray, Path], Scale], travel: Travel
+    pictures: Sequence[LabelledPicture], placing: Callable[[LabelledPicture, np.ndarray], tuple[Scale, Travel]]
 ) -> list[Example]:
     examples, fingerprints = [], []
     seen: dict[bytes, tuple[Path, bytes]] = {}
@@ -50,7 +50,7 @@ def read_examples(
         if first_labels != labels:
             raise InputError(f"{picture.path}: the same picture as {first}, with other labels; remove the wrong one")
         if first == picture.path:  # A copy could end up on both sides of the hold-out.
-            mm_per_px = scale_of(labelled.bgr, picture.path)
+            mm_per_px, travel = placing(picture, labelled.bgr)
             across_mm, along_mm = np.multiply(upright(labelled.mask, travel).shape[::-1], mm_per_px)
             if across_mm > MAX_VIEW_MM or along_mm > MAX_LENGTH_MM or min(across_mm, along_mm) < _LEAST_MM:
                 raise InputError(
@@ -76,22 +76,23 @@ def extents_px(labelled: Labelled, kind: str) -> np.ndarray:
     return cv2.connectedComponentsWithStats(labelled.where(kind).view(np.uint8))[2][1:, 2:4]
 
 
-def teachable(examples: Sequence[Example], wanted: Collection[str], folder: Path) -> list[str]:
-    """The kinds with labels enough. Those `wanted` must have them; with none wanted, the others are only noted."""
-    if not any((example.labelled.mask == CLEAR).any() for example in examples):
-        raise InputError(f"{folder}: no clear wood is labelled; add pictures or patches of wood without defects")
+def teachable(
+    examples: Sequence[Example], wanted: Collection[str], correctable: Collection[str], folder: Path
+) -> list[str]:
+    """The kinds with labels enough to be taught afresh. Those `wanted` need them, unless they are `correctable`."""
     defects = sum((example.defects for example in examples), Counter[str]())
     kinds, lacks = [], []
     for kind in sorted(wanted or defects):
         boards = len({example.board for example in examples if example.defects[kind]})
         if defects[kind] >= MIN_DEFECTS and boards >= MIN_BOARDS:
             kinds.append(kind)
-        else:
+        elif kind not in correctable:
             lacks.append(f"{kind} has {defects[kind]} labelled on {boards} board{'s' * (boards != 1)}")
     advice = f"a kind needs at least {MIN_DEFECTS} on {MIN_BOARDS} boards, and 30 on 10 boards is a good start"
     if len({example.board for example in examples}) == 1 < len(examples):
         advice += f"; by their names or their likeness, all these pictures show the one board {examples[0].board}"
-    if not kinds or (wanted and lacks):
+    can_correct = correctable and (not lacks or defects.keys() & correctable)
+    if not (kinds or can_correct) or (wanted and lacks):
         raise InputError(f"{folder}: {', '.join(lacks) or 'no defect is labelled'}; label more: {advice}")
     if lacks:
         log.warning("not taught: %s; %s", ", ".join(lacks), advice)
@@ -102,7 +103,7 @@ def hold_out(
     examples: Sequence[Example], kinds: Sequence[str], share: float, seed: int
 ) -> tuple[list[Example], list[Example]]:
     """Whole boards to learn from, and whole boards to keep back: about `share` of every kind."""
-    if not share:
+    if not share or len({example.board for example in examples}) < 2:
         return list(examples), []
     boards = defaultdict(list)
     for example in examples:
@@ -115,7 +116,7 @@ def hold_out(
     size = min(max(round(share * len(groups)), 1), len(groups) - 1)
 
     def imbalance(held: np.ndarray) -> float:
-        shares = counts[held].sum(0) / counts.sum(0)
+        shares = counts[held].sum(0) / np.maximum(counts.sum(0), 1)
         return float(np.abs(shares - share).sum() + (shares == 0).sum() + _NONE_LEFT * (shares == 1).sum())
 
     held = min((rng.permutation(len(groups))[:size] for _ in range(_DRAWS)), key=imbalance)

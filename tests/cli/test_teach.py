@@ -1,4 +1,5 @@
 import shlex
+import sys
 from pathlib import Path
 
 import cv2
@@ -75,7 +76,7 @@ def test_masks_make_a_cube_and_the_same_seed_makes_it_again(capsys, caplog):
 
 
 def test_patches_need_no_pytorch_and_keep_the_mills_own_rules(monkeypatch):
-    monkeypatch.setattr(recipe_builder, "can_teach_cells", lambda: False)
+    monkeypatch.setitem(sys.modules, "torch", None)
     Path("mill.toml").write_text('format = 1\nextends = "clear-blanks"\ngrades = { CLEAR = 175 }')
     assert teach("patches", "first", "--recipe", "mill.toml") == 0
     mill, first = load_recipe("mill.toml"), load_recipe("first/first.toml")
@@ -103,7 +104,7 @@ def test_the_manual_teaches_the_network_a_new_kind_from_labelme(capsys):
         shapes = (("Crayon", "polygon", points.tolist()) for points in corners)
         Path(f"labelled/images/{seed}.json").write_text(labelme(*shapes, size=bgr.shape[1::-1]))
     teaching, inspecting = (shlex.split(line)[1:] for line in blocks("guides/teaching.md", "sh")[0].splitlines())
-    assert main([*teaching, "--steps", "240"]) == 0  # The shipped network must unlearn that crayon is clear.
+    assert main(teaching) == 0
     capsys.readouterr()
     assert main([*inspecting, "--json"]) == 0
     assert capsys.readouterr().out.count('"kind": "crayon"') == 8
@@ -140,8 +141,8 @@ def test_labels_that_look_like_clear_wood_are_pointed_out(caplog):
     [
         ("masked", [], "it exists, and a node may be using it"),
         ("no/such", [], "there is no folder"),
-        ("out", ["--kinds", "crayon,rot"], "rot has 0 labelled on 0 boards; label more"),
-        ("out", ["--names", "1=clear"], "no defect is labelled"),
+        ("out", ["--kinds", "crayon,chalk"], "chalk has 0 labelled on 0 boards; label more"),
+        ("out", ["--names", "1=clear", "--detector", "window"], "no defect is labelled"),
         ("out", ["--from-scratch"], "--steps"),
         ("out", ["--hold-out", "100"], "from 0 to 90"),
         ("out", ["--mm-per-px", "400"], "mm"),
@@ -149,7 +150,7 @@ def test_labels_that_look_like_clear_wood_are_pointed_out(caplog):
     ],
 )
 def test_a_refusal_is_one_line_and_leaves_nothing_behind(out, options, message, capsys, monkeypatch):
-    monkeypatch.setattr(recipe_builder, "can_teach_cells", lambda: False)
+    monkeypatch.setitem(sys.modules, "torch", None)
     assert teach("masked", out, *options) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line

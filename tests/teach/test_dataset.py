@@ -20,7 +20,7 @@ def example(board, **defects):
 
 
 def read(folder, mm_per_px=PIXEL_MM):
-    return read_examples(read_labelled(folder, "1=rot,2=crack"), lambda *_: mm_per_px, "down")
+    return read_examples(read_labelled(folder, "1=rot,2=crack"), lambda *_: (mm_per_px, "down"))
 
 
 @given(st.integers(4, 150), st.integers(0, 9))
@@ -35,7 +35,7 @@ def test_whole_boards_are_held_out_and_a_rare_kind_is_on_both_sides(boards, seed
 
 def test_a_kind_with_too_few_labels_is_left_as_it_was(caplog):
     examples = [example(1, rot=2, crack=9), example(2, rot=1)]
-    assert teachable(examples, (), Path("mill")) == ["rot"]
+    assert teachable(examples, (), (), Path("mill")) == ["rot"]
     assert "crack has 9 labelled on 1 board" in caplog.text
 
 

@@ -7,7 +7,7 @@ import math
 
 from edge.board import Box, box_around, gaps_between
 from edge.files.shipped import find_table
-from edge.kinds import ANY_DEFECT, ANY_KNOT, BLEMISH, BREAK, KNOTS
+from edge.kinds import ANY_DEFECT, ANY_KNOT, BLEMISH, BREAK, HARMLESS, KNOTS
 from edge.recipe import Recipe
 from edge.recipe.detectors import CellsSettings
 from edge.vision.detectors.cells import at_an_edge, likeliest_member, reach_of
@@ -22,6 +22,7 @@ _MIN_FAINT_TO_SURE = 1.5  # A familiar knot has no faint part that is this many 
 _FAINT_KNOT_LOGIT = logit_of(0.27)  # what a faint area with no sure part must reach somewhere
 _NAMING_SHARE, _UNRIVALLED_SHARE = 0.5, 0.8  # of the chances of all kinds
 _OVERRULING_LOGIT = logit_of(0.95)
+_HARMLESS_SHARE = 0.8  # of a dark patch
 _TOUCHING_PX = 2 * CELL_PX
 
 
@@ -33,17 +34,29 @@ class UnexplainedFinder:
         self._detectors, self._settings = recipe.detect, settings
         self._network, self._weights = str(path), load_weights(path)
         self._outputs = {name: n for n, name in enumerate(self._weights.outputs)}
-        self._rivals = [name for name in self._outputs if name != ANY_DEFECT and not self._weights.group_of(name)]
+        self._rivals = [
+            name for name in self._outputs if name not in (ANY_DEFECT, HARMLESS) and not self._weights.group_of(name)
+        ]
 
     def completed(self, evidence: Evidence, marks: list[Mark]) -> list[Mark]:
         if ANY_DEFECT in self._outputs:
             answers = evidence.networks[self._network]
             marks = self._with_sure_areas(evidence, answers, self._with_faint_knots(answers, marks))
         for box, area in dark_patches(evidence, _boxes(marks)):
+            if self._is_harmless(evidence, box, area):
+                continue
             is_long = (box[3] - box[1]) * PIXEL_MM[1] > (box[2] - box[0]) * PIXEL_MM[0]
             is_wane = is_long and "wane" in self._detectors and at_an_edge(evidence.face, box)
             marks = _with_mark(marks, Mark("wane" if is_wane else BLEMISH, box, area, 1.0))
         return marks
+
+    def _is_harmless(self, evidence: Evidence, box: Box, area: float) -> bool:
+        """Whether a mill has taught that dark patches like this one are clear wood."""
+        if HARMLESS not in self._outputs:
+            return False
+        x0, y0, x1, y1 = (int(side) // CELL_PX for side in box)
+        levels = evidence.networks[self._network].values[y0:y1, x0:x1, self._outputs[HARMLESS]]
+        return bool((levels >= level_of(0)).sum() * CELL_PX**2 >= _HARMLESS_SHARE * area)
 
     def _with_faint_knots(self, answers: NetworkAnswers, marks: list[Mark]) -> list[Mark]:
         output = self._outputs[ANY_KNOT]

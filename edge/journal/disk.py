@@ -157,8 +157,8 @@ class Store:
             return
         kept = number, space.LATEST, number, size, not record.graded, doubt_of(record)
         self._db.execute("INSERT INTO kept VALUES (?, ?, ?, ?, ?, ?)", kept)
-        rows = ((number, str(face.layout.face), as_text(face.layout), face.jpeg) for face in faces)
-        self._db.executemany("INSERT INTO working_pictures VALUES (?, ?, ?, ?)", rows)
+        rows = ((number, str(face.layout.face), as_text(face.layout), face.jpeg, face.patches) for face in faces)
+        self._db.executemany("INSERT INTO working_pictures VALUES (?, ?, ?, ?, ?)", rows)
 
     def _left_in_view(self) -> int:
         """The number of the last board that passed, if the node stopped before it knew its length; otherwise 0."""

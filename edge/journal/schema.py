@@ -26,7 +26,8 @@ _FIRST_TABLES = """
 """
 _ADDED_TABLES = """
     CREATE TABLE IF NOT EXISTS working_pictures (
-        number INTEGER, face TEXT, layout TEXT NOT NULL, jpeg BLOB NOT NULL, PRIMARY KEY (number, face)
+        number INTEGER, face TEXT, layout TEXT NOT NULL, jpeg BLOB NOT NULL, patches BLOB NOT NULL,
+        PRIMARY KEY (number, face)
     );
     -- A row for each board that has working pictures. The lowest rank of a pool goes first.
     CREATE TABLE IF NOT EXISTS kept (

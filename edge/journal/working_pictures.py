@@ -1,7 +1,11 @@
-"""Each face of a board as the inspector had it: at the working scale, with belt round it, leading end at the top."""
+"""Each face of a board as the inspector had it: at the working scale, with belt round it, leading end at the top.
+
+It is a JPEG. The faintest change can turn a doubtful knot from sound to dead, so the pixels round each defect are also
+kept exactly, as PNG patches.
+"""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +18,9 @@ from edge.errors import InputError
 from edge.journal.store import reading, row_number
 from edge.vision.working_picture import WorkingPicture
 
-QUALITY = 95  # Below this, a board that is inspected again too often gets another grade.
+QUALITY = 92
+_AROUND_PX = 24, 20  # a defect, in its patch: across, along
+_MOST_IN_PATCHES = 0.15  # of the picture; the largest defects then go without
 _BELT_MM = 30  # kept on each side of the board
 _GRID_PX = 32  # Columns are left out in these steps, so that the networks' cells lie where they lay.
 
@@ -52,16 +58,30 @@ class Layout(msgspec.Struct, frozen=True):
 
 class StoredFace(NamedTuple):
     layout: Layout
-    jpeg: bytes
+    jpeg: bytes  # the whole face
+    patches: bytes  # MessagePack: the column, row and PNG of each
 
     def bgr(self) -> np.ndarray:
-        pixels = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_COLOR) if self.jpeg else None
-        if pixels is None or pixels.shape[1::-1] != self.layout.size_px:
-            raise InputError(f"the journal's picture of the {self.layout.face} face is damaged")
-        return pixels
+        try:
+            pixels = _decoded(self.jpeg)
+            for x, y, png in msgspec.msgpack.decode(self.patches, type=list[tuple[int, int, bytes]]):
+                patch = _decoded(png)
+                pixels[y : y + patch.shape[0], x : x + patch.shape[1]] = patch
+            if pixels.shape[1::-1] == self.layout.size_px:
+                return pixels
+        except (ValueError, msgspec.DecodeError):
+            pass
+        raise InputError(f"the journal's picture of the {self.layout.face} face is damaged")
 
 
-def stored_face(face: Face, picture: WorkingPicture) -> StoredFace:
+def _decoded(data: bytes) -> np.ndarray:
+    if not data or (pixels := cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)) is None:
+        raise ValueError
+    return pixels
+
+
+def stored_face(face: Face, picture: WorkingPicture, defects: Iterable[Defect]) -> StoredFace:
+    """`defects` are the whole board's."""
     height, width = picture.bgr.shape[:2]
     left, right = 0, width
     if found := any(picture.board_px):
@@ -72,12 +92,22 @@ def stored_face(face: Face, picture: WorkingPicture) -> StoredFace:
     layout = Layout(face, (right - left, height), picture.mm_per_px, (0, 0, 0, 0), *place)
     if found:
         layout = msgspec.structs.replace(layout, board_px=layout.from_camera(picture.board_px))
-    _, jpeg = cv2.imencode(".jpg", picture.bgr[:, left:right], (cv2.IMWRITE_JPEG_QUALITY, QUALITY))
-    return StoredFace(layout, jpeg.tobytes())
+    bgr = picture.bgr[:, left:right]
+    jpeg = cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, QUALITY))[1].tobytes()
+    return StoredFace(layout, jpeg, msgspec.msgpack.encode(list(_patches(bgr, layout, defects))))
+
+
+def _patches(bgr: np.ndarray, layout: Layout, defects: Iterable[Defect]) -> Iterator[tuple[int, int, bytes]]:
+    (across, along), room_px = _AROUND_PX, _MOST_IN_PATCHES * math.prod(layout.size_px)
+    found = filter(None, map(layout.box_of, defects))
+    boxes = [layout.within((x0 - across, y0 - along, x1 + across, y1 + along)) for x0, y0, x1, y1 in found]
+    for area_px, x0, y0, x1, y1 in sorted(((x1 - x0) * (y1 - y0), x0, y0, x1, y1) for x0, y0, x1, y1 in boxes):
+        if (room_px := room_px - area_px) >= 0:
+            yield x0, y0, cv2.imencode(".png", bgr[y0:y1, x0:x1])[1].tobytes()
 
 
 def bytes_of(faces: Iterable[StoredFace]) -> int:
-    return sum(len(face.jpeg) for face in faces)
+    return sum(len(face.jpeg) + len(face.patches) for face in faces)
 
 
 def read_layouts(path: Path, number: int) -> dict[Face, Layout]:
@@ -89,17 +119,18 @@ def read_layouts(path: Path, number: int) -> dict[Face, Layout]:
 
 
 def read_face(path: Path, number: int, face: Face) -> StoredFace | None:
-    query = "SELECT layout, jpeg FROM working_pictures WHERE number = ? AND face = ?"
-    with reading(path) as db:
-        row = db.execute(query, (row_number(number), str(face))).fetchone()
-        return StoredFace(msgspec.json.decode(row[0], type=Layout), row[1]) if row else None
+    return _read(path, "number = ? AND face = ?", row_number(number), str(face)).get(face)
 
 
 def read_faces(path: Path, number: int) -> dict[Face, StoredFace]:
     """All that the board had, top first, or none."""
+    return _read(path, "number = ?", row_number(number))
+
+
+def _read(path: Path, which: str, *values: object) -> dict[Face, StoredFace]:
     with reading(path) as db:
-        rows = db.execute("SELECT layout, jpeg FROM working_pictures WHERE number = ?", (row_number(number),))
-        faces = [StoredFace(msgspec.json.decode(text, type=Layout), jpeg) for text, jpeg in rows.fetchall()]
+        rows = db.execute(f"SELECT layout, jpeg, patches FROM working_pictures WHERE {which}", values).fetchall()
+        faces = [StoredFace(msgspec.json.decode(text, type=Layout), jpeg, patches) for text, jpeg, patches in rows]
     return {face: each for face in Face for each in faces if each.layout.face is face}
 
 

@@ -214,7 +214,7 @@ class Journal:
         try:
             if bgr is not None:
                 jpeg = thumbnail(bgr, record, PICTURE_PX, others)
-            faces = [stored_face(face, picture) for face, picture in working.items()]
+            faces = [stored_face(face, picture, record.defects) for face, picture in working.items()]
         except Exception:  # The record is stored without it.
             log.exception("journal: a board's picture could not be made")
         with self._changed:

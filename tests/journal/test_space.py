@@ -14,6 +14,7 @@ from edge.journal import writer
 from edge.journal.corrections import Correction, add_corrections, corrected_boards, remove_corrections
 from edge.journal.disk import Store
 from edge.journal.events import Event, add_event, read_event, read_events
+from edge.journal.schema import ask
 from edge.journal.space import bytes_by_pool
 from edge.journal.store import read_board, read_journal, read_picture, reading
 from edge.journal.working_pictures import kept_boards, read_faces
@@ -50,7 +51,8 @@ def test_corrected_refused_and_unsure_boards_outlive_the_rest_within_the_limit(t
     with reading(tmp_path) as db:
         counted = bytes_by_pool(db)
         stored = [
-            db.execute(f"SELECT sum(length(jpeg)) FROM {t}").fetchone()[0] for t in ("pictures", "working_pictures")
+            ask(db, "SELECT sum(length(jpeg)) FROM pictures"),
+            ask(db, "SELECT sum(length(jpeg) + length(patches)) FROM working_pictures"),
         ]
     assert [counted.pop("pictures"), sum(counted.values()) - counted["limit"]] == stored
 

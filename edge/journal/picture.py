@@ -9,8 +9,7 @@ from types import MappingProxyType
 import cv2
 import numpy as np
 
-from edge.board import Box, BoxPx, Defect, Face, Travel
-from edge.faces import MIRRORED
+from edge.board import Box, BoxPx, Face, Travel
 from edge.record import Record
 from edge.turning import TURNS_TO_UPRIGHT, turned, turned_point, upright
 
@@ -51,16 +50,6 @@ class PagePicture:
     def box(self, box_px: Box) -> Box:
         (x0, y0), (x1, y1) = self.point(*box_px[:2]), self.point(*box_px[2:])
         return min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
-
-    def defect(self, defect: Defect) -> Box:
-        """One from a face that has no picture is drawn on the top."""
-        if defect.face is Face.TOP and any(defect.box_px) and all(self._size_px):
-            return self.box(defect.box_px)
-        (left, top, _, bottom), (x0, y0, x1, y1) = self.faces.get(defect.face, self.board), defect.box_mm
-        from_top = defect.face in MIRRORED if defect.face in self.faces else defect.face is Face.RIGHT
-        return (
-            (left + y0, top + x0, left + y1, top + x1) if from_top else (left + y0, bottom - x1, left + y1, bottom - x0)
-        )
 
 
 def wood_alone(bgr: np.ndarray, board_px: BoxPx, travel: Travel) -> np.ndarray:

@@ -8,11 +8,10 @@ from typing import Any
 import jinja2
 
 from edge.files.saving import replacing
-from edge.journal.picture import PagePicture
 from edge.reports.verdict import fate_name, verdict
 from edge.reports.viewer import board_view, viewer_assets
 from edge.reports.viewer.colours import grade_colour, kind_colour
-from edge.reports.words import NOT_INSPECTED_AGAIN, clock_time, explain, explain_waste, face_name, spaced
+from edge.reports.words import NOT_INSPECTED_AGAIN, clock_time, explain_waste, spaced
 
 
 def data_url(jpeg: bytes | None) -> str:
@@ -41,10 +40,7 @@ def _environment() -> jinja2.Environment:
     environment.globals.update(
         board_view=board_view, viewer_assets=viewer_assets, NOT_INSPECTED_AGAIN=NOT_INSPECTED_AGAIN
     )
-    environment.globals["PagePicture"] = PagePicture
     environment.filters.update(
-        explain=explain,
-        face_name=face_name,
         spaced=spaced,
         clock_time=clock_time,
         explain_waste=explain_waste,

@@ -93,6 +93,14 @@ def test_rendered_boards_reach_the_trimmer(sawline, tmp_path, more):
     assert any(defect["face"] == "bottom" for defect in boards[0]["defects"]) == ("--opposite" in more)
 
 
+def test_the_page_shows_the_face_that_the_node_before_saw(sawline, tmp_path):
+    (board,) = sawline("simulate", "--boards=1", "--opposite", "--report", tmp_path / "r.html")
+    view = json.loads((tmp_path / "r.html").read_text("utf-8").split('application/json">')[1].split("</script>")[0])
+    top, bottom = view["picture"]["faces"]
+    boxes = [defect["box"] for defect in view["defects"] if defect["face"] == "bottom"]
+    assert bottom["rough"] and boxes and all(box[1] > top["box"][3] for box in boxes) and "views" not in board
+
+
 def test_the_virtual_line_uses_every_option_of_the_link(sawline, monkeypatch):
     opened, open_plug = [], Plug.open
     monkeypatch.setattr(Plug, "open", lambda plug, port: opened.append(port) or open_plug(plug, port))

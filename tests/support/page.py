@@ -45,7 +45,7 @@ def zipped(files):
 class RunningPage:
     """`line` or `shop` belongs to a thread of its own: reach it through `do`."""
 
-    def __init__(self, folder, stack, controller, pusher, orders, recipes, page):
+    def __init__(self, folder, stack, controller, pusher, orders, recipes, page, mqtt):
         self.state, self.line, self.shop = folder / "state", None, None
         self.state.mkdir(exist_ok=True)
         if orders:
@@ -60,7 +60,7 @@ class RunningPage:
             settings = virtual_settings(state=str(self.state), orders=order_list, pusher=saw)
             self.shop = VirtualShop(settings, [fitted_to_saw(recipe, settings) for recipe in loaded])
             self.virtual = self.shop.node
-        self.virtual.settings = replace(self.virtual.settings, page=page)
+        self.virtual.settings = replace(self.virtual.settings, page=page, mqtt=mqtt)
         stack.enter_context(contextlib.closing(self.line or self.shop)).start_up(PIXEL_MM)
         self._jobs, self._seeds = queue.Queue(), itertools.count(1)
         with _logged("edge.node.page.process") as said:
@@ -146,14 +146,22 @@ class RunningPage:
 
 @contextlib.contextmanager
 def running_page(
-    folder, *, controller=True, pusher=False, password="", orders="", recipes=("clear-blanks", "softwood"), **page
+    folder,
+    *,
+    controller=True,
+    pusher=False,
+    password="",
+    orders="",
+    recipes=("clear-blanks", "softwood"),
+    mqtt=None,
+    **page,
 ):
     """With a `pusher` there is no controller. `orders` is the text of a CSV file, and `page` has keys of [page]."""
     if password:
         set_password(folder / "state", password)
     with contextlib.ExitStack() as stack:
         settings = PageSettings(port=0, **page)
-        running = RunningPage(folder, stack, controller and not pusher, pusher, orders, recipes, settings)
+        running = RunningPage(folder, stack, controller and not pusher, pusher, orders, recipes, settings, mqtt)
         running.status_when(lambda status: not status["alarms"])
         yield running
 

@@ -6,8 +6,8 @@ Clearing hides an alarm from people only. The controller's bit stays until the c
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from edge.journal.events import Event
-from edge.node.page.messages import ALARM_EVENT, ActiveAlarm
+from edge.journal.events import ALARM_EVENT, Event
+from edge.node.page.messages import ActiveAlarm
 from firmware_io.commands import Alarm
 
 _START_UP_NS = 2_000_000_000  # Alarms that end this soon are only the node's start.

@@ -16,7 +16,7 @@ from edge.machines.saw_station import SawView, WaitingBoard
 from edge.orders.book import Progress
 from edge.recipe import Recipe
 
-ALARM_EVENT, CHANGE_EVENT = "alarm", "change"  # their kinds in the journal
+CHANGE_EVENT = "change"  # its kind in the journal
 
 
 class NotNow(InputError):

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from edge.journal.events import read_events
-from edge.node.page.messages import ALARM_EVENT, Subject
+from edge.journal.events import ALARM_EVENT, read_events
+from edge.node.page.messages import Subject
 from edge.web.alarm_words import described
 from edge.web.calls import Call, route
 from edge.web.change_log import ask_node

@@ -152,7 +152,8 @@ def _segments(
                     if end - start >= min_votes:
                         segment = _fit(line[start:end], top)
                         if not _extend(segments[oldest:found], segment, max_gap_rows):
-                            segments[found] = segment
+                            for n in range(4):  # To assign a whole row would take seconds to compile.
+                                segments[found, n] = segment[n]
                             found += 1
                     start = end
             if attempt + 1 < lines_a_band:

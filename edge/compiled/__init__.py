@@ -6,7 +6,6 @@ The cache and the linking replace private parts of numba's, which is why pyproje
 
 import contextlib
 import functools
-import gc
 import hashlib
 import logging
 import pickle
@@ -17,14 +16,11 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import types
 from numba.core.caching import FunctionCache
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Flags, compile_extra
 from numba.core.extending import _Intrinsic
-from numba.core.registry import CPUDispatcher
 from numba.core.serialize import dumps
-from numba.core.typing import make_concrete_template
+
+from edge.compiled.linking import Kernel, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -112,56 +108,10 @@ class _CheckedCache(FunctionCache):
             super().save_overload(sig, data)
 
 
-class _PartLibrary(JITCodeLibrary):
-    """Code that is only ever linked into a caller's, and is optimised and turned into machine code there."""
-
-    def _optimize_functions(self, _module: object) -> None:
-        pass
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-class _Kernel(CPUDispatcher):
-    """A kernel that another one calls becomes a part of it. That takes far less time than compiling each by itself."""
-
-    @functools.cached_property
-    def _parts(self) -> dict[tuple, Any]:
-        return {}
-
-    def compile(self, signature: object) -> object:
-        collecting = gc.isenabled()
-        gc.disable()  # The compiler's many objects would be searched again and again.
-        try:
-            return super().compile(signature)
-        finally:
-            if collecting:
-                gc.enable()
-
-    def get_call_template(self, args: tuple, kws: dict) -> tuple:
-        python_signature, args = self._compiler.fold_argument_types(args, kws)
-        args = tuple(map(types.unliteral, args))  # Else it is compiled again for each constant that it is given.
-        if args not in self._parts:
-            flags = self.targetdescr.options.parse_as_flags(Flags(), self.targetoptions)
-            flags.no_compile = flags.no_cpython_wrapper = True
-            library = _PartLibrary(self.targetctx.codegen(), self.__qualname__)
-            part = compile_extra(self.typingctx, self.targetctx, self.py_func, args, None, flags, {}, library)
-            self.targetctx.insert_user_function(part.fndesc, part.fndesc, [library])
-            self._parts[args] = part
-        template = make_concrete_template(self.__name__, self.__name__, [self._parts[args].signature])
-        return template, python_signature, args, {}
-
-    def get_overload(self, args: tuple) -> object:
-        return self._parts[tuple(args)].fndesc
-
-
 def kernel(function: Function, nogil: bool = True) -> Function:
     """Compile `function` at its first call. Division follows numpy, so that loops with one still vectorise."""
     options = {"nopython": True, "nogil": nogil, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = _Kernel(function, targetoptions=options)
+    compiled = Kernel(function, targetoptions=options, pipeline_class=KernelCompiler)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile at each start.
         compiled._cache = _CheckedCache(function)
     return cast(Function, compiled)

@@ -45,7 +45,7 @@ gather() {
     apt-get -qq update
     install_packages
     $python -m venv "$work/tools"
-    "$work/tools/bin/pip" -q wheel --only-binary=:all: --wheel-dir "$1/wheels" "$here/.." "$(numpy_pin)"
+    "$work/tools/bin/pip" -q wheel --only-binary=:all: --wheel-dir "$1/wheels" "$here/..[mqtt]" "$(numpy_pin)"
     cp "$here"/{install.sh,sawline.service,70-sawline.rules} "$1"
     cp "$here/settings/green.toml" "$1/example.toml"
 }

@@ -103,11 +103,11 @@ install_release() {
     python3 -m venv "$work/tools"
     "$pip" -q wheel --no-deps --wheel-dir "$work/own" "$here/.."
     # picamera2 cannot be imported beside any numpy but the one that apt built it for.
-    "$pip" -q download "${target[@]}" --dest "$work/wheels" "$work"/own/*.whl "numpy==$numpy"
+    "$pip" -q download "${target[@]}" --dest "$work/wheels" "$(echo "$work"/own/*.whl)[mqtt]" "numpy==$numpy"
     release=$home/releases/$(cat "$work"/wheels/*.whl "$here"/{sawline.service,70-sawline.rules} | sha256sum | cut -c1-12)
     site=$root$release/lib/python$version/site-packages
     "$pip" -q install "${target[@]}" --no-compile --no-index --find-links "$work/wheels" --root-user-action=ignore \
-        --target "$site" sawline
+        --target "$site" 'sawline[mqtt]'
     rm -r "${site:?}/bin" # These scripts name this machine's Python.
     if [[ $(python3 -c 'import sys; print(*sys.version_info[:2], sep=".")') == "$version" ]]; then
         python3 -m compileall -qq -x '/tests?/' -s "$root" -p / "$site" || true # Otherwise the first boot does it.
@@ -115,7 +115,9 @@ install_release() {
     mkdir "$root$release/bin"
     ln -s /usr/bin/python3 "$root$release/bin/python"
     printf 'home = /usr/bin\ninclude-system-site-packages = true\n' >"$root$release/pyvenv.cfg"
-    printf '#!%s\nimport sys\nfrom edge.cli import main\nsys.exit(main())\n' "$release/bin/python" >"$work/sawline"
+    # The page's process imports this script again, so it needs the usual test.
+    printf '%s\n' "#!$release/bin/python" 'from edge.cli import main' 'if __name__ == "__main__":' \
+        '    raise SystemExit(main())' >"$work/sawline"
     install -m 755 "$work/sawline" "$root$release/bin"
     install -m 644 "$here"/{sawline.service,70-sawline.rules} "$root$release"
     touch "$root$release/complete"

@@ -7,8 +7,13 @@ shown() { systemctl show --value -p "$1" sawline; }
 wait_until_ready() {
     until [[ $(shown ActiveState) == active ]]; do
         [[ $(shown ActiveState) != failed && $(shown NRestarts) == 0 ]]
-        sleep 10
+        sleep 2
     done
+}
+ask_page() {
+    exec 3<>/dev/tcp/127.0.0.1/8080
+    printf 'GET %s HTTP/1.0\r\nHost: 127.0.0.1:8080\r\n\r\n' "$1" >&3
+    cat <&3
 }
 
 echo
@@ -19,12 +24,16 @@ ls -l /dev/gpiochip0
 
 echo "== the service becomes ready, and grades the film"
 wait_until_ready
-sleep 20
+sleep 12 # longer than the unit's watchdog
 [[ $(shown NRestarts) == 0 && $(stat -c %U "/proc/$(shown MainPID)") == sawline ]]
 journalctl -u sawline -o short-monotonic --no-pager
-[[ -z $(find /var/cache/sawline -type f) ]] # It has compiled nothing.
 sawline report /var/lib/sawline | tee /tmp/report
-grep -q 'planned' /tmp/report
+grep -qi 'planned' /tmp/report
+
+echo "== it has compiled nothing, and its page answers"
+[[ -z $(find /var/cache/sawline -type f) ]]
+ask_page /api/status | grep '"state":"grading"'
+ask_page /api/boards | grep '"status":"ok"'
 
 echo "== the kernel's GPIO interface, as the service's user"
 setpriv --reuid sawline --regid sawline --groups gpio $python - <<'PYTHON'
@@ -50,7 +59,7 @@ echo 'not settings' >/boot/firmware/sawline.toml
 sawline restore /tmp/node.zip --overwrite
 sleep 2
 wait_until_ready
-sleep 20
+sleep 3
 journalctl -u sawline -o cat --no-pager | grep 'ready: stage card, boot 1002'
 [[ $(shown StatusText) != *journal* && $(stat -c %U /var/lib/sawline/journal.sqlite) == sawline ]]
 

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Runs systemd/make-image.sh on a stand-in for Raspberry Pi OS, and boots the result under qemu with no network.
-# It needs what those two scripts need, qemu-system-arm, and sawline in the Python on PATH. It needs over 10 minutes of a core.
+# It needs what those two scripts need, qemu-system-arm, and sawline in the Python on PATH. It takes some 20 minutes of a core.
 set -euo pipefail
 folder=$(realpath -m "${1:?usage: check-image.sh FOLDER}")
 scripts=$(dirname "$(realpath "$0")")
@@ -63,7 +63,7 @@ echo "== first boot; it is logged in $folder/boot.log"
 options='systemd.unit=check.service systemd.firstboot=off systemd.mask=serial-getty@ttyAMA0.service'
 # With -icount the guest's clock counts instructions, so the service's time limits hold however busy this machine is.
 timeout 2h qemu-system-aarch64 -M virt -cpu cortex-a72 -m 2G -icount shift=0,sleep=off -nic none -nographic -no-reboot \
-    -kernel kernel -initrd initrd -drive file=card.img,format=raw,if=none,id=card -device virtio-blk-device,drive=card \
-    -append "console=ttyAMA0 quiet panic=-1 $options" </dev/null >boot.log
+    -kernel kernel -initrd initrd -drive file=card.img,format=raw,if=none,id=card,snapshot=on \
+    -device virtio-blk-device,drive=card -append "console=ttyAMA0 quiet panic=-1 $options" </dev/null >boot.log
 tr -d '\r' <boot.log | sed -n '/^== /,/^all checks passed/p' | tee check.log
 grep -q '^all checks passed' check.log

@@ -24,6 +24,10 @@ systemd-analyze verify sawline.service
 [[ -n $(find /var/cache/sawline -name '*.nbc') ]]
 [[ $(systemd-analyze cat-config systemd/journald.conf | grep '^Storage=' | tail -n 1) == Storage=persistent ]]
 [[ -n $(find /var/log/journal -name system.journal) && $(id -nG fitter) == *sawline* ]]
+exec 3<>/dev/tcp/127.0.0.1/8080
+printf 'GET /api/status HTTP/1.0\r\nHost: 127.0.0.1:8080\r\n\r\n' >&3
+grep -o '"state":"offline"' <&3
+/opt/sawline/current/bin/python -c 'import paho.mqtt.client'
 echo "# the mill's own line" >>$settings
 echo "the mill's calibration" >/boot/firmware/calibration.toml
 kept=$(sha256sum /boot/firmware/*)

@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import re
 from collections.abc import Iterator
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,8 +16,7 @@ from edge.reports.agreement import Agreement
 from edge.reports.journal_report import JournalReport, read_boards
 from edge.reports.search import Query
 from edge.reports.shifts import START_PATTERN, WHOLE_DAYS
-from edge.reports.summary import PIECE_COLUMNS, Figure, as_text, board_line, exact, figure_rows, piece_rows
-from edge.reports.words import NOT_INSPECTED_AGAIN
+from edge.reports.summary import PIECE_COLUMNS, Figure, as_text, board_line, change_line, exact, figure_rows, piece_rows
 
 if TYPE_CHECKING:
     from edge.reports.replay import Replay
@@ -29,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "journals", nargs="+", type=Path, metavar="JOURNAL", help="a node's state folder, or its journal.sqlite"
     )
     which = parser.add_argument_group("which boards")
-    which.add_argument("--since", type=_moment, metavar="TIME", help="as in 2027-01-31T06:00")
-    which.add_argument("--until", type=_moment, metavar="TIME", help="up to, not including")
+    which.add_argument("--since", type=options.moment, metavar="TIME", help="as in 2027-01-31T06:00")
+    which.add_argument("--until", type=options.moment, metavar="TIME", help="up to, not including")
     which.add_argument("--board", type=int, metavar="ID", help="only the boards with this id")
     which.add_argument("--batch", default="", metavar="NAME", help="only the boards of this batch")
     out = parser.add_argument_group("what to write")
@@ -44,7 +42,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     out.add_argument("--decimal-comma", action="store_true", help="write CSV with semicolons and decimal commas")
     replay = parser.add_argument_group("replay")
     replay.add_argument("--replay", action="store_true", help="plan each board again under its own recipe")
-    replay.add_argument("--recipe", metavar="NAME_OR_FILE", help="plan each board again under this recipe")
+    replay.add_argument(
+        "--recipe", metavar="NAME_OR_FILE", help="plan each board again; with other detectors, inspect it again first"
+    )
+    replay.add_argument("--inspect", action="store_true", help="with --recipe: inspect again under the same detectors")
     replay.add_argument(
         "--price",
         type=_price,
@@ -91,12 +92,16 @@ def run(args: argparse.Namespace) -> int:
     if args.board is not None:
         print(*(board_line(board.record) for board in reversed(report.last)), "", sep="\n")
     print(as_text(rows))
-    if args.recipe:
-        print(f"\n{NOT_INSPECTED_AGAIN}")
+    if args.recipe and report.replay:
+        print(f"\n{report.replay.inspected.in_words()}")
+        if changes := [change for change in report.replay.largest_changes() if change.inspected]:
+            print("These change most:", *(change_line(change.old, change.new) for change in changes), sep="\n")
     return 0
 
 
 def _replay(args: argparse.Namespace) -> "Replay | None":
+    if args.inspect and not args.recipe:
+        raise InputError("--inspect needs --recipe")
     if not (args.replay or args.recipe or args.price):
         return None
     from edge.recipe import load_recipe  # These load numba, which a plain report need not wait for.
@@ -104,9 +109,8 @@ def _replay(args: argparse.Namespace) -> "Replay | None":
 
     recipe = load_recipe(args.recipe) if args.recipe else None
     title = f"{recipe.name} ({recipe.version})" if recipe else "each board's own recipe"
-    return Replay(
-        ", ".join([title, *(f"{grade} at {amount:g}" for grade, amount in args.price)]), recipe, dict(args.price)
-    )
+    title = ", ".join([title, *(f"{grade} at {amount:g}" for grade, amount in args.price)])
+    return Replay(title, recipe, dict(args.price), args.inspect)
 
 
 def _check_targets(args: argparse.Namespace) -> None:
@@ -129,13 +133,6 @@ def _table(path: Path | None, columns: tuple[str, ...], decimal_comma: bool) -> 
         table = TableWriter(file, decimal_comma)
         table.write(*columns)
         yield table
-
-
-def _moment(text: str) -> float:
-    try:
-        return datetime.fromisoformat(text).timestamp()
-    except (ValueError, OverflowError, OSError):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 2027-01-31 or 2027-01-31T06:00") from None
 
 
 def _shifts(text: str) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ One makes each board's picture, and the other writes. While the disk is slow or 
 
 import contextlib
 import copy
+import itertools
 import logging
 import sqlite3
 import threading
@@ -28,7 +29,7 @@ from edge.journal.schema import as_text
 from edge.journal.settings import JournalSettings
 from edge.journal.store import Entry, read_latest, read_picture
 from edge.journal.working_pictures import StoredFace, bytes_of, stored_face
-from edge.record import UNFINISHED, Record
+from edge.record import Record
 from edge.vision.working_picture import WorkingPicture
 
 MAX_WAITING = 1000  # boards; the oldest is then lost, and counted
@@ -38,8 +39,8 @@ MAX_RAW_WORKING_BYTES = 100_000_000  # The first board that waits may have more.
 MAX_WAITING_WORKING_BYTES = 30_000_000  # as JPEG
 MAX_WAITING_EVENTS = 1000
 PICTURE_PX = 3000
-RECENT = 8
 RETRY_S = 1.0
+_SHOWN_AT_A_SAW = 8  # The newest boards keep their pictures, even if the disk has failed.
 _RECORD_BYTES = 4000  # about
 
 WorkingPictures = Mapping[Face, WorkingPicture]
@@ -60,13 +61,7 @@ class PendingRecord:
     faces: Sequence[StoredFace] = ()  # until they are stored
     number: int | None = None  # once stored
     changes: int = 0
-    shown: bool = False  # among the recent boards, now or earlier
     lost: bool = False
-
-
-class RecentBoard(NamedTuple):
-    record: Record
-    jpeg: bytes | None
 
 
 class _Drawing(NamedTuple):
@@ -97,7 +92,6 @@ class Journal:
         self._folder, self._limit_mb, self._open_store = folder, limit_mb, open_store
         self._store: Store | None = None
         self._changed = threading.Condition()  # guards all that follows; never held over the disk or a picture
-        self._recent: deque[PendingRecord] = deque(maxlen=RECENT)  # newest first
         self._to_draw: deque[_Drawing] = deque()
         self._to_write: dict[PendingRecord, None] = {}  # in order
         self._writing: set[PendingRecord] = set()
@@ -177,11 +171,6 @@ class Journal:
             jpeg = read_picture(self._folder, entry.number)
         return PendingRecord(entry.record, entry.rules, False, jpeg, jpeg_stored=True, number=entry.number)
 
-    def recent(self) -> list[RecentBoard]:
-        """The last few boards, newest first."""
-        with self._changed:
-            return [RecentBoard(pending.record, pending.jpeg) for pending in self._recent]
-
     def flush(self, timeout_s: float = 5.0) -> bool:
         """Wait until all is stored; False if the disk did not allow that in time."""
         self._retry.set()
@@ -227,17 +216,13 @@ class Journal:
             pending.changes += 1
             if not pending.lost:
                 self._to_write[pending] = None
-            if record.status != UNFINISHED and not pending.shown:
-                pending.shown = True
-                self._recent.appendleft(pending)
             self._limit_memory()
             self._changed.notify_all()
 
     def _limit_memory(self) -> None:
         """Bound the memory that a failed disk can cost."""
         if len(self._to_write) > MAX_WAITING_PICTURES:
-            if self._recent:
-                self._recent[-1].jpeg = None
+            next(itertools.islice(reversed(self._to_write), _SHOWN_AT_A_SAW, None)).jpeg = None
             self.fault = self.fault or "the disk is too slow for the journal, which is leaving out pictures"
             self._disk_failing = True
         while len(self._to_write) - len(self._writing) > MAX_WAITING:

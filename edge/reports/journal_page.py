@@ -33,7 +33,7 @@ def write_journal_page(path: Path, report: JournalReport, graded_journal: Path, 
     def too_high() -> Iterator[tuple[Disagreement, dict[str, Any]]]:
         for wrong in report.agreement.too_high[: report.drawn] if report.agreement else ():
             if entry := read_board(graded_journal, wrong.number):  # A running node may have deleted it meanwhile.
-                shown = report.replay.again(entry) if report.replay else entry
+                shown = report.replay.again(entry, graded_journal) if report.replay else entry
                 yield wrong, view_of(graded_journal, wrong.number, shown.record, bool(report.replay))
 
     values = {"report": report, "query": query, "too_high": too_high(), "view_of": view_of}

@@ -11,7 +11,7 @@ from edge.files.saving import replacing
 from edge.reports.verdict import fate_name, verdict
 from edge.reports.viewer import board_view, viewer_assets
 from edge.reports.viewer.colours import grade_colour, kind_colour
-from edge.reports.words import NOT_INSPECTED_AGAIN, clock_time, explain_waste, spaced
+from edge.reports.words import clock_time, explain_waste, spaced
 
 
 def data_url(jpeg: bytes | None) -> str:
@@ -37,9 +37,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(
-        board_view=board_view, viewer_assets=viewer_assets, NOT_INSPECTED_AGAIN=NOT_INSPECTED_AGAIN
-    )
+    environment.globals.update(board_view=board_view, viewer_assets=viewer_assets)
     environment.filters.update(
         spaced=spaced,
         clock_time=clock_time,

@@ -11,7 +11,7 @@ from edge.board import Defect, Face, Inspection, Scale, Status, gaps_between
 from edge.errors import InputError
 from edge.faces import join_views, widened
 from edge.journal.store import Entry
-from edge.journal.working_pictures import StoredFace, read_faces
+from edge.journal.working_pictures import StoredFace, kept_boards, read_faces
 from edge.recipe import Recipe
 from edge.record import Record
 from edge.vision.inspector import Inspector
@@ -41,6 +41,7 @@ class Reinspector:
     def __init__(self, journal: Path, recipe: Recipe) -> None:
         self._journal, self._recipe = journal, recipe
         self._inspector = functools.lru_cache(len(Face))(self._new_inspector)
+        self._kept = {board.number for board in kept_boards(journal)}  # Most boards of a large journal have none.
 
     def record_of(self, entry: Entry) -> Record | None:
         """The record with the status, sizes and defects that are found now. It has not been planned again.
@@ -48,8 +49,10 @@ class Reinspector:
         None unless the journal has all that the board's grade depends on.
         """
         old = entry.record
+        if entry.number not in self._kept or not depends_on_detectors(old):
+            return None
         try:
-            if not depends_on_detectors(old) or not _is_whole(old, faces := read_faces(self._journal, entry.number)):
+            if not _is_whole(old, faces := read_faces(self._journal, entry.number)):
                 return None
             seen = {face: self._inspected(stored) for face, stored in faces.items()}
         except InputError as error:

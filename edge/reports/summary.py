@@ -18,7 +18,7 @@ PIECE_COLUMNS = (
     *("thickness_mm", "nominal_length_mm", "volume_m3", "order", "bin", "batch", "fate", "size"),
 )
 _WIDEST_NAME = 50
-_TABLES_OF_CODES = ("refused boards", "trim loss", "searched for")  # Other names are the mill's own.
+_TABLES_OF_CODES = ("refused boards", "trim loss", "searched for", "their defects")  # Other names are the mill's own.
 
 
 class Figure(NamedTuple):
@@ -42,6 +42,15 @@ def figure_rows(report: JournalReport) -> Iterator[Figure]:
         yield from _counts("grader / node", [pair for pair in pairs if pair[1]], compared)
         yield from (Figure("not compared", reason, number=count) for reason, count in agreement.left_out.items())
     if replay := report.replay:
+        if (inspected := replay.inspected).boards:
+            before, after = inspected.before, inspected.after
+            counts = {"all": inspected.boards, "with another grade": inspected.regraded}
+            counts |= {"refused before": before.refused.total(), "refused now": after.refused.total()}
+            yield from _counts("boards inspected again", counts.items(), inspected.boards)
+            yield Figure("boards inspected again", "length of the same grade", percent=inspected.same_percent)
+            for kind in sorted(before.defects.keys() | after.defects.keys()):
+                yield Figure("their defects", f"{kind} before", number=before.defects[kind])
+                yield Figure("their defects", f"{kind} now", number=after.defects[kind])
         old, new = totals.all, replay.totals.all
         change = Yield(*(getattr(new, field) - getattr(old, field) for field in Yield.__slots__))
         yield _made("change by the replay", "pieces", None, change, None)
@@ -116,6 +125,14 @@ def board_line(record: Record) -> str:
     pieces = ", ".join(f"{piece.grade} {piece.end_mm - piece.start_mm} mm" for piece in record.made_pieces)
     head = f"Board {record.board_id}, {record.source}, {clock_time(record.time_s)}: {said.label}."
     return printable(" ".join(filter(None, (head, pieces and f"{pieces}.", said.text))))
+
+
+def change_line(old: Record, new: Record) -> str:
+    def cut_as(record: Record) -> str:
+        pieces = ", ".join(f"{piece.grade} {piece.end_mm - piece.start_mm} mm" for piece in record.pieces)
+        return pieces or (f"refused ({spaced(record.withheld)})" if record.withheld else "no piece")
+
+    return printable(f"Board {old.board_id}, {clock_time(old.time_s)}: was {cut_as(old)}; now {cut_as(new)}.")
 
 
 def piece_rows(entry: Entry) -> Iterator[tuple[str | float | Decimal | None, ...]]:

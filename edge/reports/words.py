@@ -5,10 +5,6 @@ from datetime import datetime
 
 from edge.board import Face
 
-NOT_INSPECTED_AGAIN = (
-    "No board was inspected again. The replay uses the defects that were found at the time, so it shows nothing of "
-    "this recipe's detectors or networks."
-)
 _REASONS = {
     "no_board": "No board was found against the belt.",
     "too_dark": "The picture is too dark to trust. Check the lamps and the exposure.",

@@ -77,10 +77,10 @@ def test_a_hung_disk_holds_up_nobody_and_costs_bounded_memory(tmp_path, monkeypa
     disk = threading.Event()
     with contextlib.closing(Journal(tmp_path, open_store=lambda *where: disk.wait() and Store(*where))) as journal:
         added = [journal.add(board(i), RULES, NOISE) for i in range(200)]
-        while not journal.recent() or journal.recent()[0].record is not added[-1].record:
+        while not added[-1].changes:
             assert not journal.flush(0.02)
         assert "too slow" in journal.fault
-        assert journal.recent()[0].jpeg and sum(bool(pending.jpeg) for pending in added) <= 110
+        assert added[-1].jpeg and sum(bool(pending.jpeg) for pending in added) <= 110
         disk.set()
     assert journal.lost == 50
     assert ids(tmp_path) == list(range(50, 200))

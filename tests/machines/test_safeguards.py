@@ -235,8 +235,7 @@ def a_board_that_is_sawn_during_a_move_gives_no_more_pieces(rig):
     at(rig, "pedal_to_next_cut")
     rig.press("pedal")
     rig.do(rig.sawyer.stroke())
-    assert rig.journal.flush()  # Its own thread lists the recent boards.
-    assert rig.view.step == "wait_for_board" and rig.journal.recent()[0].record.delivery == "spoiled"
+    assert rig.view.step == "wait_for_board" and rig.journal.latest()[-1].record.delivery == "spoiled"
 
 
 @guarded_by((Pusher._machine_fault, "not self._is_at(readings.steady, self.position)", "False"))

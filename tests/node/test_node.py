@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from edge.board import Defect, Inspection, Status
-from edge.journal.store import read_journal
+from edge.journal.store import read_journal, read_picture
 from edge.journal.writer import Journal
 from edge.node.boards.planning import PlanRequest, plan_board
 from edge.node.boards.status_codes import STATUS_CODES
@@ -183,7 +183,7 @@ def test_an_end_face_node_tells_the_next_that_a_line_is_pith(tmp_path, stack, de
     assert bench.journal.flush()
     (entry,) = read_journal(tmp_path)
     assert entry.record.view == "end" and entry.record.pith_px
-    assert cv2.imdecode(np.frombuffer(bench.journal.recent()[0].jpeg, np.uint8), cv2.IMREAD_COLOR).std() > 1
+    assert cv2.imdecode(np.frombuffer(read_picture(tmp_path, entry.number), np.uint8), cv2.IMREAD_COLOR).std() > 1
 
 
 def test_recipes_share_their_working_arrays_and_still_find_their_own_defects():

@@ -1,21 +1,25 @@
 import contextlib
+import re
 import sqlite3
 
 import pytest
 from msgspec.structs import replace
 
 from edge.board import Defect, Face
+from edge.cli import main
 from edge.journal.store import copy_journal, read_journal
 from edge.journal.working_pictures import read_faces
+from edge.kinds import KNOTS
 from edge.recipe import load_recipe
 from edge.reports.reinspection import Reinspector, has_other_detectors
 from edge.simulator.line import InputBoard, Line
 from edge.synthetic.faces import render_faces
 from edge.vision.evidence import PIXEL_MM
 from tests.support.four_cameras import LAYOUT
+from tests.support.journals import board, write_journal
 
 pytestmark = pytest.mark.slow
-NO_KNOTS = "".join(f"[detect.{kind}]\nmin_area_mm2 = 100000\n" for kind in ("sound_knot", "dead_knot", "knot_hole"))
+NO_KNOTS = f"without = {[f'detect.{kind}' for kind in KNOTS]}\nunchecked = {list(KNOTS)}"
 
 
 def recipe_with(folder, text):
@@ -50,6 +54,24 @@ def test_all_four_faces_are_stored_and_give_the_same_defects_in_the_same_places(
             assert box_of(twin) == pytest.approx(box_of(defect), abs=9)
             seen.add(defect.face)
     assert len(seen) >= 3
+
+
+def test_a_report_inspects_again_only_under_other_detectors_and_names_the_boards(journal, tmp_path, capsys):
+    def report(text, *words, of=journal):
+        recipe_with(tmp_path, text)
+        assert main(["report", str(of), "--recipe", str(tmp_path / "mill.toml"), *map(str, words)]) == 0
+        return " ".join(capsys.readouterr().out.split())
+
+    assert "has the detectors that the boards were inspected by" in report("[saw]\nkerf_mm = 7")
+    assert "3 boards were inspected again" in report("", "--inspect")
+    said = report(NO_KNOTS, "--report", tmp_path / "page.html")
+    assert re.search(r"knot before [1-9]", said) and not re.search(r"knot now [1-9]", said)
+    assert "found at the time" in (tmp_path / "page.html").read_text("utf-8")
+    said = report("coarsest_mm_per_px = [0.2, 0.2]")
+    assert "with another grade 3" in said and "refused now 3" in said and "now refused (too coarse)" in said
+    assert "2 boards have no working pictures" in report(
+        NO_KNOTS, of=write_journal(tmp_path / "old", map(board, (1, 2)))
+    )
 
 
 def test_only_what_an_inspection_depends_on_makes_detectors_differ(journal, tmp_path):

@@ -9,13 +9,11 @@ from edge.cutting.products import Order
 from edge.errors import InputError
 from edge.node.loaded_recipes import LoadedRecipes
 from edge.node.messages import ReplaceRecipe
-from edge.node.page.messages import NotNow, Subject
+from edge.node.page.messages import NotNow, PageEdit, PageEdits, Subject
 from edge.node.page.saved_edits import (
     RECIPE,
     FromFiles,
     InForce,
-    PageEdit,
-    PageEdits,
     lay_over,
     own_files_digests,
     read_edits,

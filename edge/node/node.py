@@ -18,7 +18,7 @@ from edge.node.edits import Edit
 from edge.node.loaded_recipes import LoadedRecipes
 from edge.node.orders.order_tracker import OrderTracker
 from edge.node.page.alarm_log import AlarmLog
-from edge.node.page.messages import NodeView, NotNow
+from edge.node.page.messages import NodeView, NotNow, PageEdits
 from edge.node.page.saved_edits import BATCH
 from edge.node.page.state import locked_changes, why_not_cutting
 from edge.node.ports import OpenPort, Ports
@@ -74,7 +74,7 @@ class Node:
         self._edits: deque[Edit] = deque()
         self._calls: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
         self._refused_edit = ""
-        self._taught: dict[str, str] = {}
+        self._from_page: PageEdits = {}
         self._alarm_log = AlarmLog(journal.note, clocks.steady_ns())
         self._recorder = Recorder(journal, loaded, self._state_file.saved.boot, clocks.wall_s)
         self.machines, self._flushes = Machines(settings, devices, journal, self.orders.follow_saw), 0
@@ -208,9 +208,9 @@ class Node:
         if edit.orders is not None:
             loaded.orders = edit.orders
             self.orders.use(edit.orders)
-        if (from_page := edit.from_page) is not None:
-            self._taught = {subject.name: each.value for subject, each in from_page.items() if subject.kind == "taught"}
-            self._recorder.batch = from_page[BATCH].value if BATCH in from_page else ""
+        if edit.from_page is not None:
+            self._from_page = edit.from_page
+            self._recorder.batch = edit.from_page[BATCH].value if BATCH in edit.from_page else ""
         if edit.chosen and not self.handler.controller_chose_recipe:
             self.handler.select([recipe.name for recipe in loaded.recipes].index(edit.chosen))
 
@@ -227,7 +227,7 @@ class Node:
             why_not=why_not_cutting(state, [alarm.code for alarm in alarms], saw_view),
             recipes=tuple(self.loaded.recipes),
             recipe=handler.tracker.recipe,
-            taught=self._taught,
+            from_page=self._from_page,
             batch=self._recorder.batch,
             alarms=alarms,
             counters={**counters, **self.machines.counters, **handler.scanner.counters},

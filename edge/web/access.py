@@ -27,8 +27,9 @@ log = logging.getLogger(__name__)
 
 
 class Access:
-    def __init__(self, state: Path, on_loopback: bool, clock_s: Callable[[], float] = time.monotonic) -> None:
-        self._state, self._on_loopback, self._clock_s = state, on_loopback, clock_s
+    def __init__(self, state: Path, needs_password: bool, clock_s: Callable[[], float] = time.monotonic) -> None:
+        """Once a password is set, it is needed whatever `needs_password` says."""
+        self._state, self._needs_password, self._clock_s = state, needs_password, clock_s
         self._lock = threading.Lock()  # One password is tried at a time, so that guesses cannot outrun their count.
         self._tokens: dict[bytes, tuple[float, str]] = {}  # by digest: when each ends, and the hash that it was for
         self._wrong: deque[tuple[float, str]] = deque(maxlen=GUESSES_BY_ALL)  # when, and who
@@ -51,7 +52,7 @@ class Access:
 
     def sign_in(self, who: str, typed: str) -> str:
         if (stored := password.stored_hash(self._state)) is None:
-            raise HTTPException(HTTPStatus.FORBIDDEN, "No password is needed." if self._on_loopback else _NOT_SET)
+            raise HTTPException(HTTPStatus.FORBIDDEN, _NOT_SET if self._needs_password else "No password is needed.")
         with self._lock:
             recent = [other for at_s, other in self._wrong if self._clock_s() - at_s < GUESSING_S]
             if recent.count(who) >= GUESSES_BY_ONE or len(recent) >= GUESSES_BY_ALL:
@@ -77,7 +78,7 @@ class Access:
 
     def _refusal(self, stored: str | None, signed_in: bool) -> HTTPException | None:
         if stored is None:
-            return None if self._on_loopback else HTTPException(HTTPStatus.FORBIDDEN, _NOT_SET)
+            return HTTPException(HTTPStatus.FORBIDDEN, _NOT_SET) if self._needs_password else None
         words = "Give the password to make changes."
         return None if signed_in else HTTPException(HTTPStatus.UNAUTHORIZED, words, {"WWW-Authenticate": "Bearer"})
 

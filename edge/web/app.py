@@ -43,7 +43,7 @@ async def _error(request: Request, error: Exception) -> Response:
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
     code = next((code for kind, code in _CODES.items() if isinstance(error, kind)), HTTPStatus.INTERNAL_SERVER_ERROR)
     words = "the page has a fault, which is in the node's log" if code == 500 else str(error)
-    if code == HTTPStatus.BAD_REQUEST and request.method == "GET" and "journal.sqlite" in words:
+    if code == HTTPStatus.BAD_REQUEST and request.method == "GET":  # Its input is the journal.
         code = HTTPStatus.SERVICE_UNAVAILABLE
     return JSONResponse({"error": _sentence(words)}, code)
 

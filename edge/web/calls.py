@@ -40,7 +40,7 @@ class Call(NamedTuple):
         try:
             return msgspec.convert({key: value for key, value in self.query.items() if value}, kind, strict=False)
         except msgspec.ValidationError as error:
-            raise InputError(f"the request is wrong: {error}") from None
+            raise HTTPException(HTTPStatus.BAD_REQUEST, f"The request is wrong: {error}.") from None
 
 
 def route(

@@ -2,28 +2,42 @@
 
 import hashlib
 import hmac
+import ipaddress
 import os
 import secrets
+import tempfile
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 
 from edge.errors import InputError
-from edge.files.saving import replacing
 
 FILE_NAME = "page-password"
 LEAST_LENGTH, MOST_LENGTH = 8, 200
 _FORMAT = "1"
 
 
+def is_needed(address: str, names: Sequence[str]) -> bool:
+    """Whether a page that listens at `address` can be reached from elsewhere. On loopback, `names` mean a proxy."""
+    try:
+        return bool(names) or not ipaddress.ip_address(address).is_loopback
+    except ValueError:
+        return address != "localhost"
+
+
 def set_password(state: Path, password: str) -> None:
     if not LEAST_LENGTH <= len(password) <= MOST_LENGTH:
         raise InputError(f"a password needs from {LEAST_LENGTH} to {MOST_LENGTH} characters")
     state.mkdir(parents=True, exist_ok=True)
-    with replacing(state / FILE_NAME) as file:
-        os.chmod(file.name, 0o600)  # noqa: PTH101 - It is an open file's name.
+    # Root may run this in the service's folder, so the file is a new one that no link can have taken the place of.
+    handle, partial = tempfile.mkstemp(".partial", FILE_NAME, state)
+    with os.fdopen(handle, "w", encoding="ascii") as file:
         if hasattr(os, "geteuid") and os.geteuid() == 0:
-            os.fchown(file.fileno(), state.stat().st_uid, state.stat().st_gid)
+            os.fchown(handle, state.stat().st_uid, state.stat().st_gid)
         file.write(_line(password, secrets.token_hex(16)))
+        file.flush()
+        os.fsync(handle)
+    Path(partial).replace(state / FILE_NAME)
 
 
 def stored_hash(state: Path) -> str | None:

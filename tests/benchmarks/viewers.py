@@ -1,92 +1,131 @@
-"""A board's result latency while browsers poll the live page: `python -m tests.benchmarks.viewers`.
+"""A running node's result latency while people use its page: `python -m tests.benchmarks.viewers [BOARDS]`.
 
-Timed by the wall clock, from a board's last strip to its plan. The viewers run in another process.
+The node, the page's process and the journal are the real ones, as in `node_latency`. A crowd comes and goes every few
+boards, so that both cases meet the same machine. It has 20 viewers, who each ask for the status five times a second and
+for the shift, a search, the last board and the camera every second, and 200 connections that stall. It runs at the
+lowest priority, since real viewers have processors of their own.
 """
 
 import contextlib
 import http.client
+import itertools
 import json
+import logging
 import multiprocessing
+import os
+import socket
+import sys
 import tempfile
 import threading
 import time
+from collections import defaultdict
 from pathlib import Path
-from urllib.parse import urlsplit
 
-import numpy as np
+from msgspec.structs import replace
 
-from edge import Inspector
-from edge.cutting import optimiser
-from edge.journal.writer import Journal
-from edge.record import Record
+from edge.node.boards.tracked_board import State
+from edge.node.page.settings import PageSettings
+from edge.node.service import REAL_CLOCKS, page_and_edits
+from edge.recipe import load_recipe
+from edge.simulator.line import InputBoard, virtual_settings
+from edge.simulator.real_port import RealPortNode
 from edge.synthetic.softwood import render_board
-from edge.web.live_page import LivePage
-from edge.web.view import NodeView
+from edge.vision.evidence import PIXEL_MM
+from firmware_io.serial_link import PortSettings, open_serial
+from tests.benchmarks.node_latency import TimedNode, control, show
+from tests.support.ptys import Pty
 
-BOARDS, STRIP_ROWS, GAP_S = 200, 224, 0.05
-CASES = {"no viewer": (0, 0), "20 viewers, once a second": (20, 1.0), "20 viewers, without pause": (20, 0.0)}
-
-
-def view(address, pause_s, answered):
-    def get(path):
-        with contextlib.closing(http.client.HTTPConnection(address)) as connection:
-            connection.request("GET", path)
-            body = connection.getresponse().read()
-        answered.value += 1
-        return body
-
-    shown = []
-    while True:
-        boards = json.loads(get("/state"))["boards"]
-        for path in "/top/levels", "/top/camera.jpg", "/top/focus.jpg", *set(boards).difference(shown):
-            get(path)
-        shown = boards
-        time.sleep(pause_s)
+VIEWERS, STALLED, BOARDS_A_SPELL, PICTURES = 20, 200, 5, 5
+STALLS = (
+    b"",
+    b"GET /api/sta",
+    b"POST /api/sign-in HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: 9\r\n\r\n{",
+)
 
 
-def viewers(count, *args):
-    for _ in range(count):
-        threading.Thread(target=view, args=args).start()
-    threading.Event().wait()
+def view(port, present, waits_s, failures):
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
+
+        def get(path):
+            asked_s = time.perf_counter()
+            connection.request("GET", f"/api/{path}")
+            body = (response := connection.getresponse()).read()
+            waits_s.append(time.perf_counter() - asked_s)
+            if response.status > 204:
+                raise OSError(body)
+            return body
+
+        try:
+            for turn in itertools.takewhile(lambda _: present.is_set(), itertools.count()):
+                last = json.loads(get("status"))["last_board"]
+                if last and not turn % 5:
+                    for path in "shift", "boards?limit=20", f"boards/{last}", f"boards/{last}/top.jpg":
+                        get(path)
+                    get("cameras/top/view.jpg")
+                time.sleep(0.2)
+        except OSError as error:
+            failures.append(error)
 
 
-def latencies_ms(inspector, boards, journal):
-    for i in range(BOARDS):
-        bgr = boards[i % len(boards)].bgr
-        inspector.begin(bgr.shape[1])
-        for top in range(0, len(bgr), STRIP_ROWS):
-            began_s = time.perf_counter()
-            inspector.feed(bgr[top : top + STRIP_ROWS])
-        found = inspector.finish()
-        cuts = optimiser.plan(found.defects, found.length_mm, found.width_mm, inspector.recipe)
-        yield 1000 * (time.perf_counter() - began_s)
-        journal.add(Record.of(found, inspector.recipe, cuts, board_id=i), inspector.recipe, bgr[::4, ::4].copy())
-        time.sleep(GAP_S)
+def crowd(port, present, over):
+    os.nice(19)
+    waits_s, failures = [], []
+    while not over.is_set():
+        if present.wait(0.1):
+            with contextlib.ExitStack() as stack:
+                for start in itertools.islice(itertools.cycle(STALLS), STALLED):
+                    stack.enter_context(socket.create_connection(("127.0.0.1", port))).sendall(start)
+                viewers = [
+                    threading.Thread(target=view, args=(port, present, waits_s, failures)) for _ in range(VIEWERS)
+                ]
+                for step in threading.Thread.start, threading.Thread.join:
+                    list(map(step, viewers))
+    show("the page's answer", waits_s)
+    print(f"requests that failed: {len(failures)}", *failures[:1])
 
 
-def main():
-    boards = [render_board(seed, length_mm=4800, width_mm=150) for seed in range(4)]
-    inspector = Inspector(mm_per_px=boards[0].mm_per_px, threads=1)
-    inspector.warm_up()
-    optimiser.warm_up()
-    state = NodeView("bench", "online", "softwood", (), {"boards": 0}, {"top": boards[0].bgr[1000:2088]})
-    processes = multiprocessing.get_context("spawn")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        contextlib.closing(Journal(Path(folder))) as journal,
-        contextlib.closing(LivePage("127.0.0.1", 0, journal, lambda: state)) as page,
-    ):
-        print(f"{'':28}{'median ms':>10}{'99% ms':>8}{'requests':>10}")
-        for name, (count, pause_s) in CASES.items():
-            answered = processes.RawValue("i")
-            crowd = processes.Process(target=viewers, args=(count, urlsplit(page.url).netloc, pause_s, answered))
-            crowd.start()
-            time.sleep(1)
-            median, worst = np.percentile(list(latencies_ms(inspector, boards, journal)), (50, 99))
-            crowd.terminate()
-            crowd.join()
-            print(f"{name:28}{median:10.1f}{worst:8.1f}{answered.value:10}")
+def main(count=100):
+    pictures = [render_board(seed, length_mm=4800, width_mm=150).bgr for seed in range(PICTURES)]
+    inputs = itertools.islice((InputBoard([bgr], PIXEL_MM) for bgr in itertools.cycle(pictures)), int(count))
+    processes = multiprocessing.get_context("fork")
+    present, over, waits_s, cpu_s = processes.Event(), processes.Event(), defaultdict(list), defaultdict(list)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        page = PageSettings(port=free.getsockname()[1])
+    decided, last_cpu_s = itertools.count(1), None
+
+    def note(board):
+        nonlocal last_cpu_s
+        if board.state is State.DECIDED:
+            case, now_s = "with the crowd" if present.is_set() else "with nobody", time.process_time()
+            if last_cpu_s:
+                waits_s[case] += node.waits_s
+                cpu_s[case].append(now_s - last_cpu_s)
+            node.waits_s, last_cpu_s = [], now_s
+            (present.set if next(decided) // BOARDS_A_SPELL % 2 else present.clear)()
+
+    with tempfile.TemporaryDirectory() as scratch, contextlib.closing(Pty(Path(scratch) / "port")) as pty:
+        others = [
+            processes.Process(target=control, args=(pty, int(count)), daemon=True),
+            processes.Process(target=crowd, args=(page.port, present, over), daemon=True),
+        ]
+        for other in others:
+            other.start()
+        port = PortSettings(port=str(pty.path), shared_bus=True)
+        settings = replace(virtual_settings(state=scratch, controller=port, deadline_mm=8000, page=page), threads=2)
+        with contextlib.closing(TimedNode(settings, [load_recipe("softwood")], REAL_CLOCKS, open_serial)) as node:
+            node.listeners.append(note)
+            real_port = RealPortNode(node, inputs, PIXEL_MM)
+            with page_and_edits(settings, node.journal, lambda: node.node):
+                real_port.run(lambda outcome: None)
+                over.set()
+                present.clear()
+                for other in others:
+                    other.join()
+    for case in waits_s:
+        show(f"result, {case}", waits_s[case])
+        show("  node's CPU a board", cpu_s[case])
 
 
 if __name__ == "__main__":
-    main()
+    logging.disable()
+    main(*sys.argv[1:])

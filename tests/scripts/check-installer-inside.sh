@@ -22,6 +22,7 @@ expect_running '0.*'
 systemd-analyze verify sawline.service
 [[ $(systemctl is-enabled sawline) == enabled && $(stat -c %U "/proc/$(shown MainPID)") == sawline ]]
 [[ -n $(find /var/cache/sawline -name '*.nbc') ]]
+/opt/sawline/current/bin/python -c 'import paho.mqtt, urllib.request as r; r.urlopen("http://127.0.0.1:8080/api/status")'
 [[ $(systemd-analyze cat-config systemd/journald.conf | grep '^Storage=' | tail -n 1) == Storage=persistent ]]
 [[ -n $(find /var/log/journal -name system.journal) && $(id -nG fitter) == *sawline* ]]
 exec 3<>/dev/tcp/127.0.0.1/8080

@@ -16,6 +16,8 @@ demo() {
     "$name/bin/sawline" simulate --boards 3 --json --report "$name.html" >"$name.jsonl"
     test "$(grep -c '"delivery": *"acknowledged"' "$name.jsonl")" = 3
     test -s "$name.html"
+    # The page's process has all that it imports, and its files.
+    "$name/bin/python" -c 'import edge.web.process, edge.web.app as app; assert all(map(app.Path.is_dir, app._FILES.values()))'
     if "$name/bin/python" -c 'import tables' 2>/dev/null; then
         echo "the tables folder became a top-level import" >&2
         exit 1

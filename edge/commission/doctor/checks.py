@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.commission.doctor import camera_checks, load_checks, machine_checks, system_checks
+from edge.commission.doctor import camera_checks, load_checks, machine_checks, page_checks, system_checks
 from edge.commission.doctor.finding import Finding
 from edge.commission.watch import NO_BELT
 from edge.errors import InputError
@@ -36,6 +36,7 @@ def run_checks(settings: NodeSettings, seconds: float, root: Path = Path("/")) -
         yield system_checks.check_address("Modbus TCP", settings.modbus_tcp.listen, settings.modbus_tcp.port)
     if settings.page.port and not busy:
         yield system_checks.check_address("page", settings.page.host, settings.page.port)
+    yield from page_checks.check_page(settings)
     yield system_checks.check_disk(Path(settings.state), settings.journal.limit_mb)
     yield from system_checks.check_heat(root)
 

@@ -8,7 +8,7 @@ from edge.node.page.saved_edits import PriceList
 
 _MOST_LISTED = 6
 _ENDED = {
-    "prices": "The prices of {} have changed in its file, so those from the page no longer hold.",
+    "prices": "The recipe {} has come with new prices, so those from the page no longer hold.",
     "taught": "The file of the recipe {} has been edited, and takes the place of the taught recipe.",
     "orders": "The order list has been edited, and takes the place of the orders from the page.",
     "recipe": "The settings have other recipes, so the page's choice no longer holds.",

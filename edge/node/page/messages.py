@@ -33,6 +33,21 @@ class ActiveAlarm(NamedTuple):
         return f"{self.code.replace('_', ' ')}: {self.cause}"
 
 
+class Subject(NamedTuple):
+    """A thing that the page can change."""
+
+    kind: Literal["recipe", "prices", "taught", "orders", "batch", "alarms", "saw", "upload", "correction"]
+    name: str = ""  # which one, if there are several
+
+
+class PageEdit(Struct, frozen=True):
+    value: Any  # as a `Change` has it
+    covers: str | None = None  # a digest of what it lies over; None for an edit that is new
+
+
+PageEdits = Mapping[Subject, PageEdit]
+
+
 class NodeView(NamedTuple):
     """How the node is. The page is sent the fields that have changed."""
 
@@ -42,7 +57,7 @@ class NodeView(NamedTuple):
     why_not: str  # a good board would not be cut now
     recipes: tuple[Recipe, ...]
     recipe: int | None  # the one in use
-    taught: Mapping[str, str]  # the id of each that is loaded, by the name of the recipe whose place it takes
+    from_page: PageEdits
     batch: str
     alarms: tuple[ActiveAlarm, ...]
     counters: Mapping[str, int]
@@ -53,15 +68,13 @@ class NodeView(NamedTuple):
     locked: Mapping[str, str]  # why not, by the kind of change
 
     @property
+    def taught(self) -> dict[str, str]:
+        """The id of each that is loaded, by the name of the recipe whose place it takes."""
+        return {subject.name: edit.value for subject, edit in self.from_page.items() if subject.kind == "taught"}
+
+    @property
     def order_list(self) -> tuple[Order, ...]:
         return tuple(progress.order for progress in self.orders)
-
-
-class Subject(NamedTuple):
-    """A thing that the page can change."""
-
-    kind: Literal["recipe", "prices", "taught", "orders", "batch", "alarms", "saw", "upload", "correction"]
-    name: str = ""  # which one, if there are several
 
 
 class Change(Struct, frozen=True):

@@ -5,10 +5,9 @@ at a time. The node holds the listening socket, so a browser waits for a restart
 """
 
 import contextlib
-import importlib
 import logging
+import math
 import multiprocessing
-import signal
 import socket
 import threading
 import time
@@ -24,11 +23,13 @@ from edge.journal.picture import reduce
 from edge.node.node import Node
 from edge.node.page import messages as m
 from edge.node.page.editor import Editor
+from edge.node.page.entry import become_page
 from edge.node.settings import NodeSettings
 
 VIEW_EVERY_S = 0.1
 HUNG_S = 60.0  # with no word from the page, which must allow for its start on a busy Pi
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.5, 30.0  # before a restart
+_STOP_S = 2.0
 _BACKLOG = 1024
 _WHOLE_PX, _MIDDLE_PX = 640, 320
 
@@ -57,6 +58,7 @@ class PageProcess:
         self._stop, self._sending = threading.Event(), threading.Lock()
         self._frames: dict[Face, tuple[np.ndarray, float]] = {}  # each camera's latest, and when it came
         self._sent: dict[str, Any] = {}  # the view's fields, as the page has them
+        self._heard_s = 0.0
         self._thread = threading.Thread(target=self._keep_running, name="page", daemon=True)
         self._thread.start()
 
@@ -78,33 +80,39 @@ class PageProcess:
             pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
 
     def _run_once(self) -> int | None:
+        """This thread only watches, since the two that talk could wait for ever on a process that hangs."""
         context = multiprocessing.get_context("spawn")
-        (ours, theirs), self._sent = context.Pipe(), {}
-        process = context.Process(target=_become_page, args=(self._settings, self._listener, theirs), daemon=True)
+        (ours, theirs), self._sent, self._heard_s = context.Pipe(), {}, time.monotonic()
+        process = context.Process(target=become_page, args=(self._listener, theirs), daemon=True)
+        talkers = [
+            threading.Thread(target=talk, args=(ours,), name="page pipe", daemon=True)
+            for talk in (self._send_views, self._answer_requests)
+        ]
         with ours:
             with theirs:
                 process.start()
-            sender = threading.Thread(target=self._send_views, args=(ours,), name="page views", daemon=True)
-            sender.start()
-            try:
-                self._answer_requests(ours)
-            finally:
-                process.terminate()
-                process.join(2)
-                process.kill()
-                process.join()
-                sender.join()  # Its next message fails.
+            for talker in talkers:
+                talker.start()
+            while all(talker.is_alive() for talker in talkers) and time.monotonic() - self._heard_s < HUNG_S:
+                if self._stop.wait(VIEW_EVERY_S):
+                    break
+            process.terminate()
+            process.join(_STOP_S)
+            process.kill()
+            process.join()
+            for talker in talkers:  # Their next message fails.
+                talker.join()
         return process.exitcode
 
     def _answer_requests(self, pipe: Connection) -> None:
-        heard_s = time.monotonic()
         with contextlib.suppress(EOFError, OSError):
-            while not self._stop.is_set() and time.monotonic() - heard_s < HUNG_S:
-                if pipe.poll(VIEW_EVERY_S):
-                    serial, request = pipe.recv()
-                    if request:
-                        self._send(pipe, m.Answer(serial, self._answer(request)))
-                    heard_s = time.monotonic()
+            while True:
+                serial, request = pipe.recv()
+                self._heard_s = math.inf  # Time that the node takes is not held against the page.
+                answer = self._answer(request)
+                self._heard_s = time.monotonic()
+                if request:
+                    self._send(pipe, m.Answer(serial, answer))
 
     def _answer(self, request: m.Request) -> object:
         try:
@@ -124,6 +132,7 @@ class PageProcess:
 
     def _send_views(self, pipe: Connection) -> None:
         with contextlib.suppress(OSError):
+            pipe.send(self._settings)
             while True:
                 for face, pixels in self._node().handler.scanner.frames.items():
                     if face not in self._frames or pixels is not self._frames[face][0]:
@@ -138,12 +147,6 @@ class PageProcess:
             pipe.send({key: value for key, value in self._sent.items() if key not in old or value != old[key]})
             if answer:
                 pipe.send(answer)
-
-
-def _become_page(settings: NodeSettings, listener: socket.socket | None, pipe: Connection) -> None:
-    """This runs in the new process, which alone loads the page's code."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The node ends it.
-    importlib.import_module("edge.web.process").run(settings, listener, pipe)
 
 
 def _picture(frame: np.ndarray, came_s: float) -> m.CameraPicture:

@@ -4,7 +4,7 @@ The later edit wins: each of the page's remembers what it covers, and ends when 
 """
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -18,7 +18,7 @@ from edge.errors import InputError
 from edge.files.saving import replacing
 from edge.files.shipped import TABLES
 from edge.files.toml import Table, parse_toml
-from edge.node.page.messages import Subject
+from edge.node.page.messages import PageEdit, PageEdits, Subject
 from edge.node.page.taught import load_kept
 from edge.node.settings import NodeSettings, fitted_to_saw
 from edge.recipe import Recipe
@@ -32,17 +32,9 @@ class PriceList(Table, frozen=True, kw_only=True):
     prices: tuple[Price, ...]
 
 
-class PageEdit(msgspec.Struct, frozen=True):
-    value: Any  # as a `Change` has it
-    covers: str | None = None  # a digest; None for an edit that is new
-
-
 class _File(msgspec.Struct, frozen=True):
     format: Literal[1]
     edits: list[tuple[Subject, PageEdit]]
-
-
-PageEdits = Mapping[Subject, PageEdit]
 
 
 class FromFiles(NamedTuple):
@@ -85,13 +77,24 @@ def lay_over(files: FromFiles, edits: PageEdits, settings: NodeSettings) -> InFo
     for recipe, own_files in zip(files.recipes, files.digests, strict=True):
         if taught_id := value_of(Subject("taught", recipe.name), own_files):
             recipe = taught_in_place_of(recipe, taught_id, settings)
-        if prices := value_of(Subject("prices", recipe.name), (recipe.price_per, price_list(recipe))):
+        if prices := value_of(Subject("prices", recipe.name), _own_prices(recipe)):
             recipe = with_prices(recipe, msgspec.convert(prices, PriceList))
         recipes.append(recipe)
     value_of(RECIPE, [recipe.name for recipe in recipes])
     value_of(BATCH, None)
     orders = value_of(ORDERS, files.orders)
     return InForce(tuple(recipes), files.orders if orders is None else msgspec.convert(orders, tuple[Order, ...]), held)
+
+
+def as_it_would_load(recipe: Recipe, taught_id: str, edits: PageEdits, settings: NodeSettings) -> Recipe:
+    """A taught recipe, with the page's prices if those would still hold."""
+    taught, edit = taught_in_place_of(recipe, taught_id, settings), edits.get(Subject("prices", recipe.name))
+    holds = edit and edit.covers == digest(_own_prices(taught))
+    return with_prices(taught, msgspec.convert(edit.value, PriceList)) if edit and holds else taught
+
+
+def _own_prices(recipe: Recipe) -> object:
+    return recipe.price_per, price_list(recipe)
 
 
 def price_list(recipe: Recipe) -> PriceList:

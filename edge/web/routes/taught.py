@@ -8,7 +8,7 @@ from msgspec import Struct
 from edge.errors import InputError
 from edge.node.page import taught
 from edge.node.page.messages import Change, NotNow, Subject
-from edge.node.page.saved_edits import taught_in_place_of
+from edge.node.page.saved_edits import as_it_would_load
 from edge.recipe import Recipe
 from edge.web import change_log
 from edge.web.calls import Call, route
@@ -70,7 +70,8 @@ def _preview(call: Call) -> object:
     from edge.reports.reinspection import Reinspector
 
     site, recipe = call.site, named_recipe(call)
-    new, orders = taught_in_place_of(recipe, call.json(_Which).id, site.settings), site.node.view.order_list
+    view = site.node.view
+    new, orders = as_it_would_load(recipe, call.json(_Which).id, view.from_page, site.settings), view.order_list
     return preview(site, Setup(recipe, orders), Setup(new, orders), Reinspector(site.state, new).record_of)
 
 

@@ -36,7 +36,7 @@ _SPARE_SHARE, _MOST_SPARE_PAGES = 4, 10_000  # It may grow further while someone
 _OVER_LIMIT = 1.05
 _PAGES_TO_FREE = 100
 _MOST_OPEN_BOARDS = 1000
-_LARGEST_BOARD_SHARE = 0.1  # of the limit; the log holds a board's pictures too, for a moment
+_PICTURES_IN_SPARE = 0.75
 _UPDATE = "UPDATE boards SET record = ? WHERE number = ?"
 # A damaged copy is mended by the next board of that recipe.
 _STORE_RULES = """
@@ -68,7 +68,8 @@ class Store:
         folder.mkdir(parents=True, exist_ok=True)
         limit_pages = int(limit_mb * 1e6 / PAGE_BYTES)
         log_pages = min(limit_pages // _LOG_SHARE, _MOST_LOG_PAGES)
-        self._most_bytes = PAGE_BYTES * (limit_pages - min(limit_pages // _SPARE_SHARE, _MOST_SPARE_PAGES))
+        self._spare_bytes = PAGE_BYTES * min(limit_pages // _SPARE_SHARE, _MOST_SPARE_PAGES)
+        self._most_bytes = PAGE_BYTES * limit_pages - self._spare_bytes
         self.batch_bytes = log_pages * PAGE_BYTES
         self._folder, self._limit_noted = folder, False
         self._db = sqlite3.connect(folder / FILE_NAME)
@@ -145,7 +146,8 @@ class Store:
 
     def _put_faces(self, number: int, record: Record, faces: Sequence[StoredFace]) -> None:
         size, is_kept = bytes_of(faces), ask(self._db, "SELECT 1 FROM kept WHERE number = ?", number)
-        if is_kept or size > _LARGEST_BOARD_SHARE * self._most_bytes:
+        # The log holds them too, and cannot be emptied during a long read such as a backup.
+        if is_kept or self._log_bytes() + size > _PICTURES_IN_SPARE * self._spare_bytes:
             return
         # Room is made first, so that the pictures take the pages of older ones and the file does not grow.
         self._shrink_to(self._most_bytes - size)
@@ -173,6 +175,12 @@ class Store:
         while (used := self._bytes("page_count") - self._bytes("freelist_count")) > most_bytes:
             if not space.forget_something(self._db, used):
                 return
+
+    def _log_bytes(self) -> int:
+        try:
+            return (self._folder / f"{FILE_NAME}-wal").stat().st_size
+        except FileNotFoundError:
+            return 0
 
     def _bytes(self, pages: str) -> int:
         return PAGE_BYTES * ask(self._db, f"PRAGMA {pages}")

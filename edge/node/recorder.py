@@ -87,6 +87,8 @@ def _taken_pictures(board: TrackedBoard, settings: NodeSettings) -> WorkingPictu
     if not (board.scan and board.decision):
         return {}
     working, board.scan = board.scan.working, board.scan._replace(working={})
+    if not settings.journal.working_pictures:
+        return {}
     alone = not settings.other_cameras and (settings.hand_over == "none" or bool(board.unasked))
     return {face: picture._replace(only_view=alone) for face, picture in working.items()}
 

@@ -101,6 +101,19 @@ def test_when_the_file_cannot_grow_all_records_and_corrected_pictures_stay(tmp_p
     assert read_faces(tmp_path, 1) and 2 not in kept(tmp_path)
 
 
+def test_during_a_long_read_working_pictures_are_left_out_rather_than_pass_the_limit(tmp_path):
+    with contextlib.closing(Journal(tmp_path, limit_mb=10)) as journal:
+        add_board(journal, 1)
+        with reading(tmp_path) as db:
+            db.executescript("BEGIN; SELECT * FROM boards")
+            for number in range(2, 32):
+                add_board(journal, number, tuple(Face))
+            assert (tmp_path / "journal.sqlite-wal").stat().st_size < 3e6 and 31 not in kept(tmp_path)
+        for number in range(32, 35):
+            add_board(journal, number)
+    assert len(list(read_journal(tmp_path))) == kept(tmp_path)[-1] == 34
+
+
 def test_many_alarms_push_out_no_change(tmp_path):
     with contextlib.closing(Journal(tmp_path, limit_mb=1)) as journal:
         add_board(journal, 1)

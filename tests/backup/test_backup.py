@@ -7,15 +7,20 @@ from pathlib import Path
 
 import pytest
 
+from edge.board import Face
 from edge.cli import main
 from edge.cutting.plan import Piece
+from edge.journal.corrections import Correction, add_corrections, read_corrections
+from edge.journal.events import Event, add_event, read_events
 from edge.journal.store import read_journal, read_picture
+from edge.journal.working_pictures import kept_boards, read_faces
 from edge.journal.writer import Journal
 from edge.node.saved_state import StateFile, sole_use_of
 from edge.node.settings import load_recipes, load_settings
 from edge.recipe import load_recipe
 from edge.record import Record
 from edge.synthetic.softwood import render_board
+from tests.support.pictured_boards import add_boards
 
 SETTINGS = """format = 1
 stage = "shop"  # the mill's own words
@@ -105,6 +110,19 @@ def test_a_backup_made_in_mid_run_gives_the_same_report_in_an_empty_folder(tmp_p
     capsys.readouterr()
     reports = [(main(["report", str(folder)]), capsys.readouterr().out) for folder in (state, new.state)]
     assert reports[0] == reports[1] and "planned" in reports[0][1]
+
+
+def test_pictures_corrections_and_events_come_back_and_the_restored_journal_takes_more(tmp_path):
+    settings, state = make_node(tmp_path)
+    stored = add_corrections(add_boards(state, [7, 8], faces=tuple(Face)), 1, [Correction(says="no_defect", defect=3)])
+    add_event(state, Event("change", 1.0, {"price": 3}))
+    assert main(["backup", str(tmp_path / "node.zip"), "--settings", str(settings)]) == 0
+    assert main(["restore", str(tmp_path / "node.zip"), "--to", str(tmp_path / "spare")]) == 0
+    spare = add_boards(tmp_path / "spare/node-state", [9])
+    assert read_corrections(spare, 1) == stored and read_events(spare, "change") == read_events(state, "change") != []
+    assert read_faces(spare, 1) == read_faces(state, 1) != {}
+    add_corrections(spare, 3, [Correction(says="rest_right")])
+    assert [board.corrected for board in kept_boards(spare)] == [True, False, True]
 
 
 def test_a_backup_that_is_cut_off_or_damaged_anywhere_is_refused_and_changes_nothing(backup, tmp_path, capsys):

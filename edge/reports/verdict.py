@@ -90,4 +90,4 @@ def _loss(record: Record) -> str:
     cause = max(lost_mm, key=lost_mm.__getitem__)
     longest = max((w for w in record.waste if w.cause == cause), key=lambda w: w.end_mm - w.start_mm, default=None)
     why = _waste_text(record, longest) if longest else explain_waste(cause)
-    return f"{lost_mm[cause]} mm were cut away. {why}" if record.pieces else why
+    return f"The largest loss to a limit is {lost_mm[cause]} mm. {why}" if record.pieces else why

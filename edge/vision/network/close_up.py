@@ -5,13 +5,15 @@ and how much the box was shrunk.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from numpy import uint8, uint64
+from numpy import uint8
 
 from edge.board import Box
 from edge.compiled import brief_kernel, kernel
 from edge.vision.network.runner import Network
+from edge.vision.ops.vector_code import I8, I16, I64, Array, Code, Lanes, Vector, vector_code
 from edge.vision.weights import EVEN_LEVEL, LOGIT_STEPS, PATCH_SHAPE, Layer
 
 SIDE_STEP_PX = 2  # The outputs named in SIDES move the box's sides to the right, in steps of this.
@@ -25,13 +27,15 @@ class CloseUp:
         self._patch = np.zeros(PATCH_SHAPE, uint8)
         self._network = Network(layers)
         self._network.attach(self._patch)
+        self._logits = np.empty(self._network.values.shape[2])
 
     def look(self, pixels: np.ndarray, box: Box) -> tuple[list[float], float, float]:
         """The logit of each of the cell network's outputs, and the defect's left and right in working pixels."""
         step_px = SIDE_STEP_PX * take_patch(pixels, box, self._patch)
         self._network.restart()
         self._network.advance(len(self._patch), ended=True)
-        left, right, *logits = _mean_logits(self._network.values).tolist()
+        _mean_logits(self._network.values, self._logits)
+        left, right, *logits = self._logits.tolist()
         return logits, box[0] + left * step_px, box[2] + right * step_px
 
 
@@ -41,22 +45,20 @@ def end_of_patch_px(box: Box) -> float:
 
 
 @brief_kernel
-def _mean_logits(values: np.ndarray) -> np.ndarray:
-    total = np.zeros(values.shape[2])
-    for y in range(values.shape[0]):
-        for x in range(values.shape[1]):
-            for n in range(len(total)):
-                total[n] += values[y, x, n]
-    for n in range(len(total)):
-        total[n] = (total[n] / (values.shape[0] * values.shape[1]) - EVEN_LEVEL) * GAIN / LOGIT_STEPS
-    return total
+def _mean_logits(values: np.ndarray, logits: np.ndarray) -> None:
+    for n in range(len(logits)):
+        total = 0
+        for y in range(values.shape[0]):
+            for x in range(values.shape[1]):
+                total += values[y, x, n]
+        logits[n] = (total / (values.shape[0] * values.shape[1]) - EVEN_LEVEL) * GAIN / LOGIT_STEPS
 
 
 @kernel
 def _samples(low: float, high: float, count: int, most_px: int, size_px: int) -> tuple[np.ndarray, float]:
     """For each pixel of the patch, the two that it is the mean of and whether it is in the box. Then the shrinkage."""
     shrink, middle = max((high - low) / most_px, 1.0), np.floor((low + high) / 2 + 0.5)
-    taps = np.empty((count, 3), uint64)
+    taps = np.empty((count, 3), np.int64)
     for n in range(count):
         at = middle + (n + 0.5 - count // 2) * shrink
         taps[n, 0] = min(max(at - shrink / 4, 0.0), size_px - 1.0)
@@ -65,23 +67,39 @@ def _samples(low: float, high: float, count: int, most_px: int, size_px: int) ->
     return taps, shrink
 
 
-@brief_kernel
+@vector_code
+def _fill_row(code: Code, pixels: Array, xs: Array, ys: Array, y: Any, shrunk: Any, patch: Array) -> None:
+    """Each colour is read as a pair of bytes and a single one, so that nothing past the picture is touched."""
+    rows = [[code.read(I64, ys.address, (y, 48), 24 * half + 8 * n) for n in range(3)] for half in (0, 1)]
+    in_box_along = code.mul(code.add(rows[0][2], rows[1][2]), I64(_IN_BOX))
+    for x in code.each(I64(0), I64(PATCH_SHAPE[1])):
+        *columns, in_box = (code.read(I64, xs.address, (x, 24), 8 * n) for n in range(3))
+        halves = []
+        for tap, column in enumerate(columns):
+            cell = I64(0)
+            for half, row in enumerate(rows):
+                for kind, at in ((I16, 0), (I8, 2)):
+                    part = code.read(kind, pixels.address, (row[tap], pixels.row_bytes), (column, 3), at)
+                    cell = code.or_(cell, code.shl(code.zext(part, I64), I64(24 * half + 8 * at)))
+            halves.append(Lanes(code, code.bitcast(cell, Vector(I8, 8))).to(I16))
+        place = (patch.address, (y, patch.row_bytes), (x, PATCH_SHAPE[2]))
+        (halves[0] + halves[1] >> 2).to(I8).write(*place)
+        code.write(code.trunc(code.or_(code.mul(in_box, in_box_along), code.shl(shrunk, I64(8))), I16), *place, 6)
+
+
 def take_patch(pixels: np.ndarray, box: Box, patch: np.ndarray) -> float:
     """Fill `patch` from around `box`. Returns the working pixels across to one of its own."""
+    if patch.shape != PATCH_SHAPE or not patch.flags.c_contiguous:
+        raise ValueError(f"a patch is a contiguous array of shape {PATCH_SHAPE}")
+    return _take_patch(np.ascontiguousarray(pixels), box, patch)
+
+
+@brief_kernel
+def _take_patch(pixels: np.ndarray, box: Box, patch: np.ndarray) -> float:
     height, width, _ = pixels.shape
     xs, across = _samples(box[0], box[2], PATCH_SHAPE[1], _BOX_PX[0], width)
     ys, along = _samples(box[1], box[3], 2 * PATCH_SHAPE[0], _BOX_PX[1], height)
-    shrunk = (
-        uint8(min(_STEPS_A_HALVING * np.log2(across), 127.0)),
-        uint8(min(_STEPS_A_HALVING * np.log2(along), 127.0)),
-    )
-    for y in range(len(ys)):
-        upper, lower, cells, first = pixels[ys[y, 0]], pixels[ys[y, 1]], patch[y // 2], uint64(3 * (y % 2))
-        for x in range(len(xs)):
-            for channel in range(3):
-                total = upper[xs[x, 0], channel] + lower[xs[x, 1], channel]
-                cells[x, first + uint64(channel)] = total >> 2
     for y in range(len(patch)):
-        for x in range(len(xs)):
-            patch[y, x, 6], patch[y, x, 7] = _IN_BOX * xs[x, 2] * (ys[2 * y, 2] + ys[2 * y + 1, 2]), shrunk[y % 2]
+        shrunk = uint8(min(_STEPS_A_HALVING * np.log2(along if y % 2 else across), 127.0))
+        _fill_row((pixels, xs, ys, y, shrunk, patch))
     return across

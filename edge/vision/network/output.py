@@ -9,7 +9,7 @@ from edge.board import Box
 from edge.vision.evidence import CELL_PX, Candidate
 from edge.vision.memo import NO_MEMO, Memo, sections
 from edge.vision.network.close_up import CloseUp, end_of_patch_px
-from edge.vision.network.regions import WATCHED, active_cells, keep_on_face, regions
+from edge.vision.network.regions import FAINTEST, active_cells, keep_on_face, regions
 from edge.vision.network.runner import Network
 from edge.vision.weights import Weights
 
@@ -27,8 +27,9 @@ class NetworkOutput:
         ]
         self._all_outputs = np.arange(len(self.outputs), dtype=np.int64)
         depth = self.network.values.shape[2]
-        watched = [0 if weights.group_of(name) else WATCHED for name in self.outputs]
-        self._watched = np.array(watched + [0] * (depth - len(watched)), uint8).view(np.uint64)
+        # An output in a group means nothing where the group's is faint.
+        limits = [255 if weights.group_of(name) else FAINTEST - 1 for name in self.outputs]
+        self._limits = np.array(limits + [255] * (depth - len(limits)), uint8)
         self._peaks = np.zeros(depth, uint8)
         self._found: dict[tuple[int, float, int, float], list[Candidate]] = {}
 
@@ -41,7 +42,7 @@ class NetworkOutput:
         self._pixels, self._face, self._memo, self.values = pixels, face, memo, self.network.values[: len(face)]
         cells = np.concatenate(
             [
-                memo.answer((self, first, end), end * CELL_PX, active_cells, self.values, self._watched, first, end)
+                memo.answer((self, first, end), end * CELL_PX, active_cells, self.values, self._limits, first, end)
                 for first, end in sections(0, len(face))
             ]
         )
@@ -55,8 +56,8 @@ class NetworkOutput:
             members = self._members[output]
             found = regions(self.values, self._active, self._face, self._seen, output, members, level, reach)
             self._found[asked] = [
-                self._with_close_up(Candidate(box, area, logit, member_logits.tolist()), output, close_up_share)
-                for box, area, logit, member_logits in found
+                self._with_close_up(Candidate((x0, y0, x1, y1), area, logit, member_logits), output, close_up_share)
+                for x0, y0, x1, y1, area, logit, *member_logits in found.tolist()
             ]
         return self._found[asked]
 
@@ -70,8 +71,8 @@ class NetworkOutput:
             free[rows, max(int(x0) // CELL_PX - 1, 0) : int(x1) // CELL_PX + 2] = 0
         found = regions(self.values, self._active, free, self._seen, output, self._all_outputs, float(level), reach)
         return [
-            Candidate(box, area, logit, means.tolist())
-            for box, area, logit, means in found
+            Candidate((x0, y0, x1, y1), area, logit, means)
+            for x0, y0, x1, y1, area, logit, *means in found.tolist()
             if logit >= least_logit and area >= least_area
         ]
 

@@ -184,7 +184,7 @@ def _add_spans(code: Code, unit: Unit, tile: Tile, sums: list, row: Any, weights
 def _write_bytes(code: Code, unit: Unit, tile: Tile, sums: list[list[Any]], skips: bool) -> None:
     floats, words, octets = (Vector(kind, unit.channels) for kind in (F32, I32, I8))
     scale, bias, skip_scale = (code.read(floats, tile.factors, 4 * n * unit.channels) for n in range(3))
-    highest = Lanes(code, code.repeat(code.trunc(tile.top, I8), unit.channels))
+    highest = code.spread(tile.top, I8, unit.channels)
     for position, totals in enumerate(sums):
         total = code.joined([code.load(each) for each in totals])
         value = code.fadd(code.fmul(code.sitofp(total, floats), scale), bias)

@@ -1,11 +1,12 @@
 """BGR to grey, bit for bit as `cv2.cvtColor` gives it, but in 16-bit lanes."""
 
 import numpy as np
-from numpy import uint16
 
 from edge.compiled import kernel
+from edge.vision.ops.vector_code import I8, I16, Array, Code, vector_code
 
 _BLUE, _GREEN, _RED = 3735, 19235, 9798  # of 2**15
+_LANES = 32
 
 
 def to_grey(bgr: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
@@ -16,11 +17,18 @@ def to_grey(bgr: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     return out
 
 
+@vector_code
+def _weigh(code: Code, bgr: Array, out: Array) -> None:
+    for x, lanes in code.each_part(out.shape[0], _LANES):
+        pixels = code.lanes(I8, 3 * lanes, bgr.address, (x, 3))
+        b, g, r = (pixels[channel::3].to(I16) for channel in range(3))
+        # Each weight is split at bit 7, so that neither sum overflows.
+        low = b * (_BLUE & 127) + g * (_GREEN & 127) + r * (_RED & 127)
+        high = b * (_BLUE >> 7) + g * (_GREEN >> 7) + r * (_RED >> 7) + 128
+        (high + (low >> 7) >> 8).to(I8).write(out.address, x)
+
+
 @kernel
 def _to_grey(bgr: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(out)):
-        b, g, r = uint16(bgr[3 * i]), uint16(bgr[3 * i + 1]), uint16(bgr[3 * i + 2])
-        # Each weight is split at bit 7, so that neither sum overflows.
-        low = uint16(b * uint16(_BLUE & 127) + g * uint16(_GREEN & 127) + r * uint16(_RED & 127))
-        high = uint16(b * uint16(_BLUE >> 7) + g * uint16(_GREEN >> 7) + r * uint16(_RED >> 7) + uint16(128))
-        out[i] = uint16(high + uint16(low >> uint16(7))) >> uint16(8)
+    if len(out):
+        _weigh((bgr, out))

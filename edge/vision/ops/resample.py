@@ -99,21 +99,15 @@ class Resampler:
 @vector_code
 def _weigh_down(code: Code, sources: Array, count: Any, size: Any, ahead: Any, sums: Array) -> None:
     """`sources` has the address and the weight of `count` rows. The next call will read what lies `ahead` of them."""
-    with code.if_else(code.icmp_signed(">=", size, I64(_DOWN_LANES))) as branches:
-        for lanes, branch in zip((_DOWN_LANES, 1), branches, strict=True):
-            with branch:
-                total = code.variable(Vector(I16, lanes))
-                for x in code.each_vector(size, lanes):
-                    code.store(Vector(I16, lanes)([_UNIT // 2] * lanes), total)
-                    for tap in code.each(I64(0), count):
-                        row, weight = (
-                            code.read(I64, sources.address, (tap, 16)),
-                            code.lanes(I16, 1, sources.address, (tap, 16), 8),
-                        )
-                        code.prefetch(row, x, ahead)
-                        weighed = code.lanes(I8, lanes, row, x).to(I16) * weight[[0] * lanes]
-                        code.store(code.add(code.load(total), weighed.value), total)
-                    (Lanes(code, code.load(total)) >> 8).write(sums.address, (x, 2))
+    for x, lanes in code.each_part(size, _DOWN_LANES):
+        total = code.variable(Vector(I16, lanes))
+        code.store(Vector(I16, lanes)([_UNIT // 2] * lanes), total)
+        for tap in code.each(I64(0), count):
+            row, weight = (code.read(I64, sources.address, (tap, 16), at) for at in (0, 8))
+            code.prefetch(row, x, ahead)
+            weighed = code.lanes(I8, lanes, row, x).to(I16) * code.spread(weight, I16, lanes)
+            code.store(code.add(code.load(total), weighed.value), total)
+        (Lanes(code, code.load(total)) >> 8).write(sums.address, (x, 2))
 
 
 @vector_code

@@ -60,6 +60,10 @@ class Code(ir.IRBuilder):
     def lanes(self, kind: Any, count: int, address: Any, *terms: Any) -> "Lanes":
         return Lanes(self, self.read(Vector(kind, count), address, *terms))
 
+    def spread(self, number: Any, kind: Any, count: int) -> "Lanes":
+        """An int64 in every lane."""
+        return Lanes(self, self.repeat(self.trunc(number, kind), count))
+
     def each(self, start: Any, stop: Any, step: int = 1) -> Iterator[Any]:
         """A loop in the code, which runs at least once. The `for` that writes its body runs only once."""
         before, body = self.block, self.append_basic_block()
@@ -78,6 +82,13 @@ class Code(ir.IRBuilder):
         last = self.sub(count, I64(lanes))
         for start in self.each(I64(0), count, lanes):
             yield self.select(self.icmp_signed("<", start, last), start, last)
+
+    def each_part(self, count: Any, lanes: int) -> Iterator[tuple[Any, int]]:
+        """As `each_vector`, with the lanes to use. A row that is too short for a vector goes one lane at a time."""
+        with self.if_else(self.icmp_signed(">=", count, I64(lanes))) as branches:
+            for some, branch in zip((lanes, 1), branches, strict=True):
+                with branch:
+                    yield from ((start, some) for start in self.each_vector(count, some))
 
 
 class Lanes:
@@ -135,6 +146,11 @@ class Lanes:
     def excess_over(self, other: "Lanes | int") -> "Lanes":
         """0 where there is none."""
         return self._with("usub.sat", other)
+
+    def at_most(self, other: "Lanes") -> "Lanes":
+        """1 where that is so, else 0."""
+        compare = self.code.icmp_signed if self._sign == "s" else self.code.icmp_unsigned
+        return Lanes(self.code, self.code.zext(compare("<=", self.value, other.value), self.value.type))
 
     def to(self, kind: Any) -> "Lanes":
         """The same numbers in wider or narrower lanes."""

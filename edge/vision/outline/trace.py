@@ -1,5 +1,6 @@
 """From the face network's scores to a board's outline: its edges row by row, its ends, and the face to search."""
 
+import math
 from bisect import bisect_left
 from statistics import fmean
 from typing import NamedTuple
@@ -47,11 +48,12 @@ def find_outline(pixels: np.ndarray, scores: np.ndarray, face: np.ndarray, memo:
     on_board, top, bottom, pieces = _pieces_of_board(scores)
     if not pieces:
         return None
-    found_px = _found_edges(pixels, on_board, memo)
-    width_px = _full_width(found_px[top:bottom])
+    edges_px = _found_edges(pixels, on_board, memo)
+    width_px = _full_width(edges_px[top:bottom])
     if not width_px:
         return None
-    edges_px, edges = _steady_edges(found_px, top, bottom, pixels.shape[1])
+    edges = np.empty(edges_px.shape, int32)
+    _steady_edges(edges_px, top, bottom, pixels.shape[1], edges)
     # An end may slant by up to 45 degrees.
     slant_rows = min(int(width_px * PIXEL_MM[0] / CELL_MM[1]), (bottom - top) // 2)
     lead = find_end(pixels, on_board, edges[top + slant_rows], 1)
@@ -132,38 +134,37 @@ def _full_width(edges_px: np.ndarray) -> float:
 
 
 @kernel
-def _least_near(values: np.ndarray, reach: int) -> np.ndarray:
-    out = values.copy()
-    for shift in range(1, min(reach + 1, len(values))):
-        later, earlier, out_later, out_earlier = values[shift:], values[:-shift], out[shift:], out[:-shift]
-        for y in range(len(later)):
-            out_earlier[y] = min(out_earlier[y], later[y])
-        for y in range(len(later)):
-            out_later[y] = min(out_later[y], earlier[y])
-    return out
+def _keep_extreme(values: np.ndarray, reach: int, sign: float32, padded: np.ndarray) -> None:
+    """Replace each of `values` by the highest within `reach`, or with a `sign` of -1 by the lowest."""
+    for y in range(len(values) + 2 * reach):
+        padded[y] = sign * values[min(max(y - reach, 0), len(values) - 1)]
+    for y in range(len(values)):
+        values[y] = padded[y]
+    for shift in range(1, 2 * reach + 1):
+        shifted = padded[shift:]
+        for y in range(len(values)):
+            values[y] = shifted[y] if shifted[y] > values[y] else values[y]
+    for y in range(len(values)):
+        values[y] *= sign
 
 
 @kernel
-def _steady(margin: np.ndarray) -> np.ndarray:
-    """The belt's width beside the board, without splinters and dents."""
-    unsplintered = _least_near(-_least_near(-margin, _CHIP_ROWS), _CHIP_ROWS)
-    return -_least_near(-_least_near(unsplintered, _DENT_ROWS), _DENT_ROWS)
-
-
-@kernel
-def _steady_edges(found_px: np.ndarray, top: int, bottom: int, view_px: int) -> tuple[np.ndarray, np.ndarray]:
-    """In pixels and in cells."""
-    view = float32(view_px)
-    lefts, rights = found_px[top:bottom, 0].copy(), view - found_px[top:bottom, 1]
-    lefts[rights == view] = view
-    lefts, rights = _steady(lefts), view - _steady(rights)
-    edges_px, edges = np.zeros_like(found_px), np.zeros(found_px.shape, int32)
-    for y in range(top, bottom):
-        left, right = lefts[y - top], rights[y - top]
-        if left < right:
-            edges_px[y, 0], edges_px[y, 1] = left, right
-            edges[y, 0], edges[y, 1] = left / CELL_PX + _MIXED_CELL, np.ceil(right / CELL_PX - _MIXED_CELL)
-    return edges_px, edges
+def _steady_edges(edges_px: np.ndarray, top: int, bottom: int, view_px: int, edges: np.ndarray) -> None:
+    """Take the splinters and dents out of `edges_px`, and fill `edges` with the same in cells."""
+    view, rows = float32(view_px), bottom - top
+    room = np.empty((3, rows + 2 * _DENT_ROWS), float32)  # the belt's width on each side of the board, and a spare
+    for y in range(rows):
+        room[1, y] = view - edges_px[top + y, 1]
+        room[0, y] = view if room[1, y] == view else edges_px[top + y, 0]
+    for side in range(2):
+        for reach, sign in ((_CHIP_ROWS, 1), (_CHIP_ROWS, -1), (_DENT_ROWS, -1), (_DENT_ROWS, 1)):
+            _keep_extreme(room[side, :rows], reach, float32(sign), room[2])
+    for y in range(len(edges_px)):
+        left = right = float32(0)
+        if top <= y < bottom and room[0, y - top] < view - room[1, y - top]:
+            left, right = room[0, y - top], view - room[1, y - top]
+        edges_px[y, 0], edges_px[y, 1] = left, right
+        edges[y, 0], edges[y, 1] = left / CELL_PX + _MIXED_CELL, math.ceil(right / CELL_PX - _MIXED_CELL)
 
 
 @kernel

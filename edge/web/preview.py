@@ -34,7 +34,8 @@ def preview(
     """Both start from what the orders have had. `seen_anew` gives a board as the new recipe sees it, if it can."""
     made = {progress.order.key: progress.made + progress.coming for progress in site.node.view.orders}
     before, after = _Run(old, made), _Run(new, made)
-    boards, changed, note = [], 0, ""
+    boards: list[dict[str, Any]] = []
+    changed, note = 0, ""
     with site.planning:
         stop_s = time.monotonic() + MOST_S
         for entry in reversed(read_latest(site.state, MOST_BOARDS)):

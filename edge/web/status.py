@@ -1,5 +1,8 @@
 """The node's status as plain values, for the page and the feed."""
 
+import functools
+import time
+from pathlib import Path
 from typing import Any
 
 from edge.cutting.products import Order
@@ -16,6 +19,7 @@ from edge.web.node_link import SILENT_S
 from edge.web.site import Site
 
 FORMAT = 1
+_JOURNAL_FRESH_S = 0.1
 
 
 def status_of(site: Site) -> dict[str, Any]:
@@ -42,7 +46,7 @@ def status_of(site: Site) -> dict[str, Any]:
         "counters": view.counters,
         "saw": view.saw and _saw(view, view.saw),
         "feed": site.feed_fault(),
-        **_journal(site),
+        **_journal(site.state, time.monotonic() // _JOURNAL_FRESH_S),
     }
 
 
@@ -78,8 +82,10 @@ def _saw(view: NodeView, saw: SawView) -> dict[str, Any]:
     return words | {"inches": saw.show_inches, "board": first, "queue": queue}
 
 
-def _journal(site: Site) -> dict[str, int | None]:
+@functools.lru_cache(1)
+def _journal(state: Path, _moment: float) -> dict[str, int | None]:
+    """All viewers of one moment share a reading."""
     try:
-        return {"last_board": last_finished(site.state), "revision": last_revision(site.state)}
+        return {"last_board": last_finished(state), "revision": last_revision(state)}
     except InputError:  # An alarm says why.
         return {"last_board": None, "revision": 0}

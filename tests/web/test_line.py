@@ -31,7 +31,7 @@ def undo(page, change, code=200):
 
 
 def test_the_status_and_the_figures_agree_with_what_was_cut(page):
-    status = page.status_when(lambda status: status["last_board"] and not status["orders"][0]["coming"])
+    status = page.status_when(lambda status: status["last_board"] == 3 and not status["orders"][0]["coming"])
     assert (status["cutting"], status["why_not"], status["recipe"]["name"]) == (True, "", "clear-blanks")
     found = page.get("boards")["boards"]
     assert found[0]["number"] == status["last_board"] and status["orders"][0]["order"] == HOSTILE

@@ -64,6 +64,7 @@ class Editor:
         node = self._node
         if why := node.view.locked.get(subject.kind):
             raise NotNow(why)
+        before: Any
         if subject.kind == "alarms":
             before, names = not value, node.call(lambda: node.clear_alarms(value))
             text = change_words.alarms(names, value)

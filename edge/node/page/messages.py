@@ -62,7 +62,8 @@ class NodeView(NamedTuple):
     alarms: tuple[ActiveAlarm, ...]
     counters: Mapping[str, int]
     belt_mm_s: float
-    orders: tuple[Progress, ...]
+    order_list: tuple[Order, ...]
+    order_counts: tuple[tuple[int, int], ...]  # made and coming; apart, so that a long list is not sent for each board
     saw: SawView | None  # on a node with a pusher
     queue: tuple[WaitingBoard, ...]
     locked: Mapping[str, str]  # why not, by the kind of change
@@ -73,8 +74,8 @@ class NodeView(NamedTuple):
         return {subject.name: edit.value for subject, edit in self.from_page.items() if subject.kind == "taught"}
 
     @property
-    def order_list(self) -> tuple[Order, ...]:
-        return tuple(progress.order for progress in self.orders)
+    def orders(self) -> list[Progress]:
+        return [Progress(order, *counts) for order, counts in zip(self.order_list, self.order_counts, strict=True)]
 
 
 class Change(Struct, frozen=True):

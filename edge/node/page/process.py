@@ -45,6 +45,9 @@ def listen(host: str, port: int) -> socket.socket | None:
     except (OSError, ValueError, TypeError) as error:
         log.warning("no live page on %s:%d: %s", host, port, error)
         return None
+    listener.setsockopt(
+        socket.IPPROTO_TCP, socket.TCP_NODELAY, True
+    )  # Or each body would wait 40 ms behind its header.
     log.info("the live page is at http://%s:%d/", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
     return listener
 

@@ -107,8 +107,9 @@ def with_prices(recipe: Recipe, new: PriceList) -> Recipe:
     new = replace(new, grades=recipe.grades | new.grades)
     if new == price_list(recipe):
         return recipe
+    changed: dict[str, Any] = asdict(new) | {"version": digest((recipe.version, new))}
     try:
-        priced = Recipe(**asdict(recipe) | asdict(new) | {"version": digest((recipe.version, new))})
+        priced = Recipe(**asdict(recipe) | changed)
     except ValueError as error:
         raise InputError(error) from None
     if mistake := next(mistakes(priced), None):

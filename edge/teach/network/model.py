@@ -1,11 +1,13 @@
 """The cell and close-up networks in PyTorch, and their passage to and from the 8-bit form that a node runs."""
 
+import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from edge.teach.network.rounding import input_products, rounded
 from edge.vision.weights import LOGIT_STEPS, Layer, LayerShape
 
 _POINT = (1, 1)
@@ -107,7 +109,14 @@ class Model(nn.Module):
     def quantised(self, batches: Sequence[Tensor]) -> tuple[Layer, ...]:
         """Each channel gets the step that fits nearly all its values on `batches`."""
         self.eval()
-        peaks = [[x.amax((2, 3)) for x in self.tensors(batch)[1:-1]] for batch in batches]
+        peaks, products = [], [torch.zeros(())] * len(self.steps)
+        for batch in batches:
+            tensors = self.tensors(batch)[:-1]
+            peaks.append([x.amax((2, 3)) for x in tensors[1:]])
+            products = [
+                total + input_products(x, step.shape)
+                for total, x, step in zip(products, tensors, self.steps, strict=True)
+            ]
         tops = [torch.cat(layer).quantile(0.98, 0) for layer in zip(*peaks, strict=True)]
         units = [1 / self.spread, *(top.clamp(min=0.05 * float(top.max())) / _TOP for top in tops)]
         units.append(torch.full((self.steps[-1].shape.channels,), 1 / LOGIT_STEPS))
@@ -115,8 +124,8 @@ class Model(nn.Module):
         for n, step in enumerate(self.steps):
             weight, bias = step.folded()
             weight = weight.view(len(weight), *step.shape.size, -1) * units[n]
-            size = weight.abs().amax((1, 2, 3)).clamp(min=1e-12) / _TOP
-            whole = (weight / size[:, None, None, None]).round()
+            each_unit = units[n].repeat(math.prod(step.shape.size))
+            whole, size = rounded(weight, products[n] / torch.outer(each_unit, each_unit))
             if n == 0:
                 bias = bias - (whole * self.centre).sum((1, 2, 3)) * size
             unit = units[n + 1].repeat(4 if step.shape.up else 1)

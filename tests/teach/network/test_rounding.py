@@ -1,0 +1,23 @@
+import torch
+from torch.nn import functional
+
+from edge.teach.network.rounding import input_products, rounded
+from edge.vision.weights import LayerShape
+
+
+def test_small_weights_err_less_than_plain_rounding_on_inputs_that_go_together():
+    torch.manual_seed(0)
+    weights = torch.randn(32, 3, 3, 8)
+    seen, unseen = functional.avg_pool2d(torch.randn(2, 8, 64, 64) + torch.randn(2, 1, 64, 64), 3, 1).relu().split(1)
+    whole, step = rounded(weights, input_products(seen, LayerShape(32)))
+    assert torch.equal(whole, whole.round()) and whole.abs().mean() < 10
+
+    def error(steps):
+        return functional.conv2d(unseen, (steps * step[:, None, None, None] - weights).permute(0, 3, 1, 2)).std()
+
+    assert error(whole) < 0.7 * error((weights / step[:, None, None, None]).round())
+
+
+def test_a_layer_with_no_weights_and_no_inputs_stays_empty():
+    whole, step = rounded(torch.zeros(32, 1, 1, 8), torch.zeros(8, 8))
+    assert not whole.any() and (step > 0).all()

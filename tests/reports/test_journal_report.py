@@ -97,8 +97,8 @@ def test_one_board_opens_on_that_board(green, report, capsys):
 @pytest.mark.slow
 def test_on_paper_nothing_is_folded_away_or_clipped(green, tmp_path, report):
     report(green, "--price", "A=200", "--shifts", "06:00")
-    with browse((tmp_path / "r.html").as_uri()) as tab:
-        tab.call("Emulation.setDeviceMetricsOverride", width=700, height=1000, deviceScaleFactor=1, mobile=False)
-        tab.call("Emulation.setEmulatedMedia", media="print")
-        assert tab.run("[...document.querySelectorAll('html, .panel')].every(e => e.scrollWidth <= e.clientWidth)")
-        assert "Glare hides" in tab.run("document.body.innerText") and tab.html()
+    with browse((tmp_path / "r.html").as_uri()) as page:
+        page.set_viewport_size({"width": 700, "height": 1000})
+        page.emulate_media(media="print")
+        assert page.locator("html, .panel").evaluate_all("all => all.every(e => e.scrollWidth <= e.clientWidth)")
+        assert "Glare hides" in page.inner_text("body")

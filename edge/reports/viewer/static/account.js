@@ -25,16 +25,19 @@ export function defectText(defect) {
 
 /** `show` is given the defects to go to, and the stretch of the board for when there are none. */
 export function account(view, woodId, show) {
-  function reasonButton(title, text, indices, span) {
-    const defects = indices.map((index) => view.defects[index]);
+  function reasonButton(words, indices, span) {
     let taps = 0; // Each tap goes on to the next of its defects.
     return html(
       "button.bv-reason",
       { type: "button", onclick: () => show(indices, indices[taps++ % indices.length], span) },
-      defects.length > 0 && closeUp(defects[0], view.picture, woodId),
-      html("span", {}, title && html("b", {}, title, " "), text,
-        defects.length > 0 && html("small.bv-soft", {}, placesOf(defects))),
+      indices.length > 0 && closeUp(view.defects[indices[0]], view.picture, woodId),
+      html("span", {}, words),
     );
+  }
+
+  function reasonWords({ grade, text, defects }) {
+    const places = defects.length > 0 && html("small.bv-soft", {}, placesOf(defects.map((index) => view.defects[index])));
+    return [html("b", {}, `Not ${grade}: `), text, places];
   }
 
   const pieceCard = (piece) => html(
@@ -44,13 +47,13 @@ export function account(view, woodId, show) {
       html("b", {}, `${figure(piece.nominal_length_mm ?? piece.end_mm - piece.start_mm)} mm`),
       html("b.bv-value", {}, money(piece.value))),
     whereabouts(piece),
-    html("div.bv-reasons", {}, piece.reasons.map(({ grade, text, defects }) => reasonButton(`Not ${grade}:`, text, defects, piece))),
+    html("div.bv-reasons", {}, piece.reasons.map((reason) => reasonButton(reasonWords(reason), reason.defects, piece))),
   );
   const wasteCard = (span) => html(
     "li.waste", {},
     html("b", {}, `Waste, ${figure(span.end_mm - span.start_mm)} mm`),
     whereabouts(span),
-    html("div.bv-reasons", {}, reasonButton("", span.text, span.defects, span)),
+    html("div.bv-reasons", {}, reasonButton(span.text, span.defects, span)),
   );
 
   const slight = view.waste.filter((span) => !span.defects.length && span.end_mm - span.start_mm < SLIGHT_WASTE_MM);
@@ -67,7 +70,7 @@ function placesOf(defects) {
 }
 
 function whereabouts({ start_mm, end_mm, order, bin, volume_m3 }) {
-  const parts = [`From ${figure(start_mm)} to ${figure(end_mm)}`, order && `for ${order}`, bin && `bin ${bin}`, volume_m3 && `${figure(volume_m3, 4)} m³`];
+  const parts = [`From ${figure(start_mm)} to ${figure(end_mm)}`, order && `for ${order}`, bin && `bin ${bin}`, volume_m3 && `${figure(volume_m3, 4)}\u00a0m³`];
   return html("div.bv-soft", {}, parts.filter(Boolean).join(" · "));
 }
 

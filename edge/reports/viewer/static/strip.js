@@ -1,5 +1,5 @@
 // The whole board at a glance, with its pieces under it. A frame on it shows where the close view is.
-import { figure, html, money, svg } from "./dom.js";
+import { figure, fill, html, money, svg } from "./dom.js";
 import { cutsAndWaste, defectMarks, rectangle, roughWood } from "./drawing.js";
 import { watchGestures } from "./gestures.js";
 
@@ -34,6 +34,6 @@ export class Strip {
   }
 
   frame(box) {
-    this.#frame.replaceChildren(...(box ? [rectangle(box, { class: "mark frame" })] : []));
+    fill(this.#frame, box && ["halo", "frame"].map((style) => rectangle(box, { class: `mark ${style}` })));
   }
 }

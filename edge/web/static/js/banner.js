@@ -10,10 +10,9 @@ const byId = (id) => document.getElementById(id);
 
 function stateNow() {
   const { status } = node;
-  if (!status) return ["lost", "No contact", "The node has not answered yet."];
+  if (!status) return ["lost", "Connecting…", "The node has not answered yet."];
   if (node.lost) {
-    const since = Number.isFinite(node.ageS) ? ` for ${durationText(node.ageS)}` : "";
-    return ["lost", "No contact", `The node has not answered${since}. It may or may not be cutting. What you see is old.`];
+    return ["lost", "No contact", `The node has not answered for ${durationText(node.ageS)}. It may or may not be cutting. What you see is old.`];
   }
   if (status.cutting) return ["good", "Cutting", status.belt_mm_s === 0 ? "The belt is standing still." : ""];
   return [status.alarms.some((alarm) => alarm.stops_cutting) ? "bad" : "warn", "Not cutting", status.why_not];

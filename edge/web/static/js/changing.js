@@ -13,6 +13,7 @@ const refresh = () => refreshStatus().catch(() => {});
 export function signIn() {
   return dialog("Sign in", (close) => {
     const password = html("input", { type: "password", autocomplete: "current-password", required: true, autofocus: true });
+    const user = html("input", { autocomplete: "username", value: node.status.name, hidden: true }); // for password managers
     const problem = html("p.problem");
     async function onsubmit(event) {
       event.preventDefault();
@@ -25,7 +26,7 @@ export function signIn() {
         password.select();
       }
     }
-    return html("form", { onsubmit }, field("Password", password), problem,
+    return html("form", { onsubmit }, user, field("Password", password), problem,
       html("footer", {}, button("Cancel", () => close(false)), html("button.primary", {}, "Sign in")));
   });
 }

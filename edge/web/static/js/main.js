@@ -6,6 +6,7 @@ import "/viewer/board-viewer.js";
 import { fill, html } from "/viewer/dom.js";
 import { read } from "./api.js";
 import { startBanner } from "./banner.js";
+import { toast } from "./dialogs.js";
 import { node, startWatching, watchNode } from "./node.js";
 import { icon } from "./parts.js";
 import { alarmsScreen } from "./screens/alarms.js";
@@ -53,6 +54,7 @@ function update() {
     node.quick = name === "saw";
     fill(place, shown.element).dataset.screen = name;
     scrollTo(0, 0);
+    toast(); // Its Undo is not to lie over the buttons of another screen.
   }
   showMenu(names, shown.name, status.alarms.length);
   shown.update(status);

@@ -28,7 +28,7 @@ export const node = {
 
   /** By the node's clock, which the journal uses. */
   get nowS() {
-    return this.status.time_s + this.ageS;
+    return this.status.time_s + this.ageS - this.status.age_s;
   },
 };
 

@@ -1,5 +1,5 @@
 // What a change would have done to the latest boards. Only from here can the change be made.
-import { figure, html, money } from "/viewer/dom.js";
+import { figure, html } from "/viewer/dom.js";
 import { change, permitted } from "./changing.js";
 import { dialog, yesOrCancel } from "./dialogs.js";
 import { counted, gradeChip, table, timeText } from "./parts.js";
@@ -11,6 +11,7 @@ function difference(before, after, write, coloured = false) {
   return html(`b${tone}`, {}, `${after > before ? "+" : "−"}${size}`);
 }
 
+const money = (value) => figure(value, 2);
 const compared = (name, before, after, write, coloured) => [name, write(before), write(after), difference(before, after, write, coloured)];
 const headings = (first) => [first, "Now", "Would be", "Change"];
 

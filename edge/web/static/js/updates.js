@@ -33,6 +33,7 @@ export function reloaded(element, load, paceMs = 0) {
     } catch (error) {
       restUntilMs = performance.now() + RETRY_MS;
       if (!(error instanceof Refusal)) throw error;
+      if (error.status === 400 || error.status === 404) loaded = key; // Asking again would not help.
       element.prepend(fill(problem, error.message));
     } finally {
       busy = false;

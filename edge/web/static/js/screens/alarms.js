@@ -18,16 +18,19 @@ const alarmCard = (alarm) => html(
   alarm.can_clear ? clearButton() : soft("It ends when its cause does."),
 );
 
-const pastAlarm = ({ title, cause, since_s, until_s }) => html(
+const pastAlarm = ({ title, cause, since_s, until_s, on }) => html(
   "li", {},
   soft(timeText(since_s)),
-  html("span", {}, html("b", {}, title), " ", soft(capital(cause))),
-  until_s == null ? pill("On", "bad") : html("span", {}, durationText(until_s - since_s)),
+  html("span", {}, html("b", {}, title), soft(`: ${cause}`)),
+  on ? pill("On", "bad") : html("span", {}, until_s == null ? "Until the node stopped" : durationText(until_s - since_s)),
 );
 
 export function alarmsScreen() {
   const [current, history, counters] = [html("div.live"), html("div"), html("dl.counters.live")];
-  const showCurrent = redrawn(current, (alarms) => (alarms.length ? alarms.map(alarmCard) : empty("No alarm is on.")));
+  const showCurrent = redrawn(current, (alarms, feedFault) => [
+    alarms.length ? alarms.map(alarmCard) : empty("No alarm is on."),
+    feedFault && html("p.notice", {}, html("b", {}, "The MQTT feed is waiting. "), feedFault),
+  ]);
   const showHistory = redrawn(history, (alarms) => (alarms.length ? html("ul.log", {}, alarms.map(pastAlarm)) : empty("There has been no alarm.")));
   const showCounters = redrawn(counters, (counts) =>
     Object.entries(counts).map(([name, count]) => html("div", {}, html("dt.soft", {}, capital(spaced(name))), html("dd", {}, figure(count)))));
@@ -35,7 +38,7 @@ export function alarmsScreen() {
   return {
     element: [panel("Alarms now", null, current), panel("History", null, history), panel("Counters since the node started", null, counters)],
     update(status) {
-      showCurrent(status.alarms);
+      showCurrent(status.alarms, status.feed);
       showCounters(status.counters);
       loadHistory(status.alarms.map(({ code }) => code), changesMade, Math.floor(node.nowS / HISTORY_EVERY_S));
     },

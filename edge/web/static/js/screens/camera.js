@@ -26,9 +26,9 @@ export function cameraScreen(asked) {
   const face = cameras.includes(asked) ? asked : cameras[0];
   if (!face) return { element: empty("This node has no camera."), update() {} };
   const [whole, middle, warning, meter] = [html("div.aim"), html("div.middle"), html("div"), html("div")];
-  const pictures = html("div.pictures", {},
+  const pictures = html("div.pictures", { onclick: () => pictures.classList.toggle("aiming") },
     html("figure", {}, whole, html("figcaption.soft", {}, "The whole view. Aim the cross at the middle of the belt.")),
-    html("figure", {}, middle, html("figcaption.soft", {}, "Its middle, enlarged")));
+    html("figure", {}, middle, html("figcaption.soft", {}, "Its middle. Tap to enlarge the other picture.")));
   let [readings, best, latest, latestAtMs] = [[], 0, null, 0];
 
   const showWarning = redrawn(warning, (text) => text && html("p.problem", {}, text));

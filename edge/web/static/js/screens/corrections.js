@@ -96,7 +96,7 @@ export class Corrector {
     const defect = this.#view.defects[index];
     if (defect?.own && this.#fine(defect.face)) {
       return [
-        html("b", {}, `Is this ${spaced(defect.kind)}?`),
+        html("b", {}, `The scanner says ${spaced(defect.kind)}. Is that right?`),
         button("Yes", () => this.#say({ says: "kind", defect: index, kind: defect.kind })),
         button("No defect", () => this.#say({ says: "no_defect", defect: index })),
         button("Another kind…", () => this.#sayKind({ says: "kind", defect: index })),

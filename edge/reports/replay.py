@@ -149,7 +149,7 @@ class Replay:
         """Only pieces that count as production are compared, so that the changes add up to that of the totals."""
         before, after = ([(p.start_mm, p.end_mm, p.grade) for p in record.made_pieces] for record in (old, new))
         if inspected and [(b - a, grade) for a, b, grade in before] == [(b - a, grade) for a, b, grade in after]:
-            before = after  # The same pieces, in a board that was measured a millimetre otherwise.
+            before = after  # The same pieces; their places shift with the least change in a measure.
         gain = round(sum(p.value for p in new.made_pieces) - sum(p.value for p in old.made_pieces), 3)
         self.recut += before != after
         if gain or before != after:

@@ -1,7 +1,8 @@
-"""How soon a running node answers: `python -m tests.benchmarks.node_latency [FOLDER_OF_VSB_BOARDS] [BOARDS]`.
+"""How soon a running node answers: `python -m tests.benchmarks.node_latency [FOLDER_OF_VSB_BOARDS] [BOARDS] [off]`.
 
 The node has its real threads, journal and a pseudo-terminal, and the belt runs at 5 m/s. A controller in another
-process asks for the status a hundred times a second. All times are by the wall clock.
+process asks for the status a hundred times a second. All times are by the wall clock. With `off`, the
+journal keeps no working pictures.
 """
 
 import contextlib
@@ -17,6 +18,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from edge.images import list_images, read_image
+from edge.journal.settings import JournalSettings
 from edge.node.boards.tracked_board import State
 from edge.node.service import REAL_CLOCKS
 from edge.recipe import load_recipe
@@ -78,7 +80,7 @@ class TimedNode(VirtualNode):
         super()._note(board)
 
 
-def main(folder=None, count=200):
+def main(folder=None, count=200, working_pictures="on"):
     pictures = [read_image(path) for path in list_images([Path(folder)])] if folder else []
     pictures = pictures or [render_board(seed, length_mm=4800, width_mm=150).bgr for seed in range(8)]
     inputs = itertools.islice((InputBoard([bgr], PIXEL_MM) for bgr in itertools.cycle(pictures)), int(count))
@@ -89,6 +91,7 @@ def main(folder=None, count=200):
         port = PortSettings(port=str(pty.path), shared_bus=True)
         settings = virtual_settings(state=scratch, controller=port, deadline_mm=8000)
         settings = replace(settings, threads=2)  # as on a node
+        settings = replace(settings, journal=JournalSettings(working_pictures=working_pictures != "off"))
         with contextlib.closing(TimedNode(settings, [load_recipe("softwood")], REAL_CLOCKS, open_serial)) as node:
             RealPortNode(node, inputs, PIXEL_MM).run(lambda outcome: None)
             controller.join()

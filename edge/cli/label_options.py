@@ -1,7 +1,8 @@
 """The options of the subcommands that read labelled folders and journals."""
 
 import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,8 +14,7 @@ from edge.images import read_image
 from edge.journal.corrections import corrected_boards
 from edge.journal.labels import read_corrected
 from edge.journal.store import is_journal
-from edge.labels.contents import Contents
-from edge.labels.folders import FORMS, read_labelled
+from edge.labels.folders import FORMS, read_folder
 from edge.labels.labelled import LabelledPicture
 from edge.recipe import Recipe
 from edge.teach.suggest import MOST_LOOKED_AT, Unchecked, suggest, unchecked_in_journal
@@ -43,13 +43,26 @@ def add_label_options(parser: argparse.ArgumentParser) -> None:
     add("--suggest", type=whole_number, default=5, metavar="N", help="name N unchecked boards to check (default: 5)")
 
 
-def labelled_pictures(args: argparse.Namespace) -> list[LabelledPicture]:
-    names, pictures = ",".join(args.names), []
+def labelled_pictures(args: argparse.Namespace) -> tuple[list[LabelledPicture], list[Unchecked]]:
+    """They come with the folders' other pictures."""
+    names, pictures, others = ",".join(args.names), [], []
     for path in args.folders:
-        pictures += read_corrected(path, names) if is_journal(path) else read_labelled(path, names, args.labels)
+        if is_journal(path):
+            pictures += read_corrected(path, names)
+            continue
+        labelled, rest = read_folder(path, names, args.labels)
+        pictures += labelled
+        # A folder's other pictures were taken as its labelled ones were.
+        spread = rest[:: len(rest) // MOST_LOOKED_AT + 1]
+        others += [Unchecked(str(each), partial(_read, args, replace(labelled[0], path=each))) for each in spread]
     if not all(picture.mm_per_px for picture in pictures):
         options.require_scale(args)
-    return pictures
+    return pictures, others
+
+
+def _read(args: argparse.Namespace, picture: LabelledPicture) -> tuple[np.ndarray, Scale, Travel]:
+    bgr = read_image(picture.path)
+    return bgr, *placing(args, picture, bgr)
 
 
 def only_uncorrected_journals(args: argparse.Namespace) -> bool:
@@ -62,26 +75,8 @@ def placing(args: argparse.Namespace, picture: LabelledPicture, bgr: np.ndarray)
     )
 
 
-def print_suggestions(args: argparse.Namespace, recipe: Recipe, labelled: Sequence[LabelledPicture]) -> None:
-    if args.suggest and (chosen := suggest(list(_unchecked(args, labelled)), recipe, args.suggest)):
+def print_suggestions(args: argparse.Namespace, recipe: Recipe, others: Sequence[Unchecked] = ()) -> None:
+    """Among `others`, and the boards of the journals."""
+    journals = (each for path in args.folders if is_journal(path) for each in unchecked_in_journal(path))
+    if args.suggest and (chosen := suggest([*others, *journals], recipe, args.suggest)):
         print("\nmost worth checking next:", *(f"  {name}: unsure of {kind}" for name, kind in chosen), sep="\n")
-
-
-def _unchecked(args: argparse.Namespace, labelled: Sequence[LabelledPicture]) -> Iterator[Unchecked]:
-    # Where the labels state the scale, the folder's other pictures have that scale too.
-    stated = next((picture.mm_per_px for picture in labelled if picture.mm_per_px), None)
-
-    def read(path: Path) -> tuple[np.ndarray, Scale, Travel]:
-        bgr = read_image(path)
-        if stated and not (args.mm_per_px or args.board_width_mm):
-            return bgr, stated, "down"
-        return bgr, options.scale_of(args, bgr, path), args.travel
-
-    for folder in args.folders:
-        if is_journal(folder):
-            yield from unchecked_in_journal(folder)
-        else:
-            paths = sorted({*Contents(folder).pictures} - {picture.path for picture in labelled})
-            yield from (
-                Unchecked(str(path), partial(read, path)) for path in paths[:: len(paths) // MOST_LOOKED_AT + 1]
-            )

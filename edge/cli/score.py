@@ -44,9 +44,9 @@ def run(args: argparse.Namespace) -> int:
     inspectors = {travel: Inspectors(recipe, travel, args.mm_per_px) for travel in {args.travel, "down"}}
     if only_uncorrected_journals(args) and args.suggest and not (args.json or args.report):
         print("no board has been corrected yet, so there is nothing to score")
-        print_suggestions(args, recipe, [])
+        print_suggestions(args, recipe)
         return 0
-    pictures = labelled_pictures(args)
+    pictures, others = labelled_pictures(args)
 
     def work(picture: LabelledPicture) -> tuple[Status, tuple[Any, ...]]:
         labelled = picture.read()
@@ -71,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
             print(json.dumps({"kind": kind, **counts, "f1": round(tally.f1, 4) if tally.labelled else None}))
     else:
         print(score_table(mistakes.totals))
-        print_suggestions(args, recipe, pictures)
+        print_suggestions(args, recipe, others)
     if args.report:
         write_score_page(args.report, {f"{recipe.name} ({recipe.version})": mistakes})
     return 0 if mistakes.pictures == len(pictures) else BAD_INPUT

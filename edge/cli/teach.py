@@ -60,8 +60,8 @@ def run(args: argparse.Namespace) -> int:
     _check(args, out)
     start = load_recipe(args.recipe)
     if only_uncorrected_journals(args):
-        print_suggestions(args, start, [])
-    pictures = labelled_pictures(args)
+        print_suggestions(args, start)
+    pictures, others = labelled_pictures(args)
     from edge.reports.mistakes import write_score_page  # A message about the options need not wait for these.
     from edge.teach import dataset, evaluate
     from edge.teach.draft import unlimited
@@ -96,7 +96,7 @@ def run(args: argparse.Namespace) -> int:
         log.warning("%s", line)
     for kind in unlimited(outcome.recipe.detect.keys() - start.detect.keys(), outcome.recipe):
         log.warning("%s changes no cut until it has a limit; the recipe ends with an example", kind)
-    print_suggestions(args, load_recipe(out / path.name), pictures)
+    print_suggestions(args, load_recipe(out / path.name), others)
     return 0
 
 

@@ -37,6 +37,11 @@ log = logging.getLogger(__name__)
 
 def read_labelled(folder: Path, names: str = "", form: str | None = None) -> list[LabelledPicture]:
     """The labelled pictures under `folder`, in the order of their names. With `form`, other forms are not read."""
+    return read_folder(folder, names, form)[0]
+
+
+def read_folder(folder: Path, names: str, form: str | None) -> tuple[list[LabelledPicture], list[Path]]:
+    """As `read_labelled`, and then the pictures that have no labels."""
     if not folder.is_dir():
         raise InputError(f"{folder}: not a folder")
     legend, contents = Legend(names), Contents(folder)
@@ -59,7 +64,8 @@ def read_labelled(folder: Path, names: str = "", form: str | None = None) -> lis
     if unlabelled := [path for path in contents.not_masks if path not in labels]:
         log.warning("left out %d pictures that have no labels, such as %s", len(unlabelled), unlabelled[0])
     legend.log_use(folder)
-    return [_picture(path, boards[path], labels[path][1]) for path in sorted(labels)]
+    pictures = [_picture(path, boards[path], labels[path][1]) for path in sorted(labels)]
+    return pictures, [path for path in contents.pictures if path not in labels]
 
 
 def _picture(path: Path, board: str, found: Found) -> LabelledPicture:

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from edge.errors import InputError
 from edge.files.shipped import find_table
-from edge.kinds import ANY_DEFECT, ANY_KNOT, BLEMISH, HARMLESS
+from edge.kinds import ANY_DEFECT, ANY_KNOT, HARMLESS
 from edge.labels.labelled import Labelled
 from edge.labels.scoring import rows_of
 from edge.recipe import Recipe, load_recipe
@@ -29,6 +29,8 @@ from edge.teach.surface import teach_surface
 from edge.teach.whole_network import teach_whole_network
 from edge.teach.window import teach_window
 from edge.vision.weights import load_weights
+
+_PLAIN_NAMES = {ANY_DEFECT: "unexplained defects", HARMLESS: "dark patches"}
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +96,7 @@ class _Teaching:
             after = self._checked(self._pictures[held], before, "the held-out boards")[1]
             finish(held)  # The trial is over, and a correction on a held-out board must be learnt too.
         recipe, all_after = self._checked(self._pictures, all_before, "all the boards")
-        changed = {BLEMISH if name in (ANY_DEFECT, HARMLESS) else name for name in self._draft.changed()}
+        changed = {_PLAIN_NAMES.get(name, name) for name in self._draft.changed()}
         return Outcome(recipe, sorted(changed), (before, after), (all_before, all_after))
 
     def _spare_good_tables(self, scores: Scores) -> None:

@@ -65,6 +65,10 @@ def fit(blocks: Blocks, raised_to: Mapping[str, float], steps: int, seed: int) -
     sample = [tap[torch.randperm(len(tap))[:_GAUGED_ON]] for tap in taps]
     model = _Model(sample, len(raised_to))
     adam = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.98), weight_decay=0.05, fused=True)
+    # An output that has only false alarms can then raise no new one, on any wood. One with only misses loses nothing.
+    may_fall, may_rise = (
+        torch.from_numpy((blocks.aims == aim).any(axis=(0, 1)))[:, None] for aim in (Aim.LOWER, Aim.RAISE)
+    )
     for step in trange(steps, desc="learning", unit="step", leave=False, disable=None):
         adam.param_groups[0]["lr"] = _RATE * min((step + 1) / 20, 1.5 * (1 - step / steps), 1)
         drawn = torch.randint(len(weight), (_BATCH,))
@@ -76,6 +80,7 @@ def fit(blocks: Blocks, raised_to: Mapping[str, float], steps: int, seed: int) -
         adam.zero_grad()
         (loss / _BATCH).backward()
         adam.step()
+        model.change.data.clamp_(-_FAR * may_fall, _FAR * may_rise)
     chosen = torch.randperm(len(weight))[: 4 * _GAUGED_ON]
     return model.add_on(list(raised_to), [tap[chosen] for tap in taps])
 

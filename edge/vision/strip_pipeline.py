@@ -8,6 +8,7 @@ from numpy import uint8
 
 from edge.board import Scale
 from edge.compiled import brief_kernel
+from edge.vision.board_columns import BoardColumns
 from edge.vision.evidence import CELL_PX, Evidence
 from edge.vision.memo import Memo
 from edge.vision.network.convolve import MAX_ROWS
@@ -53,7 +54,7 @@ class StripPipeline:
     def _restart(self) -> None:
         self.resampler.restart()
         self._grey_rows = self.cell_rows = self._rows_done = 0
-        self.memo = Memo()
+        self.memo, self._columns, self._ended = Memo(), BoardColumns(self.face.shape[1]), False
         self._face_network.restart()
         for network in self._networks:
             network.restart()
@@ -76,7 +77,7 @@ class StripPipeline:
             self.resampler.finish(self.pixels)
         self._describe(self.resampler.rows, ended)
         if ended:
-            self._rows_done = self.cell_rows
+            self._rows_done, self._ended = self.cell_rows, True
 
     def settle(self) -> None:
         """Before a picture has ended, let `outline` and `evidence` take the rows that every network has finished."""
@@ -97,6 +98,10 @@ class StripPipeline:
         """Once the outline is found."""
         rows_px, face = self._rows_done * CELL_PX, self.face[: self._rows_done]
         pixels, colour = self.pixels[:rows_px], self.colour[: self._rows_done]
+        if self._ended and len(self._columns.windows) > 1 and (missed := self._columns.rows_missed(face)):
+            self.memo = Memo()
+            for network in self._networks:
+                network.redo(missed)
         for output in self.outputs.values():
             output.index_cells(pixels, face, self.memo)
         return Evidence(pixels, self.grey[:rows_px], self.edges[:rows_px], colour, face, self.outputs, self.memo)
@@ -135,6 +140,7 @@ class StripPipeline:
             describe_cells(*planes, self._cubes, self._scratch, self.colour[start:stop], self.features[start:stop])
             self.cell_rows = stop
         self._face_network.advance(self.colour[:stop], ended)
+        self._columns.follow(self._face_network, stop)
         if self._network_thread and not ended:
             self._running.append(self._network_thread.submit(self.run_networks, stop, ended))
         else:
@@ -143,7 +149,7 @@ class StripPipeline:
 
     def run_networks(self, cell_rows: int, ended: bool) -> None:
         for network in self._networks:
-            network.advance(cell_rows, ended)
+            network.advance(cell_rows, ended, self._columns.windows)
 
     def _wait(self) -> None:
         while self._running:

@@ -1,6 +1,7 @@
 """Runs a network down a picture as its rows arrive, with each row of each layer worked out once."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 from numpy import uint8
@@ -10,6 +11,8 @@ from edge.vision.network.packing import aligned, packed
 from edge.vision.weights import MAX_HALVINGS, Layer, LayerShape
 
 MIN_CELLS = 2 * TILE_POSITIONS
+ALL_COLUMNS = np.array([[0, 0, 1 << 30]])
+_CONTEXT_ROWS = 2 << MAX_HALVINGS  # Rows that are further off have next to no say in an answer.
 
 
 def _rows_ready(shapes: Sequence[LayerShape], input_rows: np.ndarray, ended: bool) -> list[np.ndarray]:
@@ -55,7 +58,7 @@ class Network:
             LAYER,
         )
         self._ring_rows = _ring_rows(self._shapes)
-        self._halvings = sum(shape.stride - 1 - shape.up for shape in self._shapes)
+        self._halvings = list(accumulate((shape.stride - 1 - shape.up for shape in self._shapes), initial=0))
         self._input_rows = 0
         self._mask_rows = np.zeros(max(shape.size[0] for shape in self._shapes), np.int64)
         self._tensors = np.zeros(len(self._shapes) + 1, TENSOR)
@@ -70,18 +73,26 @@ class Network:
             raise ValueError(f"this network cannot read an array of shape {source.shape}")
         same_width = cells // 2 == self._tensors["width"][0]
         self._source = source
-        self._tensors[0] = (source.ctypes.data, -1, cells * depth, cells // 2, 2 * depth, self._rows[0])
+        self._tensors[0] = (source.ctypes.data, -1, cells * depth, cells // 2, 2 * depth, 0, self._rows[0])
         if not same_width:
             self._lay_out_rings()
         width, channels = int(self._tensors["width"][-2]), self._shapes[-1].channels
-        rows = -(-rows >> self._halvings)
+        rows = -(-rows >> self._halvings[-1])
         # A narrow row is still written a whole tile at a time, so the last needs room after it.
         values = aligned((rows * width + TILE_POSITIONS) * channels)[: rows * width * channels]
         values = values.reshape(rows, 2 * width, -1)
         if same_width:
             values[: len(self.values)] = self.values[:rows]
         self.values = values
-        self._tensors[-1] = (values.ctypes.data, -1, width * channels, width, channels, self._rows[-1])
+        self._tensors[-1] = (
+            values.ctypes.data,
+            -1,
+            width * channels,
+            width,
+            channels,
+            self._halvings[-1],
+            self._rows[-1],
+        )
 
     def _lay_out_rings(self) -> None:
         self._rings, width = [], int(self._tensors["width"][0])
@@ -91,7 +102,7 @@ class Network:
             row_bytes = (max(width, 2 * TILE_POSITIONS) + 4) // 2 * 2 * shape.channels
             self._rings.append(aligned((ring + 1) * row_bytes))
             address = self._rings[-1].ctypes.data + 2 * shape.channels
-            self._tensors[n] = (address, ring - 1, row_bytes, width, shape.channels, 0)
+            self._tensors[n] = (address, ring - 1, row_bytes, width, shape.channels, self._halvings[n], 0)
 
     @property
     def rows_done(self) -> int:
@@ -102,11 +113,23 @@ class Network:
         self._rows.fill(0)
         self._input_rows = 0
 
-    def advance(self, rows: int, ended: bool) -> None:
+    def advance(self, rows: int, ended: bool, windows: np.ndarray = ALL_COLUMNS) -> None:
         """Work out what the source's first `rows` rows settle, or all that is left if the picture has `ended`."""
         if rows > len(self._source):
             raise ValueError(f"the source has {len(self._source)} rows, not {rows}")
         while rows - self._input_rows > MAX_ROWS:  # The rings hold no more than that at a time.
-            self.advance(self._input_rows + MAX_ROWS, ended=False)
+            self.advance(self._input_rows + MAX_ROWS, False, windows)
         self._rows[0] = self._input_rows = rows
-        advance(self._layers, self._tensors, self._mask_rows, ended)
+        advance(self._layers, self._tensors, self._mask_rows, windows, ended)
+
+    def redo(self, rows: range) -> None:
+        """Work these rows of a picture that has ended out again, in all columns."""
+        source, values, count = self._source, self.values, self._input_rows
+        first = max(rows.start // _CONTEXT_ROWS - 1, 0) * _CONTEXT_ROWS  # on the coarsest grid
+        part = source[first : min(rows.stop + _CONTEXT_ROWS, count)]
+        self.restart()
+        self.attach(part)
+        self.advance(len(part), ended=True)
+        values[rows.start : rows.stop] = self.values[rows.start - first : rows.stop - first]
+        self._source, self.values = source, values
+        self._tensors["address"][[0, -1]] = source.ctypes.data, values.ctypes.data

@@ -32,6 +32,10 @@ class Code(ir.IRBuilder):
     def copy(self, source: Any, target: Any, size: Any) -> None:
         cgutils.raw_memcpy(self, self._at(I8, target, ()), self._at(I8, source, ()), size, 1)
 
+    def clear(self, address: Any, size: Any) -> None:
+        with self.if_then(self.icmp_signed(">", size, I64(0))):
+            cgutils.memset(self, self._at(I8, address, ()), size, 0)
+
     def prefetch(self, address: Any, *terms: Any) -> None:
         """Ask for bytes that will soon be read. Any address is safe."""
         self.named("llvm.prefetch.p0", ir.VoidType(), self._at(I8, address, terms), I32(0), I32(2), I32(1))

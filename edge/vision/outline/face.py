@@ -59,6 +59,12 @@ class FaceNetwork:
         scores = np.ascontiguousarray(words.swapaxes(1, 2)).view(uint8).reshape(self._block_rows * BLOCK_ROWS, -1)
         return np.ascontiguousarray(scores[:rows, :columns])
 
+    def extent(self, rows: slice) -> tuple[int, int]:
+        """The first cell and one past the last of the blocks that are all board, in rows of cells that are done."""
+        scores = self._network.values[rows.start // BLOCK_ROWS : rows.stop // BLOCK_ROWS, :, : len(OUTPUTS)]
+        blocks = (scores.min(axis=2).max(axis=0) >= ON_BOARD).nonzero()[0].tolist()
+        return (blocks[0] * BLOCK_COLUMNS, (blocks[-1] + 1) * BLOCK_COLUMNS) if blocks else (0, 0)
+
     def _make_room(self, block_rows: int, cell_columns: int) -> None:
         blocks = max(-(-cell_columns // (2 * BLOCK_COLUMNS)) * 2, _LEAST_BLOCKS)  # The network reads them in pairs.
         if block_rows > len(self._features) or blocks != self._features.shape[1]:

@@ -1,11 +1,14 @@
-import torch
-from torch.nn import functional
+import pytest
 
-from edge.teach.network.rounding import input_products, rounded
 from edge.vision.weights import LayerShape
+
+torch = pytest.importorskip("torch", reason="needs the teach extra")
 
 
 def test_small_weights_err_less_than_plain_rounding_on_inputs_that_go_together():
+    from edge.teach.network.rounding import input_products, rounded
+
+    functional = torch.nn.functional
     torch.manual_seed(0)
     weights = torch.randn(32, 3, 3, 8)
     seen, unseen = functional.avg_pool2d(torch.randn(2, 8, 64, 64) + torch.randn(2, 1, 64, 64), 3, 1).relu().split(1)
@@ -19,5 +22,7 @@ def test_small_weights_err_less_than_plain_rounding_on_inputs_that_go_together()
 
 
 def test_a_layer_with_no_weights_and_no_inputs_stays_empty():
+    from edge.teach.network.rounding import rounded
+
     whole, step = rounded(torch.zeros(32, 1, 1, 8), torch.zeros(8, 8))
     assert not whole.any() and (step > 0).all()

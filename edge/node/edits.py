@@ -45,7 +45,6 @@ class EditWatcher:
 
     def __init__(self, loaded: LoadedRecipes) -> None:
         self._loaded, self._state = loaded, Path(loaded.settings.state)
-        self._files = FromFiles(loaded.file_recipes, loaded.file_orders, own_files_digests(loaded.file_recipes))
         self.in_force = InForce(tuple(loaded.recipes), loaded.orders, {})
         self._order_list = [Path(loaded.settings.orders)] if loaded.settings.orders else []
         self._last_seen = self._stamps()
@@ -55,7 +54,7 @@ class EditWatcher:
     def resume(self) -> Edit:
         """The page's edits from before the node started."""
         try:
-            edit = self._take(self._files, read_edits(self._state))
+            edit = self._take(self._loaded.from_files, read_edits(self._state))
         except (InputError, OSError) as error:
             self._lost_edits = f"the changes that were made on the page are not in use: {error}"
             log.warning("%s", self._lost_edits)
@@ -68,7 +67,9 @@ class EditWatcher:
         if subject.name and subject.name not in [recipe.name for recipe in self.in_force.recipes]:
             raise InputError(f"there is no recipe {subject.name[:60]!r} in the settings")
         edits = {other: edit for other, edit in self.in_force.edits.items() if other != subject}
-        edit = self._take(self._files, edits if value is None else edits | {subject: PageEdit(value)}, must_save=True)
+        edit = self._take(
+            self._loaded.from_files, edits if value is None else edits | {subject: PageEdit(value)}, must_save=True
+        )
         self._lost_edits = ""
         return self._with_problem(edit._replace(chosen=value) if subject == RECIPE else edit)
 
@@ -81,10 +82,10 @@ class EditWatcher:
             return None
         self._last_loaded = self._last_seen
         problems: list[str] = []
-        recipes = tuple(self._read_recipe(old, problems) for old in self._files.recipes)
+        recipes = tuple(self._read_recipe(old, problems) for old in self._loaded.from_files.recipes)
         orders, edit = self._read_orders(recipes, problems), Edit()
         # A recipe that is refused does not hold back an order list that suits the old one.
-        for tried in recipes, self._files.recipes:
+        for tried in recipes, self._loaded.from_files.recipes:
             try:
                 edit = self._take(self._from_files(tried, orders), self.in_force.edits)
                 break
@@ -99,7 +100,7 @@ class EditWatcher:
         return edit._replace(problem="; ".join(filter(None, (self._problem, self._lost_edits))))
 
     def _from_files(self, recipes: tuple[Recipe, ...], orders: tuple[Order, ...]) -> FromFiles:
-        known = zip(recipes, self._files.recipes, self._files.digests, strict=True)
+        known = zip(recipes, self._loaded.from_files.recipes, self._loaded.from_files.digests, strict=True)
         digests = (digest if new is old else own_files_digests([new])[0] for new, old, digest in known)
         return FromFiles(recipes, orders, tuple(digests))
 
@@ -123,8 +124,7 @@ class EditWatcher:
             log.info("recipe %s is now version %s", replacement.rules.name, replacement.rules.version)
         if orders_changed := new.orders != old.orders:
             log.info("the order list now has %d rows", len(new.orders))
-        self._files, self.in_force = files, new
-        loaded.file_recipes, loaded.file_orders = files.recipes, files.orders
+        loaded.from_files, self.in_force = files, new
         ended = tuple((subject, edit.value) for subject, edit in edits.items() if subject not in new.edits)
         return Edit(replacements, new.orders if orders_changed else None, new.edits, ended=ended)
 
@@ -152,10 +152,13 @@ class EditWatcher:
                 return orders
             except InputError as error:
                 problems.append(str(error))
-        return self._files.orders
+        return self._loaded.from_files.orders
 
     def _stamps(self) -> list[tuple[int, ...]]:
-        return [_stamp(path) for path in (*(path for r in self._files.recipes for path in r.files), *self._order_list)]
+        return [
+            _stamp(path)
+            for path in (*(path for r in self._loaded.from_files.recipes for path in r.files), *self._order_list)
+        ]
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

@@ -14,6 +14,7 @@ from edge.cutting import optimiser
 from edge.cutting.products import Order
 from edge.errors import InputError
 from edge.node.end_view import EndInspector
+from edge.node.page.saved_edits import FromFiles, own_files_digests
 from edge.node.settings import NodeSettings
 from edge.orders import programme
 from edge.orders.order_list import read_orders
@@ -33,7 +34,7 @@ class LoadedRecipes:
     def __init__(self, settings: NodeSettings, recipes: Sequence[Recipe]) -> None:
         self.settings, self.recipes = settings, list(recipes)
         self.orders = read_orders(Path(settings.orders), recipes) if settings.orders else ()
-        self.file_recipes, self.file_orders = tuple(recipes), self.orders  # without the page's edits
+        self.from_files = FromFiles(tuple(recipes), self.orders, own_files_digests(recipes))  # without the page's edits
         self.optics: dict[Face, Optics] = {}
         for face, camera in settings.cameras.items():
             with self._naming(face):

@@ -1,5 +1,6 @@
 """One whole node, put together. The live service and the simulator differ only in the devices that they plug in."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
@@ -14,11 +15,12 @@ from edge.node.alarms import Health
 from edge.node.boards.tracked_board import Delivery, State, TrackedBoard
 from edge.node.boards.tracker import BoardListener
 from edge.node.command_handler import CommandHandler
-from edge.node.edits import Edit
+from edge.node.edits import Edit, EditWatcher
 from edge.node.loaded_recipes import LoadedRecipes
 from edge.node.orders.order_tracker import OrderTracker
+from edge.node.page import change_words
 from edge.node.page.alarm_log import AlarmLog
-from edge.node.page.messages import NodeView, NotNow, PageEdits
+from edge.node.page.messages import NodeView, NotNow, PageEdits, new_change
 from edge.node.page.saved_edits import BATCH
 from edge.node.page.state import locked_changes, why_not_cutting
 from edge.node.ports import OpenPort, Ports
@@ -34,6 +36,8 @@ _CALL_WAIT_S = 10.0
 _LINK_COUNTERS = ("no_id", "never_came", "acknowledged", "unconfirmed", "dropped", "bad_messages")
 
 Result = TypeVar("Result")
+
+log = logging.getLogger(__name__)
 
 
 class Clocks(NamedTuple):
@@ -98,6 +102,9 @@ class Node:
             trimmer=handler.from_trimmer,
             unasked=handler.execute,
         )
+        self.watcher = EditWatcher(loaded)  # From here on it belongs to the `Editor`.
+        self.take_edit(self.watcher.resume())
+        self._apply(self._edits.popleft())  # Now, so that no board is seen without the page's edits.
         self.view, self._view_due_ns = self._make_view(), 0
 
     def take_edit(self, edit: Edit) -> None:
@@ -211,6 +218,10 @@ class Node:
         if edit.from_page is not None:
             self._from_page = edit.from_page
             self._recorder.batch = edit.from_page[BATCH].value if BATCH in edit.from_page else ""
+        for subject, value in edit.ended:
+            change = new_change(self.handler.boot, "a file", subject, change_words.ended(subject), value, None)
+            log.info("%s", change.text)
+            self._journal.note(change.event())
         if edit.chosen and not self.handler.controller_chose_recipe:
             self.handler.select([recipe.name for recipe in loaded.recipes].index(edit.chosen))
 

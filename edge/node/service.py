@@ -123,8 +123,8 @@ def page_and_edits(
     editor, stop = Editor(node, journal), threading.Event()
 
     def watch() -> None:
-        while not stop.wait(_LOOK_EVERY_S):
-            editor.turn(watch_files)
+        while watch_files and not stop.wait(_LOOK_EVERY_S):
+            editor.look_at_files()
 
     thread = threading.Thread(target=watch, name="edits", daemon=True)
     thread.start()

@@ -9,7 +9,7 @@ import pytest
 from edge.files.shipped import TABLES
 from edge.web.password import FILE_NAME, set_password
 from edge.web.routes import alarms, boards, changes, orders, recipes, saw, taught
-from tests.support.page import running_page, zipped
+from tests.support.page import running_page, small_board, zipped
 
 PASSWORD = "correct hörse"
 RECIPE = 'format = 1\nextends = "clear-blanks"\n'
@@ -166,6 +166,26 @@ def test_changes_outlast_a_restart(page):
     for path in "/api/recipe", "/api/orders", "/api/batch", "/api/recipes/{name}/prices":
         page.send("PUT", path.format(name="clear-blanks").removeprefix("/api/"), BODIES[path])
     boot, shown = page.get("status")["boot"], [page.get(path) for path in ("recipes", "orders")]
-    page.do(lambda: page.shop.start_up(page.shop._mm_per_px))
-    page.status_when(lambda status: status["boot"] > boot and status["batch"] == "x")
-    assert [page.get(path) for path in ("recipes", "orders")] == shown and page.run(1)[0].recipe == "softwood"
+
+    def restart_and_scan():
+        """With no pause, in which another thread could catch up."""
+        page.shop.start_up(page.shop._mm_per_px)
+        assert page.virtual.node.view.batch == "x" and page.virtual.node.view.order_list[0].name == "x"
+        return page._run([small_board(2)], None)
+
+    (record,) = page.do(restart_and_scan)
+    assert (record.recipe, record.boot) == ("softwood", boot + 1)
+    page.status_when(lambda status: status["boot"] > boot)
+    assert [page.get(path) for path in ("recipes", "orders")] == shown and page.get("figures", batch="x")["boards"] == 1
+
+
+def test_an_edit_of_the_order_list_is_logged_and_can_be_undone(tmp_path):
+    with running_page(tmp_path, controller=False, orders="order,grade,length_mm,quantity\nold,A,900,1") as page:
+        page.send("PUT", "orders", {"orders": [ROW]})
+        (tmp_path / "orders.csv").write_text("order,grade,length_mm,quantity\nnew,A,900,1")
+        page.status_when(lambda status: status["orders"][0]["order"] == "new")
+        assert page.virtual.journal.flush()
+        ended, made = page.get("changes")["changes"]
+        assert (ended["who"], made["can_undo"]) == ("a file", False)
+        page.send("POST", f"changes/{ended['id']}/undo")
+        assert page.get("orders")["orders"][0]["order"] == "x"

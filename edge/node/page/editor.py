@@ -10,14 +10,12 @@ from typing import Any
 from edge.cutting.products import Order
 from edge.errors import InputError
 from edge.journal.writer import Journal
-from edge.node.edits import Edit, EditWatcher
+from edge.node.edits import Edit
 from edge.node.node import Node
 from edge.node.page import change_words
 from edge.node.page.messages import Change, MakeChange, NotNow, Subject, UndoChange, new_change
 from edge.node.page.saved_edits import digest, price_list
 from edge.node.page.taught import load_kept
-
-_BY_A_FILE = "a file"
 
 log = logging.getLogger(__name__)
 
@@ -27,15 +25,16 @@ class Editor:
         """`node` gives the one that runs now, since the simulator starts new ones."""
         self._current_node, self._journal = node, journal
         self._lock = threading.Lock()
-        self._start_with(node())
 
-    def turn(self, watch_files: bool) -> None:
+    @property
+    def _node(self) -> Node:
+        return self._current_node()
+
+    def look_at_files(self) -> None:
         with self._lock:
             try:
-                if self._node is not self._current_node():
-                    self._start_with(self._current_node())
-                if watch_files and (edit := self._watcher.look()):
-                    self._apply(edit)
+                if edit := self._node.watcher.look():
+                    self._node.take_edit(edit)
             except Exception as error:  # The node goes on with what it has.
                 log.exception("an edit could not be loaded")
                 self._node.take_edit(Edit(problem=f"an edit could not be loaded: {error!r}"))
@@ -56,10 +55,6 @@ class Editor:
                 raise NotNow("This has been changed again since. Undo the later change first.")
             return self._change(who, change.subject, change.before, change.id)
 
-    def _start_with(self, node: Node) -> None:
-        self._node, self._watcher = node, EditWatcher(node.loaded)
-        self._apply(self._watcher.resume())
-
     def _change(self, who: str, subject: Subject, value: Any, undoes: str = "") -> Change:
         node = self._node
         if why := node.view.locked.get(subject.kind):
@@ -72,34 +67,29 @@ class Editor:
             before = node.call(lambda: node.move_in_saw_queue(int(subject.name), value))
             text = change_words.saw(subject.name, value)
         else:
-            before, old = self._value(subject), self._watcher.in_force
+            before, old = self._value(subject), self._node.watcher.in_force
             if subject.kind == "recipe" and value not in [recipe.name for recipe in old.recipes]:
                 raise InputError(f"there is no recipe {str(value)[:60]!r} in the settings")
-            edit = self._watcher.change(subject, value)
+            edit = self._node.watcher.change(subject, value)
             text = self._words(subject, value, old.orders, {r.name: price_list(r) for r in old.recipes})
-            self._apply(edit)
+            node.take_edit(edit)
             with contextlib.suppress(NotNow):  # It is saved, and a node that is slow will still take it.
                 node.call(lambda: None)
         return self._log(who, subject, text, before, value, undoes)
-
-    def _apply(self, edit: Edit) -> None:
-        self._node.take_edit(edit)
-        for subject, value in edit.ended:
-            self._log(_BY_A_FILE, subject, change_words.ended(subject), value, None)
 
     def _value(self, subject: Subject) -> Any:
         if subject.kind == "recipe":
             view = self._node.view
             return None if view.recipe is None else view.recipes[view.recipe].name
-        edit = self._watcher.in_force.edits.get(subject)
+        edit = self._node.watcher.in_force.edits.get(subject)
         return edit and edit.value
 
     def _version(self, subject: Subject) -> str:
-        now = self._watcher.in_force
+        now = self._node.watcher.in_force
         return next((recipe.version for recipe in now.recipes if recipe.name == subject.name), digest(now.orders))
 
     def _words(self, subject: Subject, value: Any, old_orders: tuple[Order, ...], old_prices: dict[str, Any]) -> str:
-        now = self._watcher.in_force
+        now = self._node.watcher.in_force
         match subject.kind:
             case "prices":
                 new = next(price_list(recipe) for recipe in now.recipes if recipe.name == subject.name)

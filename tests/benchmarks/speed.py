@@ -6,6 +6,8 @@ The peer's runner, yolo.py, and its 8-bit form lie beside its ONNX file.
 """
 
 import argparse
+import contextlib
+import io
 import runpy
 import time
 from pathlib import Path
@@ -14,8 +16,7 @@ import cv2
 import numpy as np
 
 from edge import Inspector
-from edge.recipe import load_recipe
-from edge.vision.batch import Inspectors, in_order
+from edge.cli import main as sawline
 
 SCALES = {"val": (0.2746, 0.6857), "native": (0.06, 0.15)}
 ROUNDS = 5
@@ -47,18 +48,20 @@ def side_by_side(name, frames, scale, peer):
     )
 
 
-def two_cores(name, frames, scale):
+def two_cores(name, folder, repeats, scale):
+    """What `sawline inspect --json` does after its start-up: read each file, inspect it and print its line."""
+
     def seconds(threads):
-        inspectors, start = Inspectors(load_recipe("softwood"), "down", scale), time.perf_counter()
-        found = list(
-            in_order(lambda frame: inspectors.inspect(frame, scale, Path()), frames, threads, small_results=True)
-        )
-        return time.perf_counter() - start, found
+        command = ["inspect", *[str(folder)] * repeats, "--mm-per-px={}x{}".format(*scale), f"--threads={threads}"]
+        with contextlib.redirect_stdout(io.StringIO()) as lines:
+            start = time.perf_counter()
+            assert sawline([*command, "--json"]) == 0
+        return time.perf_counter() - start, lines.getvalue()
 
     runs = [(seconds(1), seconds(2)) for _ in range(ROUNDS)]
     assert all(one[1] == two[1] for one, two in runs)
-    gains = [one[0] / two[0] for one, two in runs]
-    print(f"{name}: two cores give {np.median(gains):.2f}x one (rounds {min(gains):.2f} to {max(gains):.2f})")
+    gains = ", ".join(f"{one[0] / two[0]:.2f}" for one, two in runs)
+    print(f"{name}, {runs[0][0][1].count(chr(10))} files, {runs[0][0][0]:.1f} s on one core: two give {gains}")
 
 
 def bad_cases(frame, scale):
@@ -78,7 +81,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("vsb", type=Path)
     parser.add_argument("peer", type=Path)
+    parser.add_argument("--only", choices=("one-core", "two-cores"))
     args = parser.parse_args()
+    if args.only != "two-cores":
+        one_core(args)
+    if args.only != "one-core":
+        two_cores("val", args.vsb / "val/images", 1, SCALES["val"])
+        two_cores("native", args.vsb / "native/images", 12, SCALES["native"])
+
+
+def one_core(args):
     cv2.setNumThreads(1)
     runner = runpy.run_path(str(args.peer.with_name("yolo.py")))
     peers = {"8-bit": runner["YoloInt8"](), "32-bit": runner["Yolo"]()}
@@ -86,8 +98,6 @@ def main():
     for split, frames in sets.items():
         for name, peer in peers.items():
             side_by_side(f"{split}, {name} peer", frames, SCALES[split], peer)
-    two_cores("val", sets["val"] * 3, SCALES["val"])
-    two_cores("native", sets["native"] * 40, SCALES["native"])
     bad_cases(sets["val"][0], SCALES["val"])
 
 

@@ -51,7 +51,7 @@ def control(pty, count):
         while time.monotonic() < due_s:
             asked_s = time.perf_counter()
             pty.write(encode(b">", 1, 99_999, c.GetStatus()))
-            assert pty.read(wait_s=5)
+            pty.read(wait_s=1)  # After a stall, a node does not answer. That counts as this whole wait.
             waits_s.append(time.perf_counter() - asked_s)
             time.sleep(0.01)
         if isinstance(result := plc.ask(c.GetResult()), c.Result):

@@ -41,7 +41,7 @@ def watcher(tmp_path):
         (tmp_path / name).write_text(text)
     (tmp_path / "node-state").mkdir()
     watcher, _ = start(tmp_path)
-    with taught.uploaded_recipe("x.zip", zipped({"x.toml": RECIPE + "margin_mm = 7"})) as recipe:
+    with taught.uploaded_recipe("a & b.zip", zipped({"bjo\u0308rk.toml": RECIPE + "margin_mm = 7"})) as recipe:
         taught_id = taught.keep(recipe, tmp_path / "node-state")
     watcher.change(PRICES, {"grades": {"CLEAR": 77}, "prices": []})
     watcher.change(ORDERS, to_builtins([replace(watcher.in_force.orders[0], quantity=9)]))

@@ -23,7 +23,9 @@ from edge.recipe import Recipe, load_recipe
 SUFFIX = ".recipe"
 MAX_BYTES = 20_000_000  # packed, and unpacked too
 MAX_FILES = 200
-_PLAIN_NAME = re.compile(r"\w[\w .,+()-]{0,99}")
+_PLAIN_NAME = re.compile(
+    r"(?!\.)[^/\\:\x00-\x1f\x7f-\x9f]{1,63}"
+)  # In any letters, that fits a file system's 255 bytes.
 _ID = re.compile(r"[0-9a-f]{16}")
 _ENTRY_MARK = b"PK\x01\x02"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, RuntimeError)
@@ -33,7 +35,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedE
 def uploaded_recipe(name: str, data: bytes) -> Iterator[Recipe]:
     """The recipe in an upload, whose files last as long as the context."""
     if not _PLAIN_NAME.fullmatch(name):
-        raise InputError("give the file's name alone, with no folder and no unusual signs")
+        raise InputError("give the file's name alone, with no folder, in up to 63 letters")
     files = _files_in(data)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve()
@@ -136,7 +138,7 @@ def _wanted_entries(entries: list[zipfile.ZipInfo]) -> dict[str, zipfile.ZipInfo
         if path.parent != folders[0]:
             continue
         if not _PLAIN_NAME.fullmatch(path.name) or wanted.setdefault(path.name, entry) is not entry:
-            raise InputError(f"the ZIP file holds {path.name[:100]!a} twice, or that name has unusual signs")
+            raise InputError(f"the ZIP file holds {path.name[:100]!a} twice, or that name is too long")
     if sum(entry.file_size for entry in wanted.values()) > MAX_BYTES:
         raise InputError(f"the ZIP file unpacks to more than the limit of {MAX_BYTES / 1e6:g} MB")
     return wanted

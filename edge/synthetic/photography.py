@@ -12,7 +12,7 @@ from edge.vision.evidence import PIXEL_MM
 
 _TINT_OF_DETAIL = (-0.3, 0.0, 0.15)  # how far the blue, green and red of softwood lie from its grey
 _LEVELS = np.arange(256)[:, None, None]
-_NOISE_SHAPE = (768, 2048)
+_NOISE_SHAPE = (1024, 2048)  # more than any crop has rows, or bytes in a row, behind the finest sensor
 
 
 def _table(levels: np.ndarray) -> np.ndarray:

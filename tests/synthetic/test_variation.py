@@ -53,3 +53,13 @@ def test_a_camera_moves_nothing_and_leaves_its_picture_alone(camera):
         dark = green < (int(green.min()) + int(green[18, 40:80].min())) / 2
         assert np.argwhere(dark).mean(0) == pytest.approx((23.5, 59.5), abs=1)
     assert np.array_equal(bgr, before)
+
+
+@pytest.mark.parametrize("camera", [photography.through_sensor, photography.with_noise])
+def test_the_largest_crop_fits_the_sheet_of_noise(camera):
+    class Finest(np.random.Generator):
+        def triangular(self, low, *_):
+            return low
+
+    bgr = plank(rows=320, columns=448)[0]
+    assert camera(bgr, Finest(np.random.PCG64(0))).shape == bgr.shape

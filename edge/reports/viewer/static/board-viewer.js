@@ -9,6 +9,7 @@ import { Stage } from "./stage.js";
 import { Strip } from "./strip.js";
 
 const ROOM_ROUND_DEFECT_MM = 35;
+const SHORT_SHAPE = 4; // length over width
 let viewersMade = 0;
 
 class BoardViewer extends HTMLElement {
@@ -110,7 +111,7 @@ class BoardViewer extends HTMLElement {
     return html("button", { type: "button", onclick, "aria-label": name }, label);
   }
 
-  /** The close view, which first shows the full width of the board at the defect that mattered most. */
+  /** The close view, which first shows the full width of a face at the first defect that mattered. */
   #opened() {
     const { picture, defects } = this.#view;
     if (!picture) return null;
@@ -129,8 +130,10 @@ class BoardViewer extends HTMLElement {
       this.#ruler,
       this.#marksButton(stage),
       !this.hasAttribute("open") && this.#button("Close", () => this.#shut())));
-    const x = defects.find((defect) => defect.style.includes("decisive"))?.box?.[0] ?? 0;
-    stage.fit([x, 0, x + 1, picture.height]);
+    const first = defects.find(({ style, box }) => box && style.includes("decisive"));
+    const [x, [, top, , bottom]] = [first?.box[0] ?? 0, picture.faces.find(({ face }) => !first || face === first.face).box];
+    stage.fit([x, top, x + 1, bottom]);
+    if (picture.width < SHORT_SHAPE * (bottom - top)) stage.zoom(2); // Else it would show no more than the strip does.
     this.#describe(null);
     return stage;
   }

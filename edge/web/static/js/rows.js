@@ -2,7 +2,10 @@
 import { figure, html, money, sizeText, spaced } from "/viewer/dom.js";
 import { gradeColour, pill, soft, timeText } from "./parts.js";
 
-export function piecesBar({ pieces, length_mm }) {
+export const smallPicture = (number) =>
+  html("img", { src: `/api/boards/${number}/overview.jpg`, alt: "", loading: "lazy", onerror: ({ target }) => target.remove() });
+
+function piecesBar({ pieces, length_mm }) {
   const share = (mm) => `${(100 * mm) / length_mm}%`;
   return html("span.pieces", {}, pieces.map(({ start_mm, end_mm, grade }) =>
     html("span", { style: { left: share(start_mm), width: share(end_mm - start_mm), background: gradeColour(grade) } }, grade)));
@@ -18,11 +21,10 @@ export const shortBoardRow = (board) => html(
 
 export function boardRow(board) {
   const defects = Object.entries(board.defects).map(([kind, count]) => `${count} ${spaced(kind)}`).join(", ");
-  const picture = html("img", { src: `/api/boards/${board.number}/overview.jpg`, alt: "", loading: "lazy", onerror: () => picture.remove() });
   return html(
     "a.board-row", { href: `#/boards/${board.number}` },
     name(board),
-    html("span.wood", {}, picture, board.pieces.length > 0 && piecesBar(board),
+    html("span.wood", {}, smallPicture(board.number), board.pieces.length > 0 && piecesBar(board),
       html("small.soft", {}, [sizeText(board), board.why || defects].filter(Boolean).join(" · "))),
     html("span.outcome", {}, pill(board.verdict, board.tone), worth(board)),
   );

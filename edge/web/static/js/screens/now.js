@@ -79,7 +79,8 @@ export function nowScreen() {
     return rows.length ? [openFirst.slice(0, ROWS).map(orderRow), more] : empty("There are no orders. Boards are cut for their value.");
   });
   const loadFigures = reloaded(tiles, async () => {
-    const [{ shift, figures }, { boards }] = await Promise.all([read("shift"), read("boards", { limit: ROWS })]);
+    const finished = { limit: ROWS, before: (node.status.last_board ?? 0) + 1 };
+    const [{ shift, figures }, { boards }] = await Promise.all([read("shift"), read("boards", finished)]);
     showTiles(shift, figures, node.colours);
     showRecent(boards, node.colours);
   }, FIGURES_PACE_MS);

@@ -4,23 +4,22 @@ import { table } from "../parts.js";
 
 /** `inputsOf(row)` gives the row's `cells`, and `read`, which gives what they now hold. A new row starts from `{}`. */
 export function rowEditor(headings, given, inputsOf) {
-  const element = html("div.row-editor");
-  let rows;
+  const element = html("div.row-editor", {}, table([...headings, ""], []));
+  const body = element.querySelector("tbody");
 
-  function show(newRows) {
-    rows = newRows;
-    const remove = (row) => html("button", { type: "button", "aria-label": "Remove the row", onclick: () => show(rows.filter((other) => other !== row)) }, "✕");
-    fill(element, rows.length > 0 && table([...headings, ""], rows.map((row) => [...row.cells, remove(row)])));
+  function lineOf(row) {
+    const { cells, read } = inputsOf(row);
+    const remove = html("button", { type: "button", "aria-label": "Remove the row", onclick: () => line.remove() }, "✕");
+    const line = Object.assign(html("tr", {}, [...cells, remove].map((cell) => html("td", {}, cell))), { read });
+    return line;
   }
 
-  show(given.map(inputsOf));
+  const replace = (rows) => fill(body, rows.map(lineOf));
+  replace(given);
   return {
     element,
-    read: () => rows.map((row) => row.read()),
-    replace: (others) => show(others.map(inputsOf)),
-    add() {
-      show([...rows, inputsOf({})]);
-      rows.at(-1).cells[0].focus();
-    },
+    replace,
+    read: () => [...body.children].map((line) => line.read()),
+    add: () => body.appendChild(lineOf({})).querySelector("input, select").focus(),
   };
 }

@@ -4,6 +4,7 @@ import { read } from "../api.js";
 import { change } from "../changing.js";
 import { node } from "../node.js";
 import { button, counted, empty, panel, pill, soft } from "../parts.js";
+import { smallPicture } from "../rows.js";
 import { redrawn, reloaded } from "../updates.js";
 
 // The node takes a press of Confirm two seconds after a board came first. No older word may be in sight by then.
@@ -12,7 +13,7 @@ const OLDEST_S = 1.5;
 const queueLine = (board) => html(
   "li", {},
   html("b", {}, `Board ${board.board_id}`),
-  html("span", {}, board.length_text, " ", soft(counted(board.pieces, "piece"))),
+  html("span.queued", {}, board.number != null && smallPicture(board.number), board.length_text, soft(`, ${counted(board.pieces, "piece")}`)),
   html("span.actions", {},
     board.number != null && html("a.button", { href: `#/boards/${board.number}` }, "Look"),
     button("Take this next", () => change("PUT", "saw/next", { board_id: board.board_id }))),

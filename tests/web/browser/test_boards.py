@@ -58,6 +58,10 @@ def test_a_board_is_found_by_id_time_grade_defect_reason_and_order(page, line):
     time = page.locator(".field", has_text=re.compile("^Time")).locator("select")
     time.select_option(label="Last hour")
     assert len(listed(since_s=0)) >= 3
+    for label, until in ("This shift", "until_s"), ("The shift before", "since_s"):
+        end_s = line.get("shift")["shift"][until]
+        time.select_option(label=label)
+        listed(since_s=end_s - 86_400, until_s=end_s)
     time.select_option("between")
     page.get_by_label("To", exact=True).fill("2001-01-01T06:00")
     press(page, "Find")
@@ -79,6 +83,8 @@ def test_the_list_stands_still_has_older_pages_and_leads_to_a_board_and_back(pag
     ids.first.tap()
     page.get_by_role("link", name="Earlier").tap()
     expect(page.locator("h3")).to_have_text(f"Board {new.board_id - 1}")
+    page.get_by_role("link", name="Later").tap()
+    expect(page.locator("h3")).to_have_text(f"Board {new.board_id}")
     page.get_by_role("link", name="List").tap()
     expect(page).to_have_url(re.compile("time=3600"))
 
@@ -119,6 +125,13 @@ def test_dragging_pinching_and_zooming_to_the_pixel(viewer, line):
     assert in_view_mm(viewer)[0] == pytest.approx(left + 200 * mm_per_px, abs=1)
     swipe(viewer, ((x - 50, y), (x - 150, y)), ((x + 50, y), (x + 150, y)))
     assert in_view_mm(viewer)[2] == pytest.approx(width / 3, rel=0.02)
+    press(viewer, "Zoom out")
+    viewer.locator(".bv-stage").press("+")
+    viewer.mouse.move(x, y)
+    viewer.mouse.wheel(0, -400)
+    viewer.wait_for_function(
+        "mm => document.querySelector('.bv-stage > svg').viewBox.baseVal.width < mm", arg=width / 7
+    )
     for _ in range(4):
         press(viewer, "Zoom in")
     zoomed = in_view_mm(viewer)

@@ -4,8 +4,9 @@ import re
 
 from playwright.sync_api import expect
 
+from edge.web.password import set_password
 from tests.support.browser import HOSTILE
-from tests.support.operator import answer, done, go, press, refused, sign_in, stalled_network, undo
+from tests.support.operator import PASSWORD, answer, done, go, press, refused, sign_in, stalled_network, undo
 from tests.support.page import zipped
 
 
@@ -108,8 +109,12 @@ def test_a_change_waits_for_the_password(page, shop):
     expect(page.locator("#node")).to_contain_text(HOSTILE)
     page.reload()
     go(page, "Changes")
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+    set_password(shop.state, PASSWORD)  # This signs every tablet out.
     press(page.locator(".log li", has_text=HOSTILE), "Undo")
+    expect(page.get_by_role("button", name="Sign out")).to_have_count(0)
     answer(page, "Undo")
+    sign_in(page)
     expect(page.locator("#node")).not_to_contain_text(HOSTILE)
     press(page, "Sign out")
     expect(page.get_by_role("button", name="Sign in")).to_be_visible()

@@ -40,6 +40,8 @@ export function watchGestures(element, { tap, drag, drop, pinch }) {
   element.addEventListener("pointercancel", (event) => fingers.delete(event.pointerId));
 
   if (!pinch) return;
+  // Else Chromium takes a quick drag for an unseen scroll, and spends the next tap on stopping that.
+  element.addEventListener("touchmove", (event) => event.preventDefault(), { passive: false });
   element.addEventListener("wheel", (event) => {
     event.preventDefault();
     const point = pointOf(event);

@@ -57,6 +57,10 @@ class LayerShape(msgspec.Struct, frozen=True):
     up: bool = False  # doubles both sides: a 1x1 convolution to four times the channels, dealt out 2x2
     skip: int = -1  # a tensor to add before the ReLU
 
+    @property
+    def suits_winograd(self) -> bool:
+        return self.size[0] == 3 and self.stride == 1
+
 
 @dataclass(frozen=True)
 class Layer:

@@ -10,7 +10,7 @@ import subprocess
 
 from llvmlite import binding, ir
 
-from edge.vision.network.tile import Tile, emit_tile, unit_of
+from edge.vision.network.tile import Tile, emit_sums, unit_of
 from edge.vision.ops.vector_code import I64, Code
 
 # The target, the processor, its features, and llvm-mca's model of it.
@@ -28,7 +28,7 @@ def compiled_tile(triple, cpu, features):
     module.triple = triple
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), [I64] * len(Tile._fields)), "tile")
     code = Code(function.append_basic_block())
-    emit_tile(code, unit_of(triple, cpu, features), Tile(*function.args))
+    emit_sums(code, unit_of(triple, cpu, features), Tile(*function.args))
     code.ret_void()
     machine = binding.Target.from_triple(triple).create_target_machine(cpu=cpu, features=features, opt=3)
     parsed = binding.parse_assembly(str(module))

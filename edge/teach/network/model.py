@@ -125,7 +125,7 @@ class Model(nn.Module):
             weight, bias = step.folded()
             weight = weight.view(len(weight), *step.shape.size, -1) * units[n]
             each_unit = units[n].repeat(math.prod(step.shape.size))
-            whole, size = rounded(weight, products[n] / torch.outer(each_unit, each_unit))
+            whole, size = rounded(weight, products[n] / torch.outer(each_unit, each_unit), step.shape)
             if n == 0:
                 bias = bias - (whole * self.centre).sum((1, 2, 3)) * size
             unit = units[n + 1].repeat(4 if step.shape.up else 1)

@@ -6,7 +6,15 @@ from itertools import accumulate
 import numpy as np
 from numpy import uint8
 
-from edge.vision.network.convolve import LAYER, MAX_ROWS, TENSOR, TILE_POSITIONS, advance
+from edge.vision.network.convolve import (
+    LAYER,
+    LEAST_SCRATCH_BYTES,
+    MAX_ROWS,
+    SCRATCH_ROWS,
+    TENSOR,
+    TILE_POSITIONS,
+    advance,
+)
 from edge.vision.network.packing import aligned, packed
 from edge.vision.weights import MAX_HALVINGS, Layer, LayerShape
 
@@ -52,7 +60,15 @@ class Network:
         self._packed = [packed(layer) for layer in layers]  # The kernel has only their addresses.
         self._layers = np.array(
             [
-                (*(a.ctypes.data for a in each), each.spans.shape[2], *shape.size, shape.stride, shape.up, shape.skip)
+                (
+                    *(a.ctypes.data for a in each),
+                    each.spans.shape[2],
+                    each.weights.shape[1],
+                    *shape.size,
+                    shape.stride,
+                    shape.up,
+                    shape.skip,
+                )
                 for shape, each in zip(self._shapes, self._packed, strict=True)
             ],
             LAYER,
@@ -60,7 +76,6 @@ class Network:
         self._ring_rows = _ring_rows(self._shapes)
         self._halvings = list(accumulate((shape.stride - 1 - shape.up for shape in self._shapes), initial=0))
         self._input_rows = 0
-        self._mask_rows = np.zeros(max(shape.size[0] for shape in self._shapes), np.int64)
         self._tensors = np.zeros(len(self._shapes) + 1, TENSOR)
         self._rows = self._tensors["rows"]
         self._source = np.empty((0, 0, 0), uint8)
@@ -78,9 +93,7 @@ class Network:
             self._lay_out_rings()
         width, channels = int(self._tensors["width"][-2]), self._shapes[-1].channels
         rows = -(-rows >> self._halvings[-1])
-        # A narrow row is still written a whole tile at a time, so the last needs room after it.
-        values = aligned((rows * width + TILE_POSITIONS) * channels)[: rows * width * channels]
-        values = values.reshape(rows, 2 * width, -1)
+        values = aligned(rows * width * channels).reshape(rows, 2 * width, -1)
         if same_width:
             values[: len(self.values)] = self.values[:rows]
         self.values = values
@@ -103,6 +116,8 @@ class Network:
             self._rings.append(aligned((ring + 1) * row_bytes))
             address = self._rings[-1].ctypes.data + 2 * shape.channels
             self._tensors[n] = (address, ring - 1, row_bytes, width, shape.channels, self._halvings[n], 0)
+        size = max(2 * int(self._tensors["row_bytes"][1:-1].max(initial=0)), LEAST_SCRATCH_BYTES)
+        self._scratch = aligned(SCRATCH_ROWS * size).view(np.int64).reshape(SCRATCH_ROWS, -1)
 
     @property
     def rows_done(self) -> int:
@@ -120,7 +135,7 @@ class Network:
         while rows - self._input_rows > MAX_ROWS:  # The rings hold no more than that at a time.
             self.advance(self._input_rows + MAX_ROWS, False, windows)
         self._rows[0] = self._input_rows = rows
-        advance(self._layers, self._tensors, self._mask_rows, windows, ended)
+        advance(self._layers, self._tensors, self._scratch, windows, ended)
 
     def redo(self, rows: range) -> None:
         """Work these rows of a picture that has ended out again, in all columns."""

@@ -5,6 +5,7 @@ operation, so every processor gives the same bytes.
 """
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any, NamedTuple
 
 from llvmlite import binding
@@ -56,6 +57,7 @@ class Unit(NamedTuple):
     vectors: int
     positions: int
     quads: int = 1  # of four inputs, in one turn of the loop
+    unsigned: bool = False  # It takes its inputs as bytes without a sign.
     in_halves: bool = False  # A vector holds the first two inputs of every lane, and then the last two.
     # It adds in 16 bits, two sums to a lane, for a span of inputs whose weights cannot overflow them.
     in_spans: bool = False
@@ -74,17 +76,13 @@ class Unit(NamedTuple):
         """Before a row's spans: its first 32-bit sums for each count of rows, and a vector for where the spans end."""
         return 4 * (MAX_MASK_ROWS * self.channels + self.lanes)
 
-    @property
-    def fewest_positions(self) -> int:
-        return self.positions if self.positions % 2 else self.positions // 2
-
 
 def unit_of(triple: str, cpu: str, features: str) -> Unit:
     has = set(features.split(","))
     if "+avx512vnni" in has:
-        return Unit(_dot_vnni, 16, 2, 10)
+        return Unit(_dot_vnni, 16, 2, 10, unsigned=True)
     if "+avx2" in has:
-        return Unit(_dot_avx2, 8, 2, 5, in_spans=True)
+        return Unit(_dot_avx2, 8, 2, 5, unsigned=True, in_spans=True)
     is_arm = triple.startswith(("aarch64", "arm64"))
     if is_arm and ("+dotprod" in has or cpu.startswith(_ARM_WITH_DOT)):
         return Unit(_dot_sdot, 4, 4, 5, quads=2)
@@ -93,12 +91,12 @@ def unit_of(triple: str, cpu: str, features: str) -> Unit:
 
 UNIT = unit_of(*cpu_target.target_context.codegen().magic_tuple())
 MAX_MASK_ROWS = 3
+SUM_BYTES = 4 * UNIT.channels  # of a position
 
 
 class Tile(NamedTuple):
-    """The arguments of `tile`: addresses, counts, and distances in bytes. `packed` lays out what they point to."""
+    """Addresses, counts, and distances in bytes. `packed` lays out what they point to."""
 
-    positions: Any  # that are wanted; a whole or a half tile is written
     rows: Any  # lists the addresses of the mask's source rows
     row_count: Any
     offset: Any  # of the first position in each of them
@@ -107,20 +105,19 @@ class Tile(NamedTuple):
     weights: Any
     spans: Any
     span_step: Any  # from one row of the mask to the next
-    factors: Any
-    skip: Any  # 0 if there is none
-    out: Any
-    out_step: Any
-    top: Any  # the highest value
+    sums: Any  # where to put them: int32, by position and channel
 
 
-def emit_tile(code: Code, unit: Unit, tile: Tile) -> None:
+def emit_sums(code: Code, unit: Unit, tile: Tile) -> None:
     words, vector_bytes = Vector(I32, unit.lanes), 4 * unit.lanes
-    firsts = [words(None)] * unit.vectors
-    if unit.in_spans:
-        place = (code.sub(tile.row_count, I64(1)), 4 * unit.channels)
-        firsts = [code.read(words, tile.spans, place, n * vector_bytes) for n in range(unit.vectors)]
-    sums = [[code.variable(words) for _ in firsts] for _ in range(unit.positions)]
+    place = (code.sub(tile.row_count, I64(1)), 4 * unit.channels)
+    firsts = [code.read(words, tile.spans, place, n * vector_bytes) for n in range(unit.vectors)]
+    stored = [
+        [code.pointer(words, tile.sums, (position * unit.vectors + n) * vector_bytes) for n in range(unit.vectors)]
+        for position in range(unit.positions)
+    ]
+    # With spans, the registers are needed for the 16-bit sums.
+    sums = stored if unit.in_spans else [[code.variable(words) for _ in firsts] for _ in stored]
     _start(code, sums, firsts)
     for mask_row in code.each(I64(0), tile.row_count):
         row = code.add(code.read(I64, tile.rows, (mask_row, 8)), tile.offset)
@@ -129,10 +126,9 @@ def emit_tile(code: Code, unit: Unit, tile: Tile) -> None:
             _add_spans(code, unit, tile, sums, row, weights, code.add(tile.spans, code.mul(mask_row, tile.span_step)))
         else:
             _add_quads(code, unit, tile, sums, row, weights, I64(0), tile.quads)
-    with code.if_else(code.icmp_unsigned("==", tile.skip, I64(0))) as branches:
-        for skips, branch in enumerate(branches):
-            with branch:
-                _write_bytes(code, unit, tile, sums, bool(skips))
+    if not unit.in_spans:
+        for total, target in zip(chain(*sums), chain(*stored), strict=True):
+            code.store(code.load(total), target)
 
 
 def _start(code: Code, sums: list[list[Any]], firsts: list[Any]) -> None:
@@ -170,6 +166,7 @@ def _add_spans(code: Code, unit: Unit, tile: Tile, sums: list, row: Any, weights
     start = cgutils.alloca_once_value(code, I64(0))
     spans_end = code.add(spans, code.read(I64, spans, MAX_MASK_ROWS * 4 * unit.channels))
     for span in code.each(code.add(spans, I64(unit.head_bytes)), spans_end, unit.span_bytes):
+        code.fence("seq_cst", "singlethread")  # It costs nothing, and stops LLVM from keeping copies of `sums`.
         _start(code, narrow, [code.read(halves, span, 4 * n * unit.lanes) for n in range(unit.vectors)])
         stop = code.read(I64, span, 4 * unit.channels)
         _add_quads(code, unit, tile, narrow, row, weights, code.load(start), stop)
@@ -181,28 +178,45 @@ def _add_spans(code: Code, unit: Unit, tile: Tile, sums: list, row: Any, weights
                 code.store(code.add(code.load(total), wide), total)
 
 
-def _write_bytes(code: Code, unit: Unit, tile: Tile, sums: list[list[Any]], skips: bool) -> None:
-    floats, words, octets = (Vector(kind, unit.channels) for kind in (F32, I32, I8))
-    scale, bias, skip_scale = (code.read(floats, tile.factors, 4 * n * unit.channels) for n in range(3))
-    highest = code.spread(tile.top, I8, unit.channels)
-    for position, totals in enumerate(sums):
-        total = code.joined([code.load(each) for each in totals])
-        value = code.fadd(code.fmul(code.sitofp(total, floats), scale), bias)
-        if skips:
-            skipped = code.sitofp(code.zext(code.read(octets, tile.skip, (position, tile.out_step)), words), floats)
-            value = code.fadd(value, code.fmul(skipped, skip_scale))
-        whole = Lanes(code, code.fptosi(value, words)).most(0).least(255).to(I8)
-        whole.least(highest).write(tile.out, (position, tile.out_step))
+@vector_code
+def add_up(code: Code, left: Any, right: Any, *arguments: Any) -> None:
+    """The sums of these positions, for `UNIT.channels`. The other arguments are a `Tile` at position 0.
+
+    The last tile overlaps the one before, so a few more sums on either side may be written.
+    """
+    row = Tile(*arguments)
+    step = code.read(I64, row.steps, 8)
+
+    def emit(start: Any, positions: int) -> None:
+        x = code.least(start, code.sub(right, I64(positions)))
+        x = code.sub(x, code.least(x, I64(0)))
+        offset, sums = code.add(row.offset, code.mul(x, step)), code.add(row.sums, code.mul(x, I64(SUM_BYTES)))
+        emit_sums(code, UNIT._replace(positions=positions), row._replace(offset=offset, sums=sums))
+
+    for start in code.each(left, right, UNIT.positions):
+        if UNIT.positions % 2:
+            emit(start, UNIT.positions)
+            continue
+        with code.if_else(code.icmp_signed(">", code.sub(right, start), I64(UNIT.positions // 2))) as branches:
+            for positions, branch in zip((UNIT.positions, UNIT.positions // 2), branches, strict=True):
+                with branch:
+                    emit(start, positions)
 
 
 @vector_code
-def tile(code: Code, *arguments: Any) -> None:
-    """`UNIT.positions` by `UNIT.channels` of output, from the fields of a `Tile`."""
-    given = Tile(*arguments)
-    if UNIT.fewest_positions == UNIT.positions:
-        emit_tile(code, UNIT, given)
-        return
-    with code.if_else(code.icmp_signed(">", given.positions, I64(UNIT.fewest_positions))) as branches:
-        for positions, branch in zip((UNIT.positions, UNIT.fewest_positions), branches, strict=True):
+def write_bytes(code: Code, sums: Any, positions: Any, factors: Any, skip: Any, out: Any, step: Any, top: Any) -> None:
+    """Scale the sums, add the tensor at `skip` unless that is 0, and keep them from 0 to `top`."""
+    floats, words = Vector(F32, UNIT.channels), Vector(I32, UNIT.channels)
+    scale, bias, skip_scale = (code.read(floats, factors, 4 * n * UNIT.channels) for n in range(3))
+    highest = code.spread(top, I8, UNIT.channels)
+    with code.if_else(code.icmp_unsigned("==", skip, I64(0))) as branches:
+        for skips, branch in enumerate(branches):
             with branch:
-                emit_tile(code, UNIT._replace(positions=positions), given)
+                for position in code.each(I64(0), positions):
+                    total = code.read(words, sums, (position, SUM_BYTES))
+                    value = code.fadd(code.fmul(code.sitofp(total, floats), scale), bias)
+                    if skips:
+                        skipped = code.lanes(I8, UNIT.channels, skip, (position, step)).to(I32).value
+                        value = code.fadd(value, code.fmul(code.sitofp(skipped, floats), skip_scale))
+                    whole = Lanes(code, code.fptosi(value, words)).most(0).least(255).to(I8)
+                    whole.least(highest).write(out, (position, step))

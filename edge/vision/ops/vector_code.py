@@ -16,7 +16,7 @@ Vector = ir.VectorType
 class Code(ir.IRBuilder):
     """An address is an integer. After it come terms to add: each a number of bytes, or a pair to multiply."""
 
-    def _at(self, kind: Any, address: Any, terms: Iterable[Any]) -> Any:
+    def pointer(self, kind: Any, address: Any, *terms: Any) -> Any:
         pointer = self.inttoptr(address, I8.as_pointer())
         for term in terms:
             factors = [I64(n) if isinstance(n, int) else n for n in (term if isinstance(term, tuple) else (term,))]
@@ -24,21 +24,21 @@ class Code(ir.IRBuilder):
         return self.bitcast(pointer, kind.as_pointer())
 
     def read(self, kind: Any, address: Any, *terms: Any) -> Any:
-        return self.load(self._at(kind, address, terms), align=1)
+        return self.load(self.pointer(kind, address, *terms), align=1)
 
     def write(self, value: Any, address: Any, *terms: Any) -> None:
-        self.store(value, self._at(value.type, address, terms), align=1)
+        self.store(value, self.pointer(value.type, address, *terms), align=1)
 
     def copy(self, source: Any, target: Any, size: Any) -> None:
-        cgutils.raw_memcpy(self, self._at(I8, target, ()), self._at(I8, source, ()), size, 1)
+        cgutils.raw_memcpy(self, self.pointer(I8, target), self.pointer(I8, source), size, 1)
 
     def clear(self, address: Any, size: Any) -> None:
         with self.if_then(self.icmp_signed(">", size, I64(0))):
-            cgutils.memset(self, self._at(I8, address, ()), size, 0)
+            cgutils.memset(self, self.pointer(I8, address), size, 0)
 
     def prefetch(self, address: Any, *terms: Any) -> None:
         """Ask for bytes that will soon be read. Any address is safe."""
-        self.named("llvm.prefetch.p0", ir.VoidType(), self._at(I8, address, terms), I32(0), I32(2), I32(1))
+        self.named("llvm.prefetch.p0", ir.VoidType(), self.pointer(I8, address, *terms), I32(0), I32(2), I32(1))
 
     def variable(self, kind: Any) -> Any:
         return cgutils.alloca_once(self, kind)
@@ -64,6 +64,9 @@ class Code(ir.IRBuilder):
     def lanes(self, kind: Any, count: int, address: Any, *terms: Any) -> "Lanes":
         return Lanes(self, self.read(Vector(kind, count), address, *terms))
 
+    def least(self, a: Any, b: Any) -> Any:
+        return self.select(self.icmp_signed("<", a, b), a, b)
+
     def spread(self, number: Any, kind: Any, count: int) -> "Lanes":
         """An int64 in every lane."""
         return Lanes(self, self.repeat(self.trunc(number, kind), count))
@@ -85,7 +88,7 @@ class Code(ir.IRBuilder):
         """Where each vector begins, in a row of at least one. The last overlaps the one before."""
         last = self.sub(count, I64(lanes))
         for start in self.each(I64(0), count, lanes):
-            yield self.select(self.icmp_signed("<", start, last), start, last)
+            yield self.least(start, last)
 
     def each_part(self, count: Any, lanes: int) -> Iterator[tuple[Any, int]]:
         """As `each_vector`, with the lanes to use. A row that is too short for a vector goes one lane at a time."""

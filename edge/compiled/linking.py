@@ -8,12 +8,12 @@ import functools
 import gc
 from typing import Any
 
-from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, Flags, compile_extra
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.target_extension import CPU, dispatcher_registry
+from numba.core.types.misc import unliteral
 from numba.core.typing import make_concrete_template
 
 
@@ -63,7 +63,7 @@ class _Part(CPUDispatcher):
 class Kernel(_Part):
     def get_call_template(self, args: tuple, kws: dict) -> tuple:
         """Once for each type of argument, and not once for each constant."""
-        return super().get_call_template(tuple(map(types.unliteral, args)), kws)
+        return super().get_call_template(tuple(map(unliteral, args)), kws)
 
     def compile(self, signature: object) -> object:
         with global_compiler_lock:

@@ -47,12 +47,12 @@ def scratch_for(width_px: int) -> np.ndarray:
 def features_of(pixels: np.ndarray, cubes: np.ndarray) -> np.ndarray:
     """All features of a picture whose sides are whole cells."""
     grey, columns = to_grey(pixels), pixels.shape[1] // CELL_PX
-    planes = [np.ascontiguousarray(pixels), grey, susan(grey, np.empty_like(grey))]
+    pixels, edges = np.ascontiguousarray(pixels), susan(grey, np.empty_like(grey))
     if columns < _CELLS:
-        planes = [each.take(range(_PIXELS), axis=1, mode="clip") for each in planes]
+        pixels, grey, edges = (each.take(range(_PIXELS), axis=1, mode="clip") for each in (pixels, grey, edges))
     cells = (len(grey) // CELL_PX, max(columns, _CELLS))
     colour, features = np.empty((*cells, 3), uint8), np.empty((*cells, len(FEATURES)), uint8)
-    describe_cells(*planes, cubes, scratch_for(cells[1] * CELL_PX), colour, features)
+    describe_cells(pixels, grey, edges, cubes, scratch_for(cells[1] * CELL_PX), colour, features)
     return np.ascontiguousarray(features[:, :columns])
 
 

@@ -91,7 +91,8 @@ class Resampler:
         self.rows = _resample(
             *(strip, self.source_rows, self._tail, ended),
             *(self._row_starts[:most], self._row_weights, self._column_starts, self._column_weights),
-            *(self._sources, self._sums, self._made, 3 * self.width_px, out.reshape(len(out), -1), self.rows),
+            *(self._sources, self._sums, self._made),
+            *(3 * self.width_px, out.reshape(len(out), -1), self.rows),
         )
         self.source_rows = seen
 

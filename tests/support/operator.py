@@ -2,9 +2,11 @@
 
 import contextlib
 
+import numpy as np
 from playwright.sync_api import expect
 
 from edge.simulator.line import InputBoard
+from edge.synthetic.defects import Knot, knot
 from edge.synthetic.softwood import render_board
 from edge.vision.evidence import PIXEL_MM
 
@@ -12,7 +14,14 @@ PASSWORD = "correct hörse"
 
 
 def flawed_board():
-    return InputBoard([render_board(3, length_mm=3600, width_mm=150).bgr], PIXEL_MM)
+    """Its first knot costs a grade, and its second is cut out, with room for a network to measure them otherwise."""
+    board = render_board(3, length_mm=2600, width_mm=150, clear=True)
+    x0, y0, x1, y1 = board.board_px
+    face = board.bgr[y0:y1, x0:x1]
+    for along_mm, radius_mm in (400, 14), (1600, 30):
+        at = Knot("dead_knot", (x1 - x0) / 2, along_mm / PIXEL_MM[1], radius_mm)
+        knot(face, np.ones(face.shape[:2], bool), np.random.default_rng(0), at)
+    return InputBoard([board.bgr], PIXEL_MM)
 
 
 def press(within, name):

@@ -65,7 +65,7 @@ def board_view(record: Record, pictures: Mapping[Face, Picture] = MappingProxyTy
 def viewer_assets() -> Markup:
     """For a page that is one file. A browser loads no module from a file, so the modules are joined."""
     script = "\n".join((STATIC / f"{name}.js").read_text("utf-8") for name in _MODULES)
-    script = re.sub(r"^import .*\n", "", script, flags=re.MULTILINE)
+    script = re.sub(r"^import [^;]*;\n", "", script, flags=re.MULTILINE)
     return Markup(f'<style>{(STATIC / "viewer.css").read_text("utf-8")}</style><script type="module">{script}</script>')
 
 

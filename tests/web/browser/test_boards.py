@@ -48,7 +48,7 @@ def test_a_board_is_found_by_id_time_grade_defect_reason_and_order(page, line):
     assert listed(board_id=dark.board_id) == [str(dark.board_id)]
     for label, field, value, record in [
         ("Grade", "grade", flawed.pieces[0].grade, flawed),
-        ("Defect", "defect", "dead_knot", flawed),
+        ("Defect", "defect", flawed.defects[0].kind, flawed),
         ("Reason", "reason", dark.status, dark),
         ("Outcome", "fate", "refused", dark),
         ("Order", "order", HOSTILE, flawed),

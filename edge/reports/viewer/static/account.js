@@ -9,12 +9,18 @@ export const swatch = (colour) => html("i.swatch", { style: { background: colour
 export function heading(view) {
   const facts = [view.source, view.time, sizeText(view), view.crook_mm != null && `crook ${figure(view.crook_mm)} mm`];
   return html(
-    "header.bv-heading", {},
+    "header.bv-heading",
+    {},
     html("h3", {}, view.title),
     html(`span.bv-verdict.${view.verdict.tone}`, {}, view.verdict.label),
     facts.map((fact) => fact && html("span.bv-soft", {}, fact)),
-    view.value != null && html(`span.bv-value${view.made ? "" : ".bv-soft"}`, {},
-      html("span.bv-soft", {}, view.made ? "value " : "planned value "), money(view.value)),
+    view.value != null &&
+      html(
+        `span.bv-value${view.made ? "" : ".bv-soft"}`,
+        {},
+        html("span.bv-soft", {}, view.made ? "value " : "planned value "),
+        money(view.value),
+      ),
   );
 }
 
@@ -36,25 +42,37 @@ export function account(view, woodId, show) {
   }
 
   function reasonWords({ grade, text, defects }) {
-    const places = defects.length > 0 && html("small.bv-soft", {}, placesOf(defects.map((index) => view.defects[index])));
+    const places =
+      defects.length > 0 && html("small.bv-soft", {}, placesOf(defects.map((index) => view.defects[index])));
     return [html("b", {}, `Not ${grade}: `), text, places];
   }
 
-  const pieceCard = (piece) => html(
-    "li", { style: { "--edge": piece.colour } },
-    html("div.bv-line", {},
-      html("b.bv-grade", {}, piece.grade),
-      html("b", {}, `${figure(piece.nominal_length_mm ?? piece.end_mm - piece.start_mm)} mm`),
-      html("b.bv-value", {}, money(piece.value))),
-    whereabouts(piece),
-    html("div.bv-reasons", {}, piece.reasons.map((reason) => reasonButton(reasonWords(reason), reason.defects, piece))),
-  );
-  const wasteCard = (span) => html(
-    "li.waste", {},
-    html("b", {}, `Waste, ${figure(span.end_mm - span.start_mm)} mm`),
-    whereabouts(span),
-    html("div.bv-reasons", {}, reasonButton(span.text, span.defects, span)),
-  );
+  const pieceCard = (piece) =>
+    html(
+      "li",
+      { style: { "--edge": piece.colour } },
+      html(
+        "div.bv-line",
+        {},
+        html("b.bv-grade", {}, piece.grade),
+        html("b", {}, `${figure(piece.nominal_length_mm ?? piece.end_mm - piece.start_mm)} mm`),
+        html("b.bv-value", {}, money(piece.value)),
+      ),
+      whereabouts(piece),
+      html(
+        "div.bv-reasons",
+        {},
+        piece.reasons.map((reason) => reasonButton(reasonWords(reason), reason.defects, piece)),
+      ),
+    );
+  const wasteCard = (span) =>
+    html(
+      "li.waste",
+      {},
+      html("b", {}, `Waste, ${figure(span.end_mm - span.start_mm)} mm`),
+      whereabouts(span),
+      html("div.bv-reasons", {}, reasonButton(span.text, span.defects, span)),
+    );
 
   const slight = view.waste.filter((span) => !span.defects.length && span.end_mm - span.start_mm < SLIGHT_WASTE_MM);
   const cards = [...view.pieces, ...view.waste.filter((span) => !slight.includes(span))]
@@ -64,13 +82,21 @@ export function account(view, woodId, show) {
 }
 
 function placesOf(defects) {
-  const places = defects.slice(0, 5).map((defect) => figure(defect.at_mm)).join(", ");
+  const places = defects
+    .slice(0, 5)
+    .map((defect) => figure(defect.at_mm))
+    .join(", ");
   const together = defects.every(({ where }) => where === defects[0].where);
   return [`At ${places}${defects.length > 5 ? "…" : ""} mm`, together && defects[0].where].filter(Boolean).join(", ");
 }
 
 function whereabouts({ start_mm, end_mm, order, bin, volume_m3 }) {
-  const parts = [`From ${figure(start_mm)} to ${figure(end_mm)}`, order && `for ${order}`, bin && `bin ${bin}`, volume_m3 && `${figure(volume_m3, 4)}\u00a0m³`];
+  const parts = [
+    `From ${figure(start_mm)} to ${figure(end_mm)}`,
+    order && `for ${order}`,
+    bin && `bin ${bin}`,
+    volume_m3 && `${figure(volume_m3, 4)}\u00a0m³`,
+  ];
   return html("div.bv-soft", {}, parts.filter(Boolean).join(" · "));
 }
 
@@ -80,8 +106,10 @@ function smallPrint(view, slight) {
   const why = (cause) => slight.find((span) => span.cause === cause).text;
   const fence = view.fence_mm == null ? "" : `, with the fence at ${figure(view.fence_mm)}`;
   return html(
-    "p.bv-soft.bv-small", {},
-    view.cuts_mm.length > 0 && html("span", {}, `Cuts at ${view.cuts_mm.map((mm) => figure(mm)).join(", ")} mm${fence}.`),
+    "p.bv-soft.bv-small",
+    {},
+    view.cuts_mm.length > 0 &&
+      html("span", {}, `Cuts at ${view.cuts_mm.map((mm) => figure(mm)).join(", ")} mm${fence}.`),
     [...lost].map(([cause, mm]) => html("span", {}, `${capital(spaced(cause))}, ${figure(mm)} mm: ${why(cause)}`)),
   );
 }
@@ -90,17 +118,28 @@ export function defectTable(title, defects, show) {
   if (!defects.length) return null;
   const kinds = new Map(defects.map(({ kind, colour }) => [kind, colour]));
   const tally = [...kinds].map(([kind, colour]) =>
-    html("span", {}, swatch(colour), `${defects.filter((defect) => defect.kind === kind).length} ${spaced(kind)}`));
-  const rows = [...defects.entries()].sort(([, a], [, b]) => a.at_mm - b.at_mm).map(([index, defect]) => html(
-    "tr", { onclick: () => show(index) },
-    html("td", {}, html("button", { type: "button" }, swatch(defect.colour), spaced(defect.kind))),
-    [figure(defect.at_mm), figure(defect.along_mm, 1), figure(defect.across_mm, 1), defect.confidence != null && `${figure(100 * defect.confidence)}%`]
-      .map((cell) => html("td", {}, cell)),
-    html("td", {}, [defect.where, defect.note].filter(Boolean).join("; ")),
-  ));
+    html("span", {}, swatch(colour), `${defects.filter((defect) => defect.kind === kind).length} ${spaced(kind)}`),
+  );
+  const rows = [...defects.entries()]
+    .sort(([, a], [, b]) => a.at_mm - b.at_mm)
+    .map(([index, defect]) =>
+      html(
+        "tr",
+        { onclick: () => show(index) },
+        html("td", {}, html("button", { type: "button" }, swatch(defect.colour), spaced(defect.kind))),
+        [
+          figure(defect.at_mm),
+          figure(defect.along_mm, 1),
+          figure(defect.across_mm, 1),
+          defect.confidence != null && `${figure(100 * defect.confidence)}%`,
+        ].map((cell) => html("td", {}, cell)),
+        html("td", {}, [defect.where, defect.note].filter(Boolean).join("; ")),
+      ),
+    );
   const headings = ["Kind", "At, mm", "Along, mm", "Across, mm", "Confidence", ""].map((name) => html("th", {}, name));
   return html(
-    "details.bv-defects", {},
+    "details.bv-defects",
+    {},
     html("summary", {}, html("b", {}, title), tally),
     html("table", {}, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, rows)),
   );

@@ -63,15 +63,24 @@ class BoardViewer extends HTMLElement {
 
   choose(index, others = []) {
     const { defects } = this.#view;
-    this.#describe(defects[index], others.map((other) => defects[other]));
+    this.#describe(
+      defects[index],
+      others.map((other) => defects[other]),
+    );
     this.dispatchEvent(new CustomEvent("choose", { detail: index }));
   }
 
   #describe(defect, others = []) {
     this.#stage?.highlight(defect ? [defect, ...others] : []);
-    fill(this.#caption, defect
-      ? [html("b", {}, swatch(defect.colour), capital(spaced(defect.kind)), defect.note && `: ${defect.note}`), defectText(defect)]
-      : html("span.bv-soft", {}, "Drag, pinch, or tap a defect."));
+    fill(
+      this.#caption,
+      defect
+        ? [
+            html("b", {}, swatch(defect.colour), capital(spaced(defect.kind)), defect.note && `: ${defect.note}`),
+            defectText(defect),
+          ]
+        : html("span.bv-soft", {}, "Drag, pinch, or tap a defect."),
+    );
   }
 
   #draw() {
@@ -79,14 +88,24 @@ class BoardViewer extends HTMLElement {
     const tabled = !this.hasAttribute("compact");
     const wereOpen = [...this.#below.querySelectorAll("details")].map((table) => table.open);
     this.#strip = view.picture && new Strip(view, this.#woodId, (x, y) => this.#opened().goTo(x, y));
-    fill(this.#above,
+    fill(
+      this.#above,
       heading(view),
       view.notes.map(({ tone, text }) => html(`p.bv-note.${tone}`, {}, text)),
-      this.#strip?.element ?? (view.overview && html("img.bv-plain", { src: view.overview, alt: "What the camera saw" })));
-    fill(this.#below,
-      account(view, this.#woodId, (all, index, span) => this.#inSight(() => (all.length ? this.show(index, all) : this.#showSpan(span)))),
+      this.#strip?.element ??
+        (view.overview && html("img.bv-plain", { src: view.overview, alt: "What the camera saw" })),
+    );
+    fill(
+      this.#below,
+      account(view, this.#woodId, (all, index, span) =>
+        this.#inSight(() => (all.length ? this.show(index, all) : this.#showSpan(span))),
+      ),
       tabled && defectTable("Defects", view.defects, (index) => this.#inSight(() => this.show(index))),
-      tabled && defectTable("Ruled out", view.rejected, (index) => this.#inSight(() => this.#showRejected(view.rejected[index]))));
+      tabled &&
+        defectTable("Ruled out", view.rejected, (index) =>
+          this.#inSight(() => this.#showRejected(view.rejected[index])),
+        ),
+    );
     this.#below.querySelectorAll("details").forEach((table, index) => (table.open = wereOpen[index]));
   }
 
@@ -122,16 +141,26 @@ class BoardViewer extends HTMLElement {
       choose: (index) => this.choose(index),
       draw: (box) => this.dispatchEvent(new CustomEvent("draw", { detail: box })),
     }));
-    fill(this.#close, stage.element, html("div.bv-tools", {},
-      this.#caption,
-      this.#button("−", () => stage.zoom(0.5), "Zoom out"),
-      this.#button("+", () => stage.zoom(2), "Zoom in"),
-      this.#button("Whole", () => stage.fit([0, 0, picture.width, picture.height])),
-      this.#ruler,
-      this.#marksButton(stage),
-      !this.hasAttribute("open") && this.#button("Close", () => this.#shut())));
+    fill(
+      this.#close,
+      stage.element,
+      html(
+        "div.bv-tools",
+        {},
+        this.#caption,
+        this.#button("−", () => stage.zoom(0.5), "Zoom out"),
+        this.#button("+", () => stage.zoom(2), "Zoom in"),
+        this.#button("Whole", () => stage.fit([0, 0, picture.width, picture.height])),
+        this.#ruler,
+        this.#marksButton(stage),
+        !this.hasAttribute("open") && this.#button("Close", () => this.#shut()),
+      ),
+    );
     const first = defects.find(({ style, box }) => box && style.includes("decisive"));
-    const [x, [, top, , bottom]] = [first?.box[0] ?? 0, picture.faces.find(({ face }) => !first || face === first.face).box];
+    const [x, [, top, , bottom]] = [
+      first?.box[0] ?? 0,
+      picture.faces.find(({ face }) => !first || face === first.face).box,
+    ];
     stage.fit([x, top, x + 1, bottom]);
     if (picture.width < SHORT_SHAPE * (bottom - top)) stage.zoom(2); // Else it would show no more than the strip does.
     this.#describe(null);
@@ -139,7 +168,9 @@ class BoardViewer extends HTMLElement {
   }
 
   #marksButton(stage) {
-    const button = this.#button("Marks", () => button.setAttribute("aria-pressed", !stage.element.classList.toggle("unmarked")));
+    const button = this.#button("Marks", () =>
+      button.setAttribute("aria-pressed", !stage.element.classList.toggle("unmarked")),
+    );
     button.setAttribute("aria-pressed", true);
     return button;
   }

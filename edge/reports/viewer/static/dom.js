@@ -30,7 +30,10 @@ export function svg(name, attributes, ...children) {
 /** A narrow space divides the thousands, since a comma means a decimal point to many readers. */
 export function figure(number, places = 0) {
   const digits = { minimumFractionDigits: places, maximumFractionDigits: places };
-  return number.toLocaleString("en", digits).replaceAll(",", "\u202f").replace(/^-(?=[0.]+$)/, "");
+  return number
+    .toLocaleString("en", digits)
+    .replaceAll(",", "\u202f")
+    .replace(/^-(?=[0.]+$)/, "");
 }
 
 export const money = (value) => figure(value, Math.abs(value) < 1000 ? 2 : 0);

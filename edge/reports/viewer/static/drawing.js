@@ -4,7 +4,13 @@ import { svg } from "./dom.js";
 const MARGIN_MM = 1.5; // between a defect and its outline, so that the outline hides none of it
 
 export function rectangle([x0, y0, x1, y1], attributes, grow = 0) {
-  return svg("rect", { x: x0 - grow, y: y0 - grow, width: x1 - x0 + 2 * grow, height: y1 - y0 + 2 * grow, ...attributes });
+  return svg("rect", {
+    x: x0 - grow,
+    y: y0 - grow,
+    width: x1 - x0 + 2 * grow,
+    height: y1 - y0 + 2 * grow,
+    ...attributes,
+  });
 }
 
 export const outline = (mark, style = mark.style) =>
@@ -13,7 +19,11 @@ export const outline = (mark, style = mark.style) =>
 /** Shows only `part` of what is drawn, stretched to fill `box`. */
 function cropped(part, box, drawn) {
   const place = ([x0, y0, x1, y1]) => ({ x: x0, y: y0, width: x1 - x0, height: y1 - y0 });
-  return svg("svg", { ...place(box), viewBox: Object.values(place(part)).join(" "), preserveAspectRatio: "none" }, drawn);
+  return svg(
+    "svg",
+    { ...place(box), viewBox: Object.values(place(part)).join(" "), preserveAspectRatio: "none" },
+    drawn,
+  );
 }
 
 /** A face's own picture has its leading end at the top, so it is turned to lie down. */
@@ -24,10 +34,20 @@ function fineFace({ box, fine }) {
 }
 
 /** From the one small picture of all faces, which is quick to load. */
-export function roughWood({ overview, picture: { faces, overview_size: [width, height] } }) {
+export function roughWood({
+  overview,
+  picture: {
+    faces,
+    overview_size: [width, height],
+  },
+}) {
   return faces.map((face) => {
     if (!face.rough) return face.fine ? fineFace(face) : rectangle(face.board, { class: "no-picture" });
-    return cropped(face.rough.part, face.rough.box, svg("image", { href: overview, width, height, preserveAspectRatio: "none" }));
+    return cropped(
+      face.rough.part,
+      face.rough.box,
+      svg("image", { href: overview, width, height, preserveAspectRatio: "none" }),
+    );
   });
 }
 
@@ -53,5 +73,10 @@ export function closeUp(defect, picture, woodId) {
   const [x0, y0, x1, y1] = defect.box;
   const side = Math.min(Math.max(x1 - x0, y1 - y0) * 1.3 + 25, 200);
   const viewBox = [(x0 + x1 - side) / 2, (y0 + y1 - side) / 2, side, side].join(" ");
-  return svg("svg", { class: "close-up", viewBox, "aria-hidden": "true" }, svg("use", { href: `#${woodId}` }), outline(defect, ""));
+  return svg(
+    "svg",
+    { class: "close-up", viewBox, "aria-hidden": "true" },
+    svg("use", { href: `#${woodId}` }),
+    outline(defect, ""),
+  );
 }

@@ -42,9 +42,13 @@ export function watchGestures(element, { tap, drag, drop, pinch }) {
   if (!pinch) return;
   // Else Chromium takes a quick drag for an unseen scroll, and spends the next tap on stopping that.
   element.addEventListener("touchmove", (event) => event.preventDefault(), { passive: false });
-  element.addEventListener("wheel", (event) => {
-    event.preventDefault();
-    const point = pointOf(event);
-    pinch(point, { x: point.x - event.deltaX, y: point.y }, Math.exp(-event.deltaY / 400));
-  }, { passive: false });
+  element.addEventListener(
+    "wheel",
+    (event) => {
+      event.preventDefault();
+      const point = pointOf(event);
+      pinch(point, { x: point.x - event.deltaX, y: point.y }, Math.exp(-event.deltaY / 400));
+    },
+    { passive: false },
+  );
 }

@@ -58,7 +58,10 @@ export class Stage {
   }
 
   highlight(marks) {
-    fill(this.#chosen, marks.map((mark) => [outline(mark, "halo"), outline(mark, "decisive")]));
+    fill(
+      this.#chosen,
+      marks.map((mark) => [outline(mark, "halo"), outline(mark, "decisive")]),
+    );
   }
 
   goTo(x, y) {
@@ -69,7 +72,10 @@ export class Stage {
   /** Shows all of a box, with `roomMm` to spare on each side. */
   fit([x0, y0, x1, y1], roomMm = 0) {
     const { clientWidth, clientHeight } = this.element;
-    this.#pxPerMm = Math.min(clientWidth / (x1 - x0 + 2 * roomMm), (clientHeight - 2 * SCALE_PX) / (y1 - y0 + 2 * roomMm));
+    this.#pxPerMm = Math.min(
+      clientWidth / (x1 - x0 + 2 * roomMm),
+      (clientHeight - 2 * SCALE_PX) / (y1 - y0 + 2 * roomMm),
+    );
     this.goTo((x0 + x1) / 2, (y0 + y1) / 2);
   }
 
@@ -80,7 +86,10 @@ export class Stage {
 
   #toMm({ x, y }) {
     const { clientWidth, clientHeight } = this.element;
-    return { x: this.#middle.x + (x - clientWidth / 2) / this.#pxPerMm, y: this.#middle.y + (y - clientHeight / 2) / this.#pxPerMm };
+    return {
+      x: this.#middle.x + (x - clientWidth / 2) / this.#pxPerMm,
+      y: this.#middle.y + (y - clientHeight / 2) / this.#pxPerMm,
+    };
   }
 
   /** The wood that was under `from` comes under `to`. */
@@ -113,7 +122,9 @@ export class Stage {
   /** Of the defects under the finger, the smallest is meant: a large one can be tapped elsewhere. */
   #tap(point) {
     const near = this.#view.defects
-      .flatMap(({ box }, index) => (box ? { index, px: distanceTo(box, point) * this.#pxPerMm, area: areaOf(box) } : []))
+      .flatMap(({ box }, index) =>
+        box ? { index, px: distanceTo(box, point) * this.#pxPerMm, area: areaOf(box) } : [],
+      )
       .filter(({ px }) => px <= REACH_PX)
       .sort((a, b) => a.px - b.px || a.area - b.area);
     this.#on.choose(near[0]?.index ?? null);
@@ -133,8 +144,12 @@ export class Stage {
     const { width, height } = this.#view.picture;
     const scale = (this.#pxPerMm = this.#allowed(this.#pxPerMm));
     const [seenX, seenY] = [clientWidth / scale, clientHeight / scale];
-    const within = (mm, seen, all, spare) => (seen >= all + 2 * spare ? all / 2 : clamp(mm, seen / 2 - spare, all - seen / 2 + spare));
-    this.#middle = { x: within(this.#middle.x, seenX, width, 16 / scale), y: within(this.#middle.y, seenY, height, SCALE_PX / scale) };
+    const within = (mm, seen, all, spare) =>
+      seen >= all + 2 * spare ? all / 2 : clamp(mm, seen / 2 - spare, all - seen / 2 + spare);
+    this.#middle = {
+      x: within(this.#middle.x, seenX, width, 16 / scale),
+      y: within(this.#middle.y, seenY, height, SCALE_PX / scale),
+    };
     const [left, top] = [this.#middle.x - seenX / 2, this.#middle.y - seenY / 2];
     this.#drawing.setAttribute("viewBox", `${left} ${top} ${seenX} ${seenY}`);
     this.#drawing.classList.toggle("square-pixels", scale >= SQUARE_PIXELS_FROM_PX_PER_MM);
@@ -148,7 +163,11 @@ export class Stage {
     const { lead, width } = this.#view.picture;
     const step = TICKS_MM.find((mm) => mm * this.#pxPerMm >= TICK_GAP_PX) ?? TICKS_MM.at(-1);
     const ticks = [];
-    for (let mm = Math.max(Math.ceil((left - lead) / step), 0) * step; lead + mm < Math.min(left + seenX, width); mm += step) {
+    for (
+      let mm = Math.max(Math.ceil((left - lead) / step), 0) * step;
+      lead + mm < Math.min(left + seenX, width);
+      mm += step
+    ) {
       ticks.push(html("span", { style: at(lead + mm, top) }, figure(mm), !ticks.length && " mm"));
     }
     return html("div.scale", {}, ticks);
@@ -164,14 +183,22 @@ export class Stage {
 
   #penMarks(a, b) {
     const ends = `M${a.x} ${a.y}h0M${b.x} ${b.y}h0`;
-    if (this.#tool === "box") return ["halo", "pen"].map((style) => rectangle(boxBetween(a, b), { class: `mark ${style}` }));
-    const line = ["halo", "pen"].map((style) => svg("path", { class: `mark ${style}`, d: `M${a.x} ${a.y}L${b.x} ${b.y}` }));
+    if (this.#tool === "box")
+      return ["halo", "pen"].map((style) => rectangle(boxBetween(a, b), { class: `mark ${style}` }));
+    const line = ["halo", "pen"].map((style) =>
+      svg("path", { class: `mark ${style}`, d: `M${a.x} ${a.y}L${b.x} ${b.y}` }),
+    );
     return [line, svg("path", { class: "mark pen ends", d: ends })];
   }
 
   #reading() {
     if (this.#tool === "move") return null;
-    if (!this.#stroke) return html("output", {}, this.#tool === "box" ? "Drag a box round the defect" : "Drag across what you want to measure");
+    if (!this.#stroke)
+      return html(
+        "output",
+        {},
+        this.#tool === "box" ? "Drag a box round the defect" : "Drag across what you want to measure",
+      );
     const [x0, y0, x1, y1] = boxBetween(...this.#stroke);
     const length = this.#tool === "ruler" && html("b", {}, `${figure(Math.hypot(x1 - x0, y1 - y0), 1)} mm`);
     return html("output", {}, length, ` ${figure(x1 - x0, 1)} along, ${figure(y1 - y0, 1)} across`);

@@ -12,19 +12,24 @@ export class Strip {
     const drawing = svg(
       "svg",
       { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The whole board" },
-      svg("g", { id: woodId }, roughWood(view)), cutsAndWaste(view), defectMarks(view), this.#frame,
+      svg("g", { id: woodId }, roughWood(view)),
+      cutsAndWaste(view),
+      defectMarks(view),
+      this.#frame,
     );
     const place = ({ start_mm, end_mm }) => ({
       left: `${(100 * (lead + start_mm)) / width}%`,
       width: `${(100 * (end_mm - start_mm)) / width}%`,
     });
-    const pieces = view.pieces.map((piece) => html(
-      "span.piece",
-      { style: { ...place(piece), background: piece.colour } },
-      html("b", {}, piece.grade),
-      html("span", {}, figure(piece.end_mm - piece.start_mm)),
-      html("span.worth", {}, money(piece.value)),
-    ));
+    const pieces = view.pieces.map((piece) =>
+      html(
+        "span.piece",
+        { style: { ...place(piece), background: piece.colour } },
+        html("b", {}, piece.grade),
+        html("span", {}, figure(piece.end_mm - piece.start_mm)),
+        html("span.worth", {}, money(piece.value)),
+      ),
+    );
     const waste = view.waste.map((span) => html("span.waste", { style: place(span), title: span.text }));
     const bar = pieces.length + waste.length > 0 && html(`div.bv-bar${view.made ? "" : ".unmade"}`, {}, waste, pieces);
     this.element = html("div.bv-strip", { style: { "--shape": width / height } }, drawing, bar);

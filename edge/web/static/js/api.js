@@ -18,7 +18,12 @@ async function ask(path, options, patienceMs, silence) {
   const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
   let response, answer;
   try {
-    response = await fetch(`/api/${path}`, { ...options, headers, cache: "no-store", signal: AbortSignal.timeout(patienceMs) });
+    response = await fetch(`/api/${path}`, {
+      ...options,
+      headers,
+      cache: "no-store",
+      signal: AbortSignal.timeout(patienceMs),
+    });
     answer = await response.json();
   } catch {
     throw new Refusal(silence);
@@ -34,6 +39,15 @@ export function read(path, query = {}, patienceMs = READ_MS) {
 
 /** With a `type`, the body is a file. */
 export function write(method, path, body = {}, type = "") {
-  const options = { method, headers: { "Content-Type": type || "application/json" }, body: type ? body : JSON.stringify(body) };
-  return ask(path, options, WRITE_MS, "The node did not answer. Look under Changes to see whether anything was changed.");
+  const options = {
+    method,
+    headers: { "Content-Type": type || "application/json" },
+    body: type ? body : JSON.stringify(body),
+  };
+  return ask(
+    path,
+    options,
+    WRITE_MS,
+    "The node did not answer. Look under Changes to see whether anything was changed.",
+  );
 }

@@ -12,7 +12,12 @@ const refresh = () => refreshStatus().catch(() => {});
 
 export function signIn() {
   return dialog("Sign in", (close) => {
-    const password = html("input", { type: "password", autocomplete: "current-password", required: true, autofocus: true });
+    const password = html("input", {
+      type: "password",
+      autocomplete: "current-password",
+      required: true,
+      autofocus: true,
+    });
     const user = html("input", { autocomplete: "username", value: node.status.name, hidden: true }); // for password managers
     const problem = html("p.problem");
     async function onsubmit(event) {
@@ -26,8 +31,19 @@ export function signIn() {
         password.select();
       }
     }
-    return html("form", { onsubmit }, user, field("Password", password), problem,
-      html("footer", {}, button("Cancel", () => close(false)), html("button.primary", {}, "Sign in")));
+    return html(
+      "form",
+      { onsubmit },
+      user,
+      field("Password", password),
+      problem,
+      html(
+        "footer",
+        {},
+        button("Cancel", () => close(false)),
+        html("button.primary", {}, "Sign in"),
+      ),
+    );
   });
 }
 
@@ -55,7 +71,11 @@ export async function change(...request) {
   const entry = await permitted("Saving…", ...request);
   if (!entry) return null;
   changesMade += 1;
-  toast(html("span", {}, entry.text), entry.can_undo && button("Undo", () => undo(entry)), button("OK", () => toast()));
+  toast(
+    html("span", {}, entry.text),
+    entry.can_undo && button("Undo", () => undo(entry)),
+    button("OK", () => toast()),
+  );
   await refresh();
   return entry;
 }

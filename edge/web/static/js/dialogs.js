@@ -21,10 +21,22 @@ export function dialog(title, draw) {
 }
 
 export const tell = (title, text) =>
-  dialog(title, (close) => [html("p", {}, text), html("footer", {}, button("Close", () => close(), ".primary"))]);
+  dialog(title, (close) => [
+    html("p", {}, text),
+    html(
+      "footer",
+      {},
+      button("Close", () => close(), ".primary"),
+    ),
+  ]);
 
 export const yesOrCancel = (close, yes) =>
-  html("footer", {}, button("Cancel", () => close(false)), button(yes, () => close(true), ".primary"));
+  html(
+    "footer",
+    {},
+    button("Cancel", () => close(false)),
+    button(yes, () => close(true), ".primary"),
+  );
 
 export const confirmed = (title, text, yes) => dialog(title, (close) => [html("p", {}, text), yesOrCancel(close, yes)]);
 

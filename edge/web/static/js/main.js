@@ -34,10 +34,17 @@ const SCREENS = new Map([
 const place = document.getElementById("screen");
 let shown = { hash: null };
 
-const showMenu = redrawn(document.getElementById("menu"), (names, current, alarms) => names.map((name) => html(
-  "a", { href: `#/${name}`, "aria-current": name === current && "page" },
-  icon(name), SCREENS.get(name)[0], name === "alarms" && alarms > 0 && html("b.count", {}, alarms),
-)));
+const showMenu = redrawn(document.getElementById("menu"), (names, current, alarms) =>
+  names.map((name) =>
+    html(
+      "a",
+      { href: `#/${name}`, "aria-current": name === current && "page" },
+      icon(name),
+      SCREENS.get(name)[0],
+      name === "alarms" && alarms > 0 && html("b.count", {}, alarms),
+    ),
+  ),
+);
 
 const loadColours = reloaded(html("div"), async () => (node.colours = (await read("choices")).colours));
 
@@ -50,7 +57,11 @@ function update() {
     const [path, query] = location.hash.split("?");
     const [, asked, rest = ""] = path.split("/");
     const name = names.includes(asked) ? asked : names[0];
-    shown = { hash: location.hash, name, ...SCREENS.get(name)[1](rest, Object.fromEntries(new URLSearchParams(query))) };
+    shown = {
+      hash: location.hash,
+      name,
+      ...SCREENS.get(name)[1](rest, Object.fromEntries(new URLSearchParams(query))),
+    };
     node.quick = name === "saw";
     fill(place, shown.element).dataset.screen = name;
     scrollTo(0, 0);

@@ -14,31 +14,51 @@ const ICONS = {
   theme: "M20.5 14A8.5 8.5 0 1 1 10 3.5a7 7 0 0 0 10.5 10.5z",
 };
 
-export const icon = (name) => svg("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
+export const icon = (name) =>
+  svg("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
 export const button = (label, onclick, style = "") => html(`button${style}`, { type: "button", onclick }, label);
 export const pill = (text, tone) => html(`span.pill.${tone}`, {}, text);
 export const soft = (...text) => html("span.soft", {}, text);
 export const empty = (text) => html("p.empty", {}, text);
 export const field = (label, input) => html("label.field", {}, html("span", {}, label), input);
 export const counted = (number, noun) => `${figure(number)} ${noun}${number === 1 ? "" : "s"}`;
-export const gradeColour = (grade) => (Object.hasOwn(node.colours.grades, grade) ? node.colours.grades[grade] : "#686358");
+export const gradeColour = (grade) =>
+  Object.hasOwn(node.colours.grades, grade) ? node.colours.grades[grade] : "#686358";
 export const gradeChip = (grade) => html("b.chip", { style: { background: gradeColour(grade) } }, grade);
 
 export const panel = (title, actions, ...content) =>
   html("section.panel", {}, html("header", {}, html("h2", {}, title), actions), content);
 
 export function table(headings, rows) {
-  const row = (tag) => (cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
-  return html("div.scroll", {}, html("table.grid", {}, html("thead", {}, row("th")(headings)), html("tbody", {}, rows.map(row("td")))));
+  const row = (tag) => (cells) =>
+    html(
+      "tr",
+      {},
+      cells.map((cell) => html(tag, {}, cell)),
+    );
+  return html(
+    "div.scroll",
+    {},
+    html("table.grid", {}, html("thead", {}, row("th")(headings)), html("tbody", {}, rows.map(row("td")))),
+  );
 }
 
 /** Each option is its value and its words. */
 export function choice(options, chosen, attributes = {}) {
-  return html("select", attributes, options.map(([value, words]) => html("option", { value, selected: value === chosen }, words)));
+  return html(
+    "select",
+    attributes,
+    options.map(([value, words]) => html("option", { value, selected: value === chosen }, words)),
+  );
 }
 
 export function fileButton(label, accept, take) {
-  const input = html("input", { type: "file", accept, hidden: true, onchange: () => input.files[0] && take(input.files[0]) });
+  const input = html("input", {
+    type: "file",
+    accept,
+    hidden: true,
+    onchange: () => input.files[0] && take(input.files[0]),
+  });
   const choose = () => {
     input.value = ""; // so that the same file can be chosen again
     input.click();
@@ -62,4 +82,8 @@ export function durationText(seconds) {
 }
 
 /** The viewer's data, with its time written as the rest of the page writes times. */
-export const localView = ({ view, summary }) => ({ ...view, source: "", time: summary.time_s > 0 && timeText(summary.time_s) });
+export const localView = ({ view, summary }) => ({
+  ...view,
+  source: "",
+  time: summary.time_s > 0 && timeText(summary.time_s),
+});

@@ -12,7 +12,12 @@ function difference(before, after, write, coloured = false) {
 }
 
 const money = (value) => figure(value, 2);
-const compared = (name, before, after, write, coloured) => [name, write(before), write(after), difference(before, after, write, coloured)];
+const compared = (name, before, after, write, coloured) => [
+  name,
+  write(before),
+  write(after),
+  difference(before, after, write, coloured),
+];
 const headings = (first) => [first, "Now", "Would be", "Change"];
 
 function sums({ before, after }) {
@@ -21,30 +26,52 @@ function sums({ before, after }) {
   return table(headings(""), [
     compared("Value", before.value, after.value, money, true),
     compared("Yield, %", before.yield_percent ?? 0, after.yield_percent ?? 0, (percent) => figure(percent, 1), true),
-    ...(before.volume_m3 || after.volume_m3 ? [compared("Volume, m³", before.volume_m3, after.volume_m3, (m3) => figure(m3, 3))] : []),
-    ...grades.map((grade) => compared([gradeChip(grade), " metres"], metres(before, grade), metres(after, grade), (m) => figure(m, 1))),
+    ...(before.volume_m3 || after.volume_m3
+      ? [compared("Volume, m³", before.volume_m3, after.volume_m3, (m3) => figure(m3, 3))]
+      : []),
+    ...grades.map((grade) =>
+      compared([gradeChip(grade), " metres"], metres(before, grade), metres(after, grade), (m) => figure(m, 1)),
+    ),
   ]);
 }
 
 function details({ orders, largest }) {
   const boardLink = ({ number, board_id, time_s }) =>
-    html("a", { href: `#/boards/${number}`, target: "_blank" }, `Board ${board_id ?? "with no id"}, ${timeText(time_s)}`);
+    html(
+      "a",
+      { href: `#/boards/${number}`, target: "_blank" },
+      `Board ${board_id ?? "with no id"}, ${timeText(time_s)}`,
+    );
   return [
-    orders.length > 0 && table(headings("Pieces for"), orders.map((row) => compared(`${row.order}, ${row.part}`, row.before, row.after, figure))),
-    largest.length > 0 && table(headings("Value changes most"), largest.map((row) => compared(boardLink(row), row.before, row.after, money, true))),
+    orders.length > 0 &&
+      table(
+        headings("Pieces for"),
+        orders.map((row) => compared(`${row.order}, ${row.part}`, row.before, row.after, figure)),
+      ),
+    largest.length > 0 &&
+      table(
+        headings("Value changes most"),
+        largest.map((row) => compared(boardLink(row), row.before, row.after, money, true)),
+      ),
   ];
 }
 
 /** Gives the log's entry, or null if the change was not made. */
 export async function previewThenChange(path, body, yes) {
   const preview = await permitted("Trying it on the latest boards…", "POST", `${path}/preview`, body);
-  const agreed = preview && await dialog("What this would have done", (close) => [
-    html("p.lead", {}, preview.boards
-      ? `Of the latest ${counted(preview.boards, "board")}, ${figure(preview.changed)} would change.`
-      : "There are no boards to try it on yet."),
-    preview.note && html("p.notice", {}, preview.note),
-    preview.boards > 0 && [sums(preview), details(preview)],
-    yesOrCancel(close, yes),
-  ]);
+  const agreed =
+    preview &&
+    (await dialog("What this would have done", (close) => [
+      html(
+        "p.lead",
+        {},
+        preview.boards
+          ? `Of the latest ${counted(preview.boards, "board")}, ${figure(preview.changed)} would change.`
+          : "There are no boards to try it on yet.",
+      ),
+      preview.note && html("p.notice", {}, preview.note),
+      preview.boards > 0 && [sums(preview), details(preview)],
+      yesOrCancel(close, yes),
+    ]));
   return agreed ? change("PUT", path, body) : null;
 }

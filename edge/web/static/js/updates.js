@@ -20,7 +20,9 @@ export function redrawn(element, draw) {
  */
 export function reloaded(element, load, paceMs = 0) {
   const problem = html("p.problem");
-  let loaded, busy = false, restUntilMs = 0;
+  let loaded,
+    busy = false,
+    restUntilMs = 0;
   return async (...facts) => {
     const key = JSON.stringify(facts);
     if (busy || key === loaded || performance.now() < restUntilMs) return;

@@ -17,20 +17,32 @@ export function boardScreen(number) {
   let settled = false;
   let shown;
 
-  const step = (label, to) => html("a.button", { href: to != null && `#/boards/${to}`, "aria-disabled": to == null && "true" }, label);
+  const step = (label, to) =>
+    html("a.button", { href: to != null && `#/boards/${to}`, "aria-disabled": to == null && "true" }, label);
   const showSteps = redrawn(steps, (previous, next, facts) => [
-    html("a.button", { href: lastSearch }, "‹ List"), soft(facts), step("‹ Earlier", previous), step("Later ›", next),
+    html("a.button", { href: lastSearch }, "‹ List"),
+    soft(facts),
+    step("‹ Earlier", previous),
+    step("Later ›", next),
   ]);
-  const load = reloaded(place, async () => {
-    const board = await read(`boards/${number}`);
-    const { recipe, batch, fate } = board.summary;
-    showSteps(board.previous, board.next, [recipe && `Recipe ${recipe}`, batch && `batch ${batch}`].filter(Boolean).join(", "));
-    settled = board.next != null && !UNSETTLED.includes(fate);
-    const text = JSON.stringify([board.view, board.corrections]);
-    if (!viewer.isConnected) place.append(viewer);
-    if (text !== shown) corrector.show(localView(board), board.corrections, board.kinds);
-    shown = text;
-  }, PACE_MS);
+  const load = reloaded(
+    place,
+    async () => {
+      const board = await read(`boards/${number}`);
+      const { recipe, batch, fate } = board.summary;
+      showSteps(
+        board.previous,
+        board.next,
+        [recipe && `Recipe ${recipe}`, batch && `batch ${batch}`].filter(Boolean).join(", "),
+      );
+      settled = board.next != null && !UNSETTLED.includes(fate);
+      const text = JSON.stringify([board.view, board.corrections]);
+      if (!viewer.isConnected) place.append(viewer);
+      if (text !== shown) corrector.show(localView(board), board.corrections, board.kinds);
+      shown = text;
+    },
+    PACE_MS,
+  );
   showSteps(null, null, "");
   return { element: [steps, place], update: (status) => load(settled || status.revision, changesMade) };
 }

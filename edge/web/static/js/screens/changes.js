@@ -13,16 +13,20 @@ async function askToUndo(entry) {
   if (await confirmed("Undo this change?", entry.text, "Undo")) await undo(entry);
 }
 
-const line = (entry) => html(
-  "li", {},
-  soft(timeText(entry.time_s)),
-  html("span", {}, entry.text, " ", html("small.soft", {}, `from ${entry.who}`)),
-  entry.undone ? pill("Undone", "plain") : entry.can_undo && button("Undo", () => askToUndo(entry)),
-);
+const line = (entry) =>
+  html(
+    "li",
+    {},
+    soft(timeText(entry.time_s)),
+    html("span", {}, entry.text, " ", html("small.soft", {}, `from ${entry.who}`)),
+    entry.undone ? pill("Undone", "plain") : entry.can_undo && button("Undo", () => askToUndo(entry)),
+  );
 
 export function changesScreen() {
   const log = html("div");
-  const show = redrawn(log, (changes) => (changes.length ? html("ul.log", {}, changes.map(line)) : empty("Nothing has been changed from this page.")));
+  const show = redrawn(log, (changes) =>
+    changes.length ? html("ul.log", {}, changes.map(line)) : empty("Nothing has been changed from this page."),
+  );
   const load = reloaded(log, async () => show((await read("changes")).changes));
   return { element: panel("Changes", null, log), update: () => load(changesMade, Math.floor(node.nowS / EVERY_S)) };
 }

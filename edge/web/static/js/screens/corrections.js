@@ -24,7 +24,11 @@ function toMm([x0, y0, x1, y1], fine) {
 }
 
 export class Corrector {
-  #viewer; #path; #view; #corrections; #kinds;
+  #viewer;
+  #path;
+  #view;
+  #corrections;
+  #kinds;
   #chosen = null;
   #drawing = false;
 
@@ -44,8 +48,13 @@ export class Corrector {
 
   show(view, corrections, kinds) {
     [this.#view, this.#corrections, this.#kinds] = [view, corrections, kinds];
-    const missed = corrections.filter(({ says, face }) => says === "missed" && this.#fine(face)).map((each) => this.#missed(each));
-    this.#viewer.view = { ...view, defects: [...view.defects.map((defect, index) => this.#corrected(defect, index)), ...missed] };
+    const missed = corrections
+      .filter(({ says, face }) => says === "missed" && this.#fine(face))
+      .map((each) => this.#missed(each));
+    this.#viewer.view = {
+      ...view,
+      defects: [...view.defects.map((defect, index) => this.#corrected(defect, index)), ...missed],
+    };
     this.#viewer.choose(this.#chosen < view.defects.length ? this.#chosen : null);
   }
 
@@ -60,20 +69,30 @@ export class Corrector {
   #corrected(defect, index) {
     const last = this.#corrections.findLast((correction) => correction.defect === index);
     if (!last) return defect;
-    if (last.says === "no_defect") return { ...defect, colour: "#fff", style: "dashed", note: "corrected to no defect" };
-    return { ...defect, colour: colourOf(last.kind), note: last.kind === defect.kind ? "confirmed" : `corrected to ${spaced(last.kind)}` };
+    if (last.says === "no_defect")
+      return { ...defect, colour: "#fff", style: "dashed", note: "corrected to no defect" };
+    return {
+      ...defect,
+      colour: colourOf(last.kind),
+      note: last.kind === defect.kind ? "confirmed" : `corrected to ${spaced(last.kind)}`,
+    };
   }
 
   #missed({ kind, face, box_px }) {
     const box = toMm(box_px, this.#fine(face));
-    const size = { at_mm: Math.max(box[0] - this.#view.picture.lead, 0), along_mm: box[2] - box[0], across_mm: box[3] - box[1] };
+    const size = {
+      at_mm: Math.max(box[0] - this.#view.picture.lead, 0),
+      along_mm: box[2] - box[0],
+      across_mm: box[3] - box[1],
+    };
     return { kind, face, box, ...size, colour: colourOf(kind), style: "decisive dashed", note: "added as missed" };
   }
 
   #words(correction) {
     const { says, kind, face } = correction;
     if (says === "rest_right") return `All else is right on the ${this.#faceName(face)}.`;
-    if (says === "missed") return `A missed ${spaced(kind)}${this.#fine(face) ? ` at ${figure(this.#missed(correction).at_mm)} mm` : ""}.`;
+    if (says === "missed")
+      return `A missed ${spaced(kind)}${this.#fine(face) ? ` at ${figure(this.#missed(correction).at_mm)} mm` : ""}.`;
     const defect = this.#view.defects[correction.defect];
     const is = says === "no_defect" ? "is no defect" : kind === defect.kind ? "is right" : `is ${spaced(kind)}`;
     return `The ${spaced(defect.kind)} at ${figure(defect.at_mm)} mm ${is}.`;
@@ -84,14 +103,28 @@ export class Corrector {
   }
 
   #draw() {
-    const list = this.#corrections.map((correction) => html("li", {},
-      html("span", {}, this.#words(correction)), button("Remove", () => change("DELETE", `${this.#path}/${correction.id}`))));
-    fill(this.#viewer.extras, html("div.correcting", {}, this.#tools()), list.length > 0 && html("ul.corrections", { "aria-label": "Corrections" }, list));
+    const list = this.#corrections.map((correction) =>
+      html(
+        "li",
+        {},
+        html("span", {}, this.#words(correction)),
+        button("Remove", () => change("DELETE", `${this.#path}/${correction.id}`)),
+      ),
+    );
+    fill(
+      this.#viewer.extras,
+      html("div.correcting", {}, this.#tools()),
+      list.length > 0 && html("ul.corrections", { "aria-label": "Corrections" }, list),
+    );
   }
 
   #tools() {
     if (!this.#faces.length) return soft("The journal has no full picture of this board, so it cannot be corrected.");
-    if (this.#drawing) return [html("b", {}, "Drag a box round the missed defect."), button("Cancel", () => (this.#viewer.tool = "move"))];
+    if (this.#drawing)
+      return [
+        html("b", {}, "Drag a box round the missed defect."),
+        button("Cancel", () => (this.#viewer.tool = "move")),
+      ];
     const index = this.#chosen;
     const defect = this.#view.defects[index];
     if (defect?.own && this.#fine(defect.face)) {
@@ -103,11 +136,15 @@ export class Corrector {
         button("Done", () => this.#viewer.choose(null)),
       ];
     }
-    const unconfirmed = this.#faces.filter(({ face }) => !this.#corrections.some((each) => each.says === "rest_right" && each.face === face));
+    const unconfirmed = this.#faces.filter(
+      ({ face }) => !this.#corrections.some((each) => each.says === "rest_right" && each.face === face),
+    );
     return [
       soft(defect ? "Another node found this defect. Correct it there." : "To correct a defect, tap it."),
       button("Add a missed defect", () => (this.#viewer.tool = "box")),
-      unconfirmed.map(({ face, name }) => button(this.#faces.length > 1 ? `${name} is right` : "All else is right", () => this.#confirm(face))),
+      unconfirmed.map(({ face, name }) =>
+        button(this.#faces.length > 1 ? `${name} is right` : "All else is right", () => this.#confirm(face)),
+      ),
     ];
   }
 
@@ -117,8 +154,16 @@ export class Corrector {
 
   async #sayKind(correction) {
     const kind = await dialog("Which kind is it?", (close) => [
-      html("div.kinds", {}, this.#kinds.map((name) => button([swatch(colourOf(name)), capital(spaced(name))], () => close(name)))),
-      html("footer", {}, button("Cancel", () => close())),
+      html(
+        "div.kinds",
+        {},
+        this.#kinds.map((name) => button([swatch(colourOf(name)), capital(spaced(name))], () => close(name))),
+      ),
+      html(
+        "footer",
+        {},
+        button("Cancel", () => close()),
+      ),
     ]);
     if (kind) await this.#say({ ...correction, kind });
   }

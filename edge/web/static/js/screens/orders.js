@@ -22,16 +22,26 @@ const NUMBERS = {
 
 function orderInputs(row, grades) {
   const name = html("input.words", { value: row.order, "aria-label": "Order", required: true, maxlength: 60 });
-  const grade = choice([...new Set([...grades, row.grade ?? grades[0]])].map((each) => [each, each]), row.grade, { "aria-label": "Grade" });
+  const grade = choice(
+    [...new Set([...grades, row.grade ?? grades[0]])].map((each) => [each, each]),
+    row.grade,
+    { "aria-label": "Grade" },
+  );
   const numbers = Object.entries(NUMBERS).map(([key, [label, rules]]) => [key, numberInput(label, row[key], rules)]);
   return {
     cells: [name, grade, ...numbers.map(([, input]) => input)],
-    read: () => ({ order: name.value.trim(), grade: grade.value, ...Object.fromEntries(numbers.map(([key, input]) => [key, input.number])) }),
+    read: () => ({
+      order: name.value.trim(),
+      grade: grade.value,
+      ...Object.fromEntries(numbers.map(([key, input]) => [key, input.number])),
+    }),
   };
 }
 
 function listEditor({ orders, version }, grades, done) {
-  const rows = rowEditor(["Order", "Grade", ...Object.values(NUMBERS).map(([label]) => label)], orders, (row) => orderInputs(row, grades));
+  const rows = rowEditor(["Order", "Grade", ...Object.values(NUMBERS).map(([label]) => label)], orders, (row) =>
+    orderInputs(row, grades),
+  );
   async function takeFile(file) {
     const list = await permitted("Reading the list…", "POST", "orders/read", file, "text/csv");
     if (list) rows.replace(list.orders);
@@ -39,20 +49,40 @@ function listEditor({ orders, version }, grades, done) {
   async function submit() {
     if (await previewThenChange("orders", { orders: rows.read(), version }, "Use these orders")) done();
   }
-  return form(submit, rows.element, html("footer", {},
-    html("span.actions", {}, button("Add a row", rows.add), fileButton("Replace from a CSV file…", ".csv,.txt,.tsv,text/csv", takeFile)),
-    button("Cancel", done), html("button.primary", {}, "Preview")));
+  return form(
+    submit,
+    rows.element,
+    html(
+      "footer",
+      {},
+      html(
+        "span.actions",
+        {},
+        button("Add a row", rows.add),
+        fileButton("Replace from a CSV file…", ".csv,.txt,.tsv,text/csv", takeFile),
+      ),
+      button("Cancel", done),
+      html("button.primary", {}, "Preview"),
+    ),
+  );
 }
 
 function batchForm(name) {
   const input = html("input.words", { value: name, "aria-label": "Batch", maxlength: 60, placeholder: "No batch" });
-  return form(() => change("PUT", "batch", { name: input.value.trim() }),
+  return form(
+    () => change("PUT", "batch", { name: input.value.trim() }),
     html("p.soft", {}, "New boards are recorded under this name, so that you can find and sum them later."),
-    html("div.actions", {}, input, html("button", {}, "Set the batch")));
+    html("div.actions", {}, input, html("button", {}, "Set the batch")),
+  );
 }
 
 export function ordersScreen() {
-  const [actions, progress, editor, batch] = [html("span.actions"), html("div.live.order-list"), html("div"), html("div")];
+  const [actions, progress, editor, batch] = [
+    html("span.actions"),
+    html("div.live.order-list"),
+    html("div"),
+    html("div"),
+  ];
 
   function showEditor(content) {
     fill(editor, content);
@@ -69,8 +99,12 @@ export function ordersScreen() {
     }
   }
 
-  const showActions = redrawn(actions, (locked) => (locked ? html("span.notice", {}, locked) : button("Change the orders", edit)));
-  const showProgress = redrawn(progress, (rows) => (rows.length ? rows.map(orderRow) : empty("There are no orders. Boards are cut for their value.")));
+  const showActions = redrawn(actions, (locked) =>
+    locked ? html("span.notice", {}, locked) : button("Change the orders", edit),
+  );
+  const showProgress = redrawn(progress, (rows) =>
+    rows.length ? rows.map(orderRow) : empty("There are no orders. Boards are cut for their value."),
+  );
   const showBatch = redrawn(batch, batchForm);
   return {
     element: [panel("Orders", actions, progress, editor), panel("Batch", null, batch)],

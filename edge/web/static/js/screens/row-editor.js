@@ -9,8 +9,19 @@ export function rowEditor(headings, given, inputsOf) {
 
   function lineOf(row) {
     const { cells, read } = inputsOf(row);
-    const remove = html("button", { type: "button", "aria-label": "Remove the row", onclick: () => line.remove() }, "✕");
-    const line = Object.assign(html("tr", {}, [...cells, remove].map((cell) => html("td", {}, cell))), { read });
+    const remove = html(
+      "button",
+      { type: "button", "aria-label": "Remove the row", onclick: () => line.remove() },
+      "✕",
+    );
+    const line = Object.assign(
+      html(
+        "tr",
+        {},
+        [...cells, remove].map((cell) => html("td", {}, cell)),
+      ),
+      { read },
+    );
     return line;
   }
 

@@ -10,28 +10,52 @@ import { redrawn, reloaded } from "../updates.js";
 // The node takes a press of Confirm two seconds after a board came first. No older word may be in sight by then.
 const OLDEST_S = 1.5;
 
-const queueLine = (board) => html(
-  "li", {},
-  html("b", {}, `Board ${board.board_id}`),
-  html("span.queued", {}, board.number != null && smallPicture(board.number), board.length_text, soft(`, ${counted(board.pieces, "piece")}`)),
-  html("span.actions", {},
-    board.number != null && html("a.button", { href: `#/boards/${board.number}` }, "Look"),
-    button("Take this next", () => change("PUT", "saw/next", { board_id: board.board_id }))),
-);
+const queueLine = (board) =>
+  html(
+    "li",
+    {},
+    html("b", {}, `Board ${board.board_id}`),
+    html(
+      "span.queued",
+      {},
+      board.number != null && smallPicture(board.number),
+      board.length_text,
+      soft(`, ${counted(board.pieces, "piece")}`),
+    ),
+    html(
+      "span.actions",
+      {},
+      board.number != null && html("a.button", { href: `#/boards/${board.number}` }, "Look"),
+      button("Take this next", () => change("PUT", "saw/next", { board_id: board.board_id })),
+    ),
+  );
 
 export function sawScreen() {
   const [words, title, picture, queue] = [html("div"), html("header"), html("div"), html("div.live")];
-  const ends = html("div.ends.soft", {}, html("span", {}, "◀ This end to the saw"), html("span", {}, "This end to the pusher ▶"));
+  const ends = html(
+    "div.ends.soft",
+    {},
+    html("span", {}, "◀ This end to the saw"),
+    html("span", {}, "This end to the pusher ▶"),
+  );
   const board = html("section.panel.next-board", { hidden: true }, title, ends, picture);
   let pictured = null; // the revision of the board in the picture
 
   const showWords = redrawn(words, (step, instruction, fault) => [
-    html("p.instruction", { "data-step": step, role: "status" }, instruction), fault && html("p.problem", {}, fault),
+    html("p.instruction", { "data-step": step, role: "status" }, instruction),
+    fault && html("p.problem", {}, fault),
   ]);
-  const showTitle = redrawn(title, (first) => first && [
-    html("h2", {}, `Board ${first.board_id} · ${first.length_text}`), first.cuts_made > 0 && pill(`${first.left_text} left`, "warn"),
-  ]);
-  const showQueue = redrawn(queue, (boards) => (boards.length ? html("ul.log", {}, boards.map(queueLine)) : empty("No other board is waiting.")));
+  const showTitle = redrawn(
+    title,
+    (first) =>
+      first && [
+        html("h2", {}, `Board ${first.board_id} · ${first.length_text}`),
+        first.cuts_made > 0 && pill(`${first.left_text} left`, "warn"),
+      ],
+  );
+  const showQueue = redrawn(queue, (boards) =>
+    boards.length ? html("ul.log", {}, boards.map(queueLine)) : empty("No other board is waiting."),
+  );
   const loadPicture = reloaded(words, async () => {
     const { revision, view } = await read("saw/board");
     fill(picture, view && html("board-viewer", { compact: true }));

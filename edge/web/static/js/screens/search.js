@@ -10,7 +10,14 @@ import { reloaded } from "../updates.js";
 const PAGE = 25;
 const LISTS = { grade: "Grade", defect: "Defect", reason: "Reason", fate: "Outcome", order: "Order", batch: "Batch" };
 const CODES = ["defect", "reason", "fate"];
-const TIMES = [["", "Any"], ["600", "Last 10 minutes"], ["3600", "Last hour"], ["shift", "This shift"], ["before", "The shift before"], ["between", "From … to …"]];
+const TIMES = [
+  ["", "Any"],
+  ["600", "Last 10 minutes"],
+  ["3600", "Last hour"],
+  ["shift", "This shift"],
+  ["before", "The shift before"],
+  ["between", "From … to …"],
+];
 
 export let lastSearch = "#/boards";
 
@@ -30,7 +37,9 @@ function timeInput(timeS) {
 
 function filters(query, choices) {
   const id = numberInput("Board id", query.board_id, { whole: true });
-  const time = choice(TIMES, query.time ?? (query.since_s || query.until_s ? "between" : ""), { onchange: () => element.requestSubmit() });
+  const time = choice(TIMES, query.time ?? (query.since_s || query.until_s ? "between" : ""), {
+    onchange: () => element.requestSubmit(),
+  });
   const [since, until] = [timeInput(Number(query.since_s) || null), timeInput(Number(query.until_s) || null)];
   const lists = Object.keys(LISTS).map((name) => {
     const values = [...new Set([...choices[name], query[name]])].filter(Boolean);
@@ -40,22 +49,44 @@ function filters(query, choices) {
 
   function search() {
     const seconds = (input) => time.value === "between" && input.value && new Date(input.value) / 1000;
-    const asked = [["board_id", id.number], ["time", time.value], ["since_s", seconds(since)], ["until_s", seconds(until)]];
-    const given = [...asked, ...lists.map(([name, list]) => [name, list.value])].filter(([, value]) => value || value === 0);
+    const asked = [
+      ["board_id", id.number],
+      ["time", time.value],
+      ["since_s", seconds(since)],
+      ["until_s", seconds(until)],
+    ];
+    const given = [...asked, ...lists.map(([name, list]) => [name, list.value])].filter(
+      ([, value]) => value || value === 0,
+    );
     location.hash = `#/boards?${new URLSearchParams(given)}`;
   }
 
-  const element = form(search,
-    field("Board id", id), field("Time", time),
+  const element = form(
+    search,
+    field("Board id", id),
+    field("Time", time),
     time.value === "between" && [field("From", since), field("To", until)],
     lists.map(([name, list]) => (list.length > 1 || !["order", "batch"].includes(name)) && field(LISTS[name], list)),
-    html("span.actions", {}, html("button.primary", {}, "Find"), Object.keys(query).length > 0 && html("a.button", { href: "#/boards" }, "Show all")));
+    html(
+      "span.actions",
+      {},
+      html("button.primary", {}, "Find"),
+      Object.keys(query).length > 0 && html("a.button", { href: "#/boards" }, "Show all"),
+    ),
+  );
   return element;
 }
 
 function sums(count, figures) {
-  const made = [`${figure(figures.metres)} m`, figures.volume_m3 > 0 && `${figure(figures.volume_m3, 2)} m³`, `value ${money(figures.value)}`];
-  return [html("h2", {}, counted(count, "board")), count > 0 && html("span.soft", {}, made.filter(Boolean).join(" · "))];
+  const made = [
+    `${figure(figures.metres)} m`,
+    figures.volume_m3 > 0 && `${figure(figures.volume_m3, 2)} m³`,
+    `value ${money(figures.value)}`,
+  ];
+  return [
+    html("h2", {}, counted(count, "board")),
+    count > 0 && html("span.soft", {}, made.filter(Boolean).join(" · ")),
+  ];
 }
 
 export function searchScreen(query) {
@@ -75,7 +106,8 @@ export function searchScreen(query) {
     const wanted = afresh ? { ...fields, ...(await spanOf(query)) } : asked.wanted;
     const lastBoard = node.status.last_board;
     const [found, figures] = await Promise.all([
-      read("boards", { ...wanted, limit: PAGE, before: afresh ? null : before }), afresh && read("figures", wanted),
+      read("boards", { ...wanted, limit: PAGE, before: afresh ? null : before }),
+      afresh && read("figures", wanted),
     ]);
     if (afresh) {
       fill(heading, sums(found.count, figures), newer);

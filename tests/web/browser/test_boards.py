@@ -96,7 +96,7 @@ def test_each_piece_has_its_value_and_each_reason_and_waste_leads_to_its_place(v
 
     def shows(defect):
         left, _, width, _ = in_view_mm(viewer)
-        assert left < defect.box_mm[1] and defect.box_mm[3] < left + width < left + 600
+        assert left < defect.box_mm[1] and defect.box_mm[3] < left + width < left + record.length_mm / 2
         expect(viewer.locator(".bv-caption")).to_contain_text(defect.kind.replace("_", " "), ignore_case=True)
         expect(chosen_outline(viewer)).to_be_in_viewport()
 
@@ -193,6 +193,6 @@ def test_a_report_has_the_same_viewer_in_one_file(page, line, tmp_path):
     expect(page.locator(".bv-cards")).to_contain_text(f"for {HOSTILE}")
     defect = record.defects[go_to_reason(page, record)]
     left, _, width, _ = in_view_mm(page)
-    assert left < defect.box_mm[1] < left + width < left + 600
+    assert left < defect.box_mm[1] < left + width < left + record.length_mm / 2
     press(page, "Close")
     expect(page.locator(".bv-stage")).to_be_hidden()

@@ -80,7 +80,8 @@ def swipe(page, *fingers):
 
 
 def corners(element):
-    box = element.bounding_box()
+    """Unlike Playwright's own box, this leaves out the width of an outline's stroke."""
+    box = element.evaluate("element => element.getBoundingClientRect().toJSON()")
     return (box["x"], box["y"]), (box["x"] + box["width"], box["y"] + box["height"])
 
 

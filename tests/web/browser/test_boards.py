@@ -153,7 +153,7 @@ def test_the_ruler_agrees_with_the_inspector(viewer, line):
     press(viewer, "Ruler")
     swipe(viewer, corners(chosen_outline(viewer)))
     _, along, across = map(float, re.findall(r"[\d.]+", viewer.inner_text(".bv-stage output")))
-    assert [along, across] == pytest.approx([mm + 2 * OUTLINE_MARGIN_MM for mm in (y1 - y0, x1 - x0)], abs=3)
+    assert [along, across] == pytest.approx([mm + 2 * OUTLINE_MARGIN_MM for mm in (y1 - y0, x1 - x0)], abs=1)
 
 
 def test_corrections_are_stored_where_they_were_drawn_and_can_be_taken_back(viewer, line):

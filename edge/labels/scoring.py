@@ -4,15 +4,16 @@ Labels are loose, and one crack may be reported in three pieces, so boxes are no
 A report must lie on labels of its kind, and a label must be covered by such reports.
 """
 
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from edge.board import BoxPx, Defect, Scale, Travel
 from edge.kinds import GROUPS, KINDS, UNSURE_LABELS, kind_named
+from edge.labels.regions import regions_of
 
 Labels = Mapping[str, np.ndarray]  # by name: true where a pixel has that label. "ignore" is where nothing counts
 
@@ -116,10 +117,8 @@ def _regions(labels: Labels, names: Sequence[str]) -> list[tuple[BoxPx, np.ndarr
     layers = [labels[name] for name in names if name in labels]
     if not layers:
         return []
-    _, ids, stats, _ = cv2.connectedComponentsWithStats(np.any(layers, axis=0).view(np.uint8))
-    return [
-        ((x, y, x + w, y + h), ids[y : y + h, x : x + w] == i) for i, (x, y, w, h, _) in enumerate(stats.tolist()) if i
-    ]
+    found = regions_of(functools.reduce(np.logical_or, layers))
+    return [((columns.start, rows.start, columns.stop, rows.stop), own) for (rows, columns), own in found]
 
 
 def _under(picture: np.ndarray, box: BoxPx, mm_xy: Scale, slack_mm: float = 0.0) -> np.ndarray:

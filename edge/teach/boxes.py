@@ -9,6 +9,7 @@ import numpy as np
 
 from edge.kinds import kind_named
 from edge.labels.labelled import UNKNOWN, Labelled
+from edge.labels.regions import regions_of
 from edge.teach.evidence import evidence_of
 from edge.vision.evidence import CELL_PX, PIXEL_MM
 from edge.vision.outline.pictures import face_of
@@ -33,12 +34,12 @@ def shrink_box_labels(examples: Sequence[Labelled], network: Path | None) -> Ite
             if logits and kind_named(kind).thin_or_small and output in logits.outputs:
                 cells = logits.values[..., logits.outputs.index(output)] >= _SEEN
                 seen = cells.repeat(CELL_PX, 0).repeat(CELL_PX, 1)[: len(mask), : mask.shape[1]]
-            count, boxes = cv2.connectedComponents(example.where(kind).view(np.uint8))
-            for box in (boxes == n for n in range(1, count)):
-                kept = box & face & seen
-                if not kept.any() and (wood := box & face).any():
-                    kept = wood & (grey <= _darker_than(grey[wood], kind))
-                mask[box & ~kept] = UNKNOWN
+            for window, box in regions_of(example.where(kind)):
+                wood = box & face[window]
+                kept = wood & seen[window]
+                if not kept.any() and wood.any():
+                    kept = wood & (grey[window] <= _darker_than(grey[window][wood], kind))
+                mask[window][box & ~kept] = UNKNOWN
         yield replace(example, mask=mask, boxed=False)
 
 

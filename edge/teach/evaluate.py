@@ -30,18 +30,18 @@ class Scores:
     def worst(self, row: str) -> str:
         return ", ".join(name for name, count in self.errors[row].most_common(3) if count)
 
-    def __add__(self, other: "Scores") -> "Scores":
-        """It has only the counts."""
-        both = Scores(refused=self.refused + other.refused)
-        for part in (self, other):
-            both.mistakes.pictures += part.mistakes.pictures
-            both.totals.update({row: both.totals.get(row, Tally()) + tally for row, tally in part.totals.items()})
-        return both
+
+def score_recipes(runs: Iterable[tuple[Recipe, Sequence[Example]]], kinds: Sequence[str]) -> Scores:
+    """The sum of each recipe's scores on its own pictures."""
+    scores = Scores()
+    for recipe, examples in runs:
+        _add_scores(scores, recipe, examples, kinds)
+    return scores
 
 
-def score_recipe(recipe: Recipe, examples: Sequence[Example], kinds: Iterable[str]) -> Scores:
+def _add_scores(scores: Scores, recipe: Recipe, examples: Sequence[Example], kinds: Sequence[str]) -> None:
     """Pictures are scored in their own pixels, as `sawline score` does, so that a place can be found in its file."""
-    inspectors, scores = functools.cache(lambda travel: Inspectors(recipe, travel, None)), Scores()
+    inspectors = functools.cache(lambda travel: Inspectors(recipe, travel, None))
     for example in examples:
         picture, mm_per_px, travel = example.original or (None, PIXEL_MM, "down")
         labelled = picture.read() if picture else example.labelled
@@ -52,7 +52,6 @@ def score_recipe(recipe: Recipe, examples: Sequence[Example], kinds: Iterable[st
         scores.refused += found.status is not Status.OK
         for row, tally in tallies.items():
             scores.errors.setdefault(row, Counter())[example.path.name] += len(tally.missed) + tally.false
-    return scores
 
 
 def side_by_side(title: str, before: Scores, after: Scores) -> str:

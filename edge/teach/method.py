@@ -11,9 +11,11 @@ from edge.kinds import ANY_KNOT, KNOTS
 from edge.labels.labelled import CLEAR
 from edge.recipe import Recipe
 from edge.recipe.detectors import CellsSettings
+from edge.teach.add_on.layers import add_ons_in
 from edge.teach.dataset import Example, teachable
 from edge.teach.draft import moved_to
 from edge.teach.network.cells import can_teach_cells
+from edge.vision.weights import load_weights
 
 NEEDS_PYTORCH = "the cell network needs PyTorch: install sawline with its `teach` extra"
 
@@ -69,4 +71,10 @@ def choose_detectors(examples: Sequence[Example], start: Recipe, method: Method,
             raise InputError(f"{source}: no clear wood is labelled; add pictures or patches of wood without defects")
     if "cells" in chosen.values() and not can_teach_cells():
         raise InputError(f"{NEEDS_PYTORCH}, or teach by colour alone with --detector window")
+    if (
+        method.whole_network
+        and not method.from_scratch
+        and add_ons_in(load_weights(find_table(main_network(start), start.folder)))
+    ):
+        raise InputError(f"--whole-network: {start.name} has an add-on; start from the recipe that it was taught from")
     return chosen

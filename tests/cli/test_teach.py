@@ -104,7 +104,7 @@ def test_the_manual_teaches_the_network_a_new_kind_from_labelme(capsys):
         shapes = (("Crayon", "polygon", points.tolist()) for points in corners)
         Path(f"labelled/images/{seed}.json").write_text(labelme(*shapes, size=bgr.shape[1::-1]))
     teaching, inspecting = (shlex.split(line)[1:] for line in blocks("guides/teaching.md", "sh")[0].splitlines())
-    assert main(teaching) == 0
+    assert main([*teaching, "--steps", "400"]) == 0
     capsys.readouterr()
     assert main([*inspecting, "--json"]) == 0
     assert capsys.readouterr().out.count('"kind": "crayon"') == 8

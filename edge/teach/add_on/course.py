@@ -9,7 +9,8 @@ from edge.kinds import ANY_KNOT, KNOTS
 from edge.labels.labelled import Labelled
 from edge.recipe import Recipe
 from edge.recipe.detectors import CellsSettings, DetectorSettings
-from edge.teach.add_on.blocks import RENDERED, Blocks, make_blocks
+from edge.teach.add_on.blocks import Blocks, make_blocks
+from edge.teach.add_on.crops import RENDERED
 from edge.teach.add_on.layers import AddOn
 from edge.teach.add_on.lessons import Marked, mark_mistakes, output_for
 from edge.vision.evidence import PIXEL_MM

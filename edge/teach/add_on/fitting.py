@@ -28,6 +28,7 @@ class _Model(nn.Module):
         super().__init__()
         flat = [tap.flatten(0, -2).float() for tap in sample]
         self.centres, self.spreads = [tap.mean(0) for tap in flat], [tap.std(0) + 4 for tap in flat]
+        self.spreads[0] *= 2  # It has many more inputs than the others, and would outweigh them.
         self.context, self.early, self.late = (nn.Linear(tap.shape[-1], WIDTH) for tap in sample)
         self.spread, self.fine = nn.Linear(WIDTH, 4 * WIDTH), nn.Linear(WIDTH, 4 * WIDTH)
         with torch.no_grad():  # The four places that a position is dealt out to start alike.
@@ -38,7 +39,7 @@ class _Model(nn.Module):
 
     def hidden(self, taps: Sequence[Tensor]) -> list[Tensor]:
         context, early, late = ((t - c) / s for t, c, s in zip(taps, self.centres, self.spreads, strict=True))
-        found = [self.context(context / 2).relu()]
+        found = [self.context(context).relu()]
         found.append(self.spread(found[-1]).relu().view(-1, 4, WIDTH))
         found.append((self.early(early) + found[-1]).relu())
         found.append((self.late(late) + found[-1]).relu())
@@ -51,7 +52,7 @@ class _Model(nn.Module):
         for layer, top in zip((self.context, self.spread, self.early, self.late, self.fine), tops, strict=True):
             weight, bias = layer.weight.data, layer.bias.data
             if layer in taps:
-                weight = weight / self.spreads[taps[layer]] / (2 if layer is self.context else 1)
+                weight = weight / self.spreads[taps[layer]]
                 bias = bias - weight @ self.centres[taps[layer]]
             layers.append(Dense(weight.numpy(), bias.numpy(), top.numpy()))
         return AddOn(tuple(outputs), *layers, self.change.data.numpy())
@@ -88,7 +89,7 @@ def fit(blocks: Blocks, raised_to: Mapping[str, float], steps: int, seed: int) -
 def _allowed_changes(blocks: Blocks, raised_to: Mapping[str, float]) -> tuple[Tensor, Tensor, Tensor]:
     """The lowest and highest change of each output's logit, and its weight, for each position of two cells."""
     outputs = list(raised_to)
-    old, aims = torch.from_numpy(blocks.logits).float(), torch.from_numpy(blocks.aims).clone()
+    old, aims = torch.from_numpy(blocks.logits).float(), torch.from_numpy(blocks.aims)
     lowest = torch.where(old > QUIET_LOGIT, (_SURE_LOGIT - old).clamp(max=0), -_FAR)
     highest = torch.where(old < _SURE_LOGIT, (QUIET_LOGIT - old).clamp(min=0), _FAR)
     up, down = torch.tensor(list(raised_to.values())) - old, QUIET_LOGIT - old
@@ -110,5 +111,6 @@ def _allowed_changes(blocks: Blocks, raised_to: Mapping[str, float]) -> tuple[Te
     )
     lowest, highest = lowest.amax(2), highest.amin(2)
     keep = torch.tensor([_KEEP_WEIGHT * (_KIND_OF_KNOT_WEIGHT if name in KNOTS else 1) for name in outputs])
+    # The fewer positions of a block that a lesson has, the more each weighs.
     taught = (aims >= Aim.RAISE).any(2)
     return lowest, highest, torch.where(taught, (16 / taught.sum(1, keepdim=True)).sqrt(), keep)

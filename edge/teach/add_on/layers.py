@@ -25,7 +25,7 @@ _POINT = (1, 1)
 
 
 class Taps(NamedTuple):
-    """The tensors that an add-on reads, or their numbers."""
+    """The numbers of the tensors that an add-on reads."""
 
     context: int  # the last on the grid that is halved twice
     early: int  # on the grid that is halved once, before colour has been thrown away

@@ -1,15 +1,16 @@
 """Compares what a recipe reports with the labels, and says for each cell and output what should change."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from edge.board import Box
+from edge.board import Box, Status
 from edge.kinds import ANY_DEFECT, ANY_KNOT, BLEMISH, HARMLESS, KNOTS, kind_named
 from edge.labels.labelled import CLEAR, UNKNOWN, Labelled
+from edge.labels.regions import Window, regions_of
 from edge.labels.scoring import LEAST_COVERED, LEAST_ON_LABELS
 from edge.vision.detectors.dark_patches import dark_patches
 from edge.vision.evidence import CELL_PX
@@ -20,8 +21,6 @@ _BROAD_COVERED = 0.85  # Wane, stain and rot are graded by their size, so a part
 _CELL_SHARE = 0.2  # A cell has a label if this much of it has.
 _ONE_CELL, _TWO_CELLS = np.ones((3, 3), np.uint8), np.ones((3, 5), np.uint8)
 _RAISES_AGAIN = {ANY_DEFECT: level_of(0), ANY_KNOT: level_of(-1.5)}  # See `edge.vision.detectors.unexplained`.
-
-Window = tuple[slice, slice]
 
 
 class Aim(IntEnum):
@@ -63,7 +62,11 @@ def mark_mistakes(
 
     `tight` is `drawn` with its boxes shrunk to their defects.
     """
-    reports = inspector.inspect(drawn.bgr).defects
+    found = inspector.inspect(drawn.bgr)
+    if found.status is Status.NO_BOARD:
+        nothing = np.zeros([max(side // CELL_PX, 1) for side in drawn.mask.shape], bool)
+        return Marked(drawn.bgr, nothing, nothing, {}, [], [])
+    reports = found.defects
     teacher = _Teacher(inspector, network, drawn, tight, [(each.kind, _window(each.box_px)) for each in reports])
     for output in dict.fromkeys(map(output_for, kinds)):
         teacher.teach_missed(output)
@@ -96,7 +99,7 @@ class _Teacher:
         drawn, tight = self._labelled(self._drawn, kinds), self._labelled(self._tight, kinds) & self.face
         covered, aims = self._covered(_kinds_of(output)), self._aims(output)
         thin = all(kind in (ANY_KNOT, *KNOTS) or kind_named(kind).thin_or_small for kind in kinds)
-        for cells, own in _regions(drawn):
+        for cells, own in regions_of(drawn):
             defect = own & tight[cells]
             if defect.any() and covered[cells][defect].mean() < (LEAST_COVERED if thin else _BROAD_COVERED):
                 rim = _with_rim(cells)
@@ -122,7 +125,7 @@ class _Teacher:
     def teach_kinds_of_knot(self) -> None:
         for kind in sorted(self._kinds & set(KNOTS)):
             right, tight = self._covered({kind}), self._labelled(self._tight, {kind}) & self.face
-            for cells, own in _regions(self._labelled(self._drawn, {kind})):
+            for cells, own in regions_of(self._labelled(self._drawn, {kind})):
                 own &= tight[cells]
                 if own.any() and not right[cells][own].any():
                     for member in KNOTS:
@@ -193,10 +196,3 @@ def _with_rim(cells: Window) -> Window:
 
 def _grown(cells: np.ndarray, by: np.ndarray) -> np.ndarray:
     return cv2.dilate(cells.view(np.uint8), by).view(bool)
-
-
-def _regions(cells: np.ndarray) -> Iterator[tuple[Window, np.ndarray]]:
-    _, numbers, stats, _ = cv2.connectedComponentsWithStats(cells.view(np.uint8))
-    for number, (x, y, width, height, _) in enumerate(stats[1:].tolist(), 1):
-        window = np.s_[y : y + height, x : x + width]
-        yield window, numbers[window] == number

@@ -9,7 +9,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from edge.board import Status
+from edge.board import Status, Travel
 from edge.cli import BAD_INPUT, complain, options
 from edge.cli.label_options import (
     add_label_options,
@@ -41,7 +41,8 @@ def run(args: argparse.Namespace) -> int:
     if args.report:
         check_target(args.report, ".html", ".htm")
     recipe = load_recipe(args.recipe)
-    inspectors = {travel: Inspectors(recipe, travel, args.mm_per_px) for travel in {args.travel, "down"}}
+    travels: set[Travel] = {args.travel, "down"}  # A journal's pictures travel down.
+    inspectors = {travel: Inspectors(recipe, travel, args.mm_per_px) for travel in travels}
     if only_uncorrected_journals(args) and args.suggest and not (args.json or args.report):
         print("no board has been corrected yet, so there is nothing to score")
         print_suggestions(args, recipe)

@@ -63,10 +63,11 @@ def run(args: argparse.Namespace) -> int:
         print_suggestions(args, start)
     pictures, others = labelled_pictures(args)
     from edge.reports.mistakes import write_score_page  # A message about the options need not wait for these.
-    from edge.teach import dataset, evaluate
-    from edge.teach.draft import unlimited
-    from edge.teach.method import Method
-    from edge.teach.recipe_builder import teach_recipe
+    from edge.teach import dataset
+    from edge.teach.recipe import evaluate
+    from edge.teach.recipe.builder import teach_recipe
+    from edge.teach.recipe.draft import unlimited
+    from edge.teach.recipe.method import Method
 
     examples = dataset.read_examples(pictures, functools.partial(placing, args))
     method = Method(

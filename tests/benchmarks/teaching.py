@@ -30,8 +30,8 @@ from edge.labels.folders import read_labelled
 from edge.labels.labelled import VSB_MASK_VALUES, Labelled
 from edge.recipe import load_recipe
 from edge.teach.dataset import read_examples
-from edge.teach.method import Method
-from edge.teach.recipe_builder import teach_recipe
+from edge.teach.recipe.builder import teach_recipe
+from edge.teach.recipe.method import Method
 from edge.teach.suggest import Unchecked, suggest
 from edge.vision.evidence import PIXEL_MM
 from tests.support.corrected_boards import correct, journal_of

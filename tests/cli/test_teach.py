@@ -10,7 +10,7 @@ from edge import Inspector
 from edge.cli import main
 from edge.recipe import load_recipe
 from edge.synthetic.softwood import render_board
-from edge.teach import recipe_builder
+from edge.teach.recipe import builder
 from edge.vision.evidence import PIXEL_MM
 from tests.cli.test_manual import blocks
 from tests.labels.test_folders import labelme
@@ -161,6 +161,6 @@ def test_an_interrupted_run_leaves_nothing_behind(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(recipe_builder, "teach_surface", interrupt)
+    monkeypatch.setattr(builder, "teach_surface", interrupt)
     assert teach("patches", "out") == 130
     assert sorted(path.name for path in Path().iterdir()) == ["masked", "patches"]

@@ -45,7 +45,7 @@ def crops_of(pictures: Sequence[Marked], outputs: Sequence[str], rng: Generator)
     count = int(np.clip(_CROPS_A_LESSON * len(places), _FEWEST_CROPS, _MOST_CROPS))
 
     def some(among: Sequence[tuple[int, Window | None]], share: float, stretch: float) -> Iterator[tuple[int, Crop]]:
-        for index in np.resize(rng.permutation(len(among)), round(share * count)):
+        for index in np.resize(rng.permutation(len(among)), round(share * count)).tolist():
             n, cells = among[index]
             yield n, _crop(pictures[n], cells, outputs, falling, stretch, rng)
 
@@ -56,7 +56,7 @@ def crops_of(pictures: Sequence[Marked], outputs: Sequence[str], rng: Generator)
     for n, crop in some(anywhere, _PAINTED, 0.08):
         yield n, _painted(crop, rng)
     for n, crop in some(defects or anywhere, _ELSEWHERE, 0.25):
-        taught = cv2.dilate((crop.aims >= Aim.RAISE).any(axis=2).view(np.uint8), np.ones((3, 5))).view(bool)
+        taught = cv2.dilate((crop.aims.max(axis=2) >= Aim.RAISE).view(np.uint8), np.ones((3, 5))).view(bool)
         crop.aims[crop.aims == Aim.MAY_FALL] = Aim.KEEP
         crop.aims[taught] = Aim.FREE
         yield n, _photographed(crop, rng)

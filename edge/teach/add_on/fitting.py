@@ -55,7 +55,8 @@ class _Model(nn.Module):
                 weight = weight / self.spreads[taps[layer]]
                 bias = bias - weight @ self.centres[taps[layer]]
             layers.append(Dense(weight.numpy(), bias.numpy(), top.numpy()))
-        return AddOn(tuple(outputs), *layers, self.change.data.numpy())
+        context, spread, early, late, fine = layers
+        return AddOn(tuple(outputs), context, spread, early, late, fine, self.change.data.numpy())
 
 
 def fit(blocks: Blocks, raised_to: Mapping[str, float], steps: int, seed: int) -> AddOn:

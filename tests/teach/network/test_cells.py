@@ -10,7 +10,7 @@ from edge.recipe import load_recipe
 from edge.recipe.detectors import CellsSettings
 from edge.synthetic.softwood import render_board
 from edge.teach.network.cells import teach_cells
-from edge.teach.surface import teach_surface
+from edge.teach.recipe.surface import teach_surface
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.network.features import features_of
 from edge.vision.network.runner import Network

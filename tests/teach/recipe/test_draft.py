@@ -8,8 +8,8 @@ from msgspec import structs
 from edge.board import Defect, Inspection, Status
 from edge.labels.labelled import Labelled
 from edge.recipe import SHIPPED, load_recipe
-from edge.teach import draft, whole_network
 from edge.teach.dataset import Example
+from edge.teach.recipe import draft, whole_network
 
 
 @pytest.mark.parametrize(

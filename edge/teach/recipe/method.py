@@ -13,8 +13,8 @@ from edge.recipe import Recipe
 from edge.recipe.detectors import CellsSettings
 from edge.teach.add_on.layers import add_ons_in
 from edge.teach.dataset import Example, teachable
-from edge.teach.draft import moved_to
 from edge.teach.network.cells import can_teach_cells
+from edge.teach.recipe.draft import moved_to
 from edge.vision.weights import load_weights
 
 NEEDS_PYTORCH = "the cell network needs PyTorch: install sawline with its `teach` extra"

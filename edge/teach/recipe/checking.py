@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from edge.kinds import ANY_DEFECT, ANY_KNOT, HARMLESS, KNOTS
 from edge.labels.scoring import Tally
-from edge.teach.evaluate import Scores
+from edge.teach.recipe.evaluate import Scores
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ def harmful_changes(
         for row in worse:
             old, new = before.totals[row], after.totals[row]
             log.warning(
-                "%s keeps its old detector: on %s, teaching gave %d found and %d false, against %d and %d. "
+                "%s is left as it was: on %s, teaching gave %d found and %d false, against %d and %d. "
                 "Wood that looks alike may be labelled both ways; check %s",
                 *(row, title, new.found, new.false, old.found, old.false, after.worst(row)),
             )

@@ -18,16 +18,16 @@ from edge.teach.add_on.course import STEPS, Course, mark_all
 from edge.teach.add_on.layers import add_ons_in
 from edge.teach.add_on.lessons import Marked
 from edge.teach.boxes import shrink_box_labels
-from edge.teach.checking import harmful_changes
 from edge.teach.dataset import Example, hold_out, paste_on_clear_wood
-from edge.teach.draft import Draft
-from edge.teach.evaluate import Scores, score_recipes
-from edge.teach.method import NEEDS_PYTORCH, Method, choose_detectors, correctable_kinds, main_network
 from edge.teach.network.cells import CARRY_OVER_STEPS, can_teach_cells
+from edge.teach.recipe.checking import harmful_changes
+from edge.teach.recipe.draft import Draft
+from edge.teach.recipe.evaluate import Scores, score_recipes
+from edge.teach.recipe.method import NEEDS_PYTORCH, Method, choose_detectors, correctable_kinds, main_network
+from edge.teach.recipe.surface import teach_surface
+from edge.teach.recipe.whole_network import teach_whole_network
 from edge.teach.rot import teach_rot
 from edge.teach.sapwood import teach_sapwood
-from edge.teach.surface import teach_surface
-from edge.teach.whole_network import teach_whole_network
 from edge.teach.window import teach_window
 from edge.vision.weights import load_weights
 

@@ -11,8 +11,8 @@ from edge.labels.scoring import Tally, score_picture
 from edge.recipe import Recipe
 from edge.recipe.detectors import CellsSettings
 from edge.teach.dataset import Example
-from edge.teach.draft import Draft, free_network_name, moved_to
 from edge.teach.network.cells import teach_cells
+from edge.teach.recipe.draft import Draft, free_network_name, moved_to
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.inspector import Inspector
 from edge.vision.weights import load_weights

@@ -3,8 +3,8 @@ from collections import Counter
 import pytest
 
 from edge.labels.scoring import Tally
-from edge.teach.checking import harmful_changes
-from edge.teach.evaluate import Scores
+from edge.teach.recipe.checking import harmful_changes
+from edge.teach.recipe.evaluate import Scores
 
 BEFORE = {"knot": (9, 8, 1), "dead_knot": (4, 3, 1), "wane": (6, 3, 0), "crack": (2, 2, 0), "rot": (0, 0, 1)}
 CHANGED = {"knot", "dead_knot", "sound_knot", "knot_hole", "wane", "rot", "defect"}

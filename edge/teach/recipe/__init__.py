@@ -1,0 +1,1 @@
+"""Makes a recipe from examples, and checks it."""

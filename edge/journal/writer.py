@@ -175,6 +175,7 @@ class Journal:
         """Wait until all is stored; False if the disk did not allow that in time."""
         self._retry.set()
         with self._changed:
+            self._changed.notify_all()  # Ctrl-C may have come between a board and the call that wakes the threads.
             return self._changed.wait_for(lambda: not (self._to_draw or self._to_write or self._events), timeout_s)
 
     def close(self, timeout_s: float = 5.0) -> None:

@@ -99,8 +99,10 @@ def run(folder, loops, count, offsets_mm):
         serve(node, devices.poll, work, lambda: len(marks) <= count)
     wall_s, cpu_s = np.subtract(marks[count], marks[0])
     print(f"{dict(statuses)}; {cpu_s / wall_s:.2f} of one core")
-    show("last frame to result", waits_s)
-    print(f"{megabytes('VmHWM'):.0f} MB at most, with {sum(x.nbytes for x in loops.values()) / 1e6:.0f} MB of pictures")
+    if waits_s:
+        show("last frame to result", waits_s)
+    pictures_mb = sum(loop.nbytes for loop in loops.values()) / 1e6
+    print(f"{megabytes('VmHWM') - pictures_mb:.0f} MB at most, without the {pictures_mb:.0f} MB that the cameras play")
 
 
 def main(shared, count=120, together=""):

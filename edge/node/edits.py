@@ -1,16 +1,21 @@
 """The recipes and orders in force: it notices edits of their files, and lays the page's edits over them."""
 
+import contextlib
 import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from edge.cutting.products import Order
 from edge.errors import InputError
 from edge.node.loaded_recipes import LoadedRecipes
 from edge.node.messages import ReplaceRecipe
-from edge.node.page.messages import NotNow, PageEdit, PageEdits, Subject
+from edge.node.page.messages import NotNow, PageEdit, PageEdits, Subject, as_plain_json
 from edge.node.page.saved_edits import (
+    ORDERS,
     RECIPE,
     FromFiles,
     InForce,
@@ -38,6 +43,7 @@ class Edit(NamedTuple):
     chosen: str | None = None  # the name of the recipe to use
     problem: str = ""
     ended: tuple[tuple[Subject, Any], ...] = ()  # the page's edits that a file has taken the place of
+    unfit: tuple[tuple[Subject, Any], ...] = ()  # those that a node could not use at its start, or not whole
 
 
 class EditWatcher:
@@ -54,11 +60,12 @@ class EditWatcher:
     def resume(self) -> Edit:
         """The page's edits from before the node started."""
         try:
-            edit = self._take(self._loaded.from_files, read_edits(self._state))
+            edit = self._take_what_fits(read_edits(self._state))
         except (InputError, OSError) as error:
-            self._lost_edits = f"the changes that were made on the page are not in use: {error}"
+            self._lost_edits, edit = f"the changes that were made on the page are not in use: {error}", Edit()
+        if self._lost_edits:
             log.warning("%s", self._lost_edits)
-            return self._with_problem(Edit())
+        edit = self._with_problem(edit)
         chosen = self._loaded.settings.alone and self.in_force.edits.get(RECIPE)  # Others have it in the saved state.
         return edit._replace(chosen=chosen.value) if chosen else edit
 
@@ -96,6 +103,46 @@ class EditWatcher:
         self._problem = problem
         return self._with_problem(edit)
 
+    def _take_what_fits(self, saved: PageEdits) -> Edit:
+        """The files may have changed while the node was off. An edit that no longer fits must not take others along.
+
+        Above all, the file's orders must not come back, since a person may have cancelled them on the page.
+        """
+        files, cause = self._loaded.from_files, None
+        of_recipes = [subject for subject in saved if subject.name]
+        tries = [
+            partial(self._with_usable_orders, {other: edit for other, edit in saved.items() if other not in left_out})
+            for left_out in ((), *([subject] for subject in of_recipes), of_recipes)
+        ]
+        for usable in (lambda: saved, *tries):
+            try:
+                edit = self._take(files, edits := usable())
+            except (InputError, OSError) as error:
+                cause = cause or error
+                continue
+            if unfit := tuple((subject, old.value) for subject, old in saved.items() if edits.get(subject) != old):
+                self._lost_edits = f"a change that was made on the page is not in use: {cause}"
+                self._save(self.in_force.edits, must_save=False)
+            return edit._replace(unfit=unfit)
+        raise InputError(cause)
+
+    def _with_usable_orders(self, edits: PageEdits) -> PageEdits:
+        new = lay_over(self._loaded.from_files, edits, self._loaded.settings)
+        usable = []
+        for order in new.orders:
+            with contextlib.suppress(InputError):
+                self._check_orders([order], new.recipes)
+                usable.append(replace(order, number=len(usable) + 1))
+        if ORDERS not in new.edits or len(usable) == len(new.orders):
+            return edits
+        return {**edits, ORDERS: replace(edits[ORDERS], value=as_plain_json(usable))}
+
+    def _check_orders(self, orders: Sequence[Order], recipes: Sequence[Recipe]) -> None:
+        for order in orders:
+            if cause := why_never_filled(order, recipes):
+                raise InputError(f"the edited recipe could never fill order {order.name!r}: {cause}")
+        self._loaded.check_thickness((), orders)
+
     def _with_problem(self, edit: Edit) -> Edit:
         return edit._replace(problem="; ".join(filter(None, (self._problem, self._lost_edits))))
 
@@ -106,11 +153,8 @@ class EditWatcher:
 
     def _take(self, files: FromFiles, edits: PageEdits, must_save: bool = False) -> Edit:
         loaded, old, new = self._loaded, self.in_force, lay_over(files, edits, self._loaded.settings)
-        for orders, recipes in (files.orders, files.recipes), (new.orders, new.recipes):  # A start needs the first.
-            for order in orders:
-                if cause := why_never_filled(order, recipes):
-                    raise InputError(f"the edited recipe could never fill order {order.name!r}: {cause}")
-        loaded.check_thickness((), new.orders)
+        self._check_orders(files.orders, files.recipes)  # A start needs this.
+        self._check_orders(new.orders, new.recipes)
         replacements = tuple(
             ReplaceRecipe(index, recipe, loaded.inspectors_for_edit(was, recipe))
             for index, (was, recipe) in enumerate(zip(old.recipes, new.recipes, strict=True))

@@ -218,10 +218,12 @@ class Node:
         if edit.from_page is not None:
             self._from_page = edit.from_page
             self._recorder.batch = edit.from_page[BATCH].value if BATCH in edit.from_page else ""
-        for subject, value in edit.ended:
-            change = new_change(self.handler.boot, "a file", subject, change_words.ended(subject), value, None)
-            log.info("%s", change.text)
-            self._journal.note(change.event())
+        for words, changed in (change_words.ended, edit.ended), (change_words.unfit, edit.unfit):
+            for subject, before in changed:
+                after = self._from_page[subject].value if subject in self._from_page else None
+                change = new_change(self.handler.boot, "a file", subject, words(subject), before, after)
+                log.info("%s", change.text)
+                self._journal.note(change.event())
         if edit.chosen and not self.handler.controller_chose_recipe:
             self.handler.select([recipe.name for recipe in loaded.recipes].index(edit.chosen))
 

@@ -26,7 +26,10 @@ _WORDS = {
     ),
     "recipe": ("No recipe", "Choose a recipe. If the line has a controller, choose it there."),
     "port": ("A port cannot be used", "Plug the adapter in again. The node keeps trying."),
-    "bad_file": ("An edit was refused", "Cutting goes on as before. Correct the file before the node next starts."),
+    "bad_file": (
+        "A file or a change cannot be used",
+        "Cutting goes on without it. Read the cause in Alarms, and check the orders and the recipe.",
+    ),
     "machine": ("Machine fault", "Do not cut. Check the pusher, the switches and their cables."),
 }
 

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from edge.journal.events import add_event, read_events
-from edge.node.page.messages import CHANGE_EVENT, Change, MakeChange, Subject, new_change
+from edge.node.page.messages import CHANGE_EVENT, Change, MakeChange, Subject, as_plain_json, new_change
 from edge.web.calls import Call
 from edge.web.site import Site
 
@@ -17,8 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def ask_node(call: Call, subject: Subject, value: Any, version: str = "") -> dict[str, Any]:
-    plain = msgspec.json.decode(msgspec.json.encode(value))  # as it will come back from the log
-    return entry(call.site.node.ask(MakeChange(call.who, subject, plain, version), WAIT_S))
+    return entry(call.site.node.ask(MakeChange(call.who, subject, as_plain_json(value), version), WAIT_S))
 
 
 def write(call: Call, subject: Subject, text: str, before: Any, after: Any, undoes: str = "") -> dict[str, Any]:

@@ -91,6 +91,25 @@ def test_damaged_edits_raise_an_alarm_that_stays(tmp_path, watcher):
     assert in_force(watcher)[::2] == (1, 3) and "not in use" in edit.problem == watcher.look().problem
 
 
+def test_a_taught_recipe_that_is_gone_takes_no_other_edit_along(tmp_path, watcher):
+    taught_id = watcher.in_force.edits[TAUGHT].value
+    taught.forget(tmp_path / "node-state", taught_id)
+    watcher, edit = start(tmp_path)
+    assert (in_force(watcher), edit.unfit) == ((1, 77, 9), ((TAUGHT, taught_id),))
+    assert "send it again" in edit.problem == watcher.look().problem
+
+
+def test_an_order_that_no_longer_fits_does_not_bring_back_the_files_orders(tmp_path, watcher):
+    slats = watcher.in_force.orders[0]
+    rows = to_builtins([replace(slats, name="wide", width_mm=150), replace(slats, name="short", number=2)])
+    watcher.change(ORDERS, rows)
+    (tmp_path / "mill.toml").write_text(RECIPE + "sizes.width_mm = [100]\n")
+    watcher, edit = start(tmp_path)
+    assert edit.orders == (replace(slats, name="short"),) and in_force(watcher)[1] == 77
+    assert edit.unfit == ((ORDERS, rows),) and "never fill order 'wide'" in edit.problem
+    assert start(tmp_path)[1].orders == edit.orders
+
+
 def test_a_restored_node_has_the_pages_edits(tmp_path, watcher):
     assert main(["backup", str(tmp_path / "node.zip"), "--settings", str(tmp_path / "node.toml")]) == 0
     assert main(["restore", str(tmp_path / "node.zip"), "--to", str(tmp_path / "copy")]) == 0

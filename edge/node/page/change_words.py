@@ -13,10 +13,19 @@ _ENDED = {
     "orders": "The order list has been edited, and takes the place of the orders from the page.",
     "recipe": "The settings have other recipes, so the page's choice no longer holds.",
 }
+_UNFIT = {
+    "prices": "The page's prices could not be used at the start, so the recipe {} has its own again.",
+    "taught": "The taught recipe could not be used at the start, so the recipe {} uses its own file again.",
+    "orders": "Some of the page's orders could no longer be filled at the start, and were removed.",
+}
 
 
 def ended(subject: Subject) -> str:
     return _ENDED[subject.kind].format(subject.name)
+
+
+def unfit(subject: Subject) -> str:
+    return _UNFIT[subject.kind].format(subject.name)
 
 
 def alarms(codes: Sequence[str], cleared: bool) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from msgspec import Struct, to_builtins
+from msgspec import Struct, json, to_builtins
 
 from edge.board import Face
 from edge.cutting.products import Order
@@ -97,6 +97,11 @@ class Change(Struct, frozen=True):
 
     def event(self) -> Event:
         return Event(CHANGE_EVENT, self.time_s, to_builtins(self))
+
+
+def as_plain_json(value: object) -> Any:
+    """As it will come back from the log."""
+    return json.decode(json.encode(value))
 
 
 def new_change(boot: int, who: str, subject: Subject, text: str, before: Any, after: Any, undoes: str = "") -> Change:

@@ -94,15 +94,16 @@ class Feed:
     def _send_stored(self, broker: Broker, boot: int | None) -> bool:
         before = self._outbox.place
         parcel, topic = self._outbox.next_parcel(self._parcel_boards, boot), f"{self._topic}/board"
-        if not broker.publish(topic, map(_encode, parcel.messages)) and self._settings.wait_for_subscriber:
-            self._say(f"nobody subscribes to {topic}")
+        taken = broker.publish(topic, map(_encode, parcel.messages)) or not self._settings.wait_for_subscriber
+        if taken:
+            self._outbox.place, self._parcel_boards = parcel.after, PARCEL_BOARDS
+        else:
             self._boards_s, self._parcel_boards = time.monotonic() + RETRY_S, 1
-            return False
-        self._outbox.place, self._parcel_boards = parcel.after, PARCEL_BOARDS
+        # Someone may listen for alarms alone. If nobody listens at all, they wait with the boards.
         alarms = self._outbox.next_alarms(PARCEL_BOARDS)
-        broker.publish(f"{self._topic}/alarm", map(_encode, alarms.messages))
-        self._outbox.place = alarms.after
-        self._say("")
+        if broker.publish(f"{self._topic}/alarm", map(_encode, alarms.messages)) or taken:
+            self._outbox.place = alarms.after
+        self._say("" if taken else f"nobody subscribes to {topic}")
         return self._outbox.place != before
 
     def _is_new(self, name: str, value: object) -> bool:

@@ -92,6 +92,17 @@ def test_state_alarms_and_the_shift_are_kept_for_a_late_subscriber_and_silence_s
             eventually(lambda: heard["state"][-1] == {"format": 1, "connected": False})
 
 
+def test_someone_who_listens_only_for_alarms_gets_them_while_the_boards_wait(tmp_path):
+    folder = write_journal(tmp_path / "state", map(board, range(3)))
+    add_event(folder, Event(ALARM_EVENT, SIX_O_CLOCK, {"code": "camera"}))
+    with Mosquitto(tmp_path) as broker, feeding(folder, broker.port) as feed:
+        eventually(lambda: feed.fault.startswith("nobody subscribes"))
+        with subscriber(broker.port, topic="sawline/+/alarm") as heard:
+            eventually(lambda: heard["alarm"] == [{"format": 1, "code": "camera"}])
+        with subscriber(broker.port) as heard:
+            eventually(lambda: len(latest_of_each(list(heard["board"]))) == 3)
+
+
 def test_the_state_is_sent_though_the_journal_cannot_be_read(tmp_path):
     (tmp_path / "journal.sqlite").write_text("damaged" * 100)
     with Mosquitto(tmp_path) as broker, subscriber(broker.port) as heard, feeding(tmp_path, broker.port) as feed:

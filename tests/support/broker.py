@@ -45,11 +45,11 @@ class Mosquitto:
 
 
 @contextlib.contextmanager
-def subscriber(port, user=None, password=None, ca_file=None):
+def subscriber(port, user=None, password=None, ca_file=None, topic="#"):
     """Gives the messages so far, by the last word of their topic. The broker keeps no session for it."""
     heard, subscribed = defaultdict(list), []
     client = mqtt.Client(CallbackAPIVersion.VERSION2)
-    client.on_connect = lambda *_: client.subscribe("#", qos=1)
+    client.on_connect = lambda *_: client.subscribe(topic, qos=1)
     client.on_subscribe = lambda *_: subscribed.append(True)
     client.on_message = lambda _, __, message: heard[message.topic.split("/")[-1]].append(json.loads(message.payload))
     client.reconnect_delay_set(1, 1)

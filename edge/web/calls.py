@@ -35,8 +35,11 @@ class Call(NamedTuple):
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise InputError(f"the request is wrong: {str(error)[:200]}") from None
 
-    def asked(self, kind: type[Checked]) -> Checked:
-        """From the address, after its question mark."""
+    def asked(self, kind: type[Checked], *others: type) -> Checked:
+        """From the address, after its question mark. A misspelt key is refused, or sums would be over all boards."""
+        known = [field.name for each in (kind, *others) for field in msgspec.structs.fields(each)]  # type: ignore[arg-type]
+        if unknown := [key for key in self.query if key not in known]:
+            raise HTTPException(HTTPStatus.BAD_REQUEST, f"There is no {unknown[0][:60]!r}. Use {', '.join(known)}.")
         try:
             return msgspec.convert({key: value for key, value in self.query.items() if value}, kind, strict=False)
         except msgspec.ValidationError as error:

@@ -34,8 +34,8 @@ class _Moment(Struct):
 
 
 def _search(call: Call) -> object:
-    paging = call.asked(_Paging)
-    return find_boards(call.site.state, call.asked(Query), paging.before, paging.limit)
+    paging = call.asked(_Paging, Query)
+    return find_boards(call.site.state, call.asked(Query, _Paging), paging.before, paging.limit)
 
 
 def _figures(call: Call) -> object:

@@ -53,7 +53,10 @@ def run(args: argparse.Namespace) -> int:
 def _chosen(args: argparse.Namespace) -> list[Entry]:
     """The ids and times narrow the choice. The other options each add boards to it."""
     if not (kept := kept_boards(args.journal)):
-        raise InputError(f"{args.journal}: the journal has no working pictures; sawline 0.1.0 did not keep them")
+        raise InputError(
+            f"{args.journal}: the journal has no working pictures; a node keeps them for each new board, "
+            "unless `working_pictures` is false in [journal]"
+        )
     entries = {
         board: entry
         for board in kept

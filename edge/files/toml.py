@@ -36,7 +36,8 @@ def read_text(path: Path, max_bytes: int = MAX_TOML_BYTES) -> str:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it again with the encoding UTF-8") from None
+        excel = ', which Excel calls "CSV UTF-8"' if path.suffix.lower() == ".csv" else ""
+        raise InputError(f"{path}: not UTF-8 text; save it again with the encoding UTF-8{excel}") from None
 
 
 def parse_toml(path: Path, version: int = 1) -> dict[str, Any]:

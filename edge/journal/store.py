@@ -49,7 +49,7 @@ def journal_file(path: Path) -> Path:
 
 def is_journal(path: Path) -> bool:
     """Whether this is meant as a journal or as a node's state folder."""
-    return journal_file(path).suffix == ".sqlite" and journal_file(path).is_file()
+    return path.suffix == ".sqlite" or (path / FILE_NAME).is_file()
 
 
 def read_journal(path: Path, after: int = 0) -> Iterator[Entry]:
@@ -125,8 +125,10 @@ def _opened(file: Path, options: str, failure: str) -> Iterator[sqlite3.Connecti
     if not os.access(file, os.R_OK):
         with contextlib.suppress(PermissionError):
             if not file.exists():
-                raise InputError(f"{file}: no such journal")
+                raise InputError(f"{file}: no such journal{_one_below(file.parent)}")
         raise InputError(f"{file}: this user may not read it; run the command with sudo")
+    if file.suffix == ".zip":
+        raise InputError(f"{file}: unpack a backup first, with `sawline restore {file} --to FOLDER`")
     try:
         with contextlib.closing(sqlite3.connect(f"{file.resolve().as_uri()}?{options}", uri=True)) as db:
             if problem := wrong_format(db):
@@ -134,6 +136,11 @@ def _opened(file: Path, options: str, failure: str) -> Iterator[sqlite3.Connecti
             yield db
     except (sqlite3.Error, *DAMAGED) as error:
         raise InputError(f"{file}: {failure} ({error})") from None
+
+
+def _one_below(folder: Path) -> str:
+    """A restored backup has its journal one folder down."""
+    return next((f"; there is one in {file.parent}" for file in folder.glob(f"*/{FILE_NAME}")), "")
 
 
 def _rules_reader(db: sqlite3.Connection) -> Callable[[str], Rules]:

@@ -107,6 +107,8 @@ def _find(recipe: str | Path, folder: Path, where: str = "") -> Path:
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
     if isinstance(recipe, str) and recipe in shipped:
         return shipped[recipe]
+    if (inside := folder / recipe / f"{Path(recipe).name}.toml").is_file():  # as `sawline teach` leaves it
+        raise InputError(f"{where}{folder / recipe} is a folder; name the recipe in it, {inside}")
     if not (folder / recipe).is_file():
         raise InputError(f"{where}{folder / recipe}: no such recipe file; the shipped recipes are {', '.join(shipped)}")
     return folder / recipe

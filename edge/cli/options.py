@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from edge.cutting.rules import Rules
     from firmware_io.serial_link import PortSettings
 
+USUAL_RECIPE = "softwood"
+
 
 def number(text: str) -> float:
     """A positive number."""
@@ -107,9 +109,9 @@ def add_picture_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--recipe",
-        default="softwood",
+        default=USUAL_RECIPE,
         metavar="NAME_OR_FILE",
-        help="what to look for, and how to grade and cut (default: %(default)s)",
+        help=f"what to look for, and how to grade and cut (default: {USUAL_RECIPE})",
     )
 
 

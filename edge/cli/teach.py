@@ -16,6 +16,7 @@ from edge.cli.label_options import (
     whole_number,
 )
 from edge.errors import InputError
+from edge.journal.store import is_journal, read_latest
 from edge.recipe import load_recipe
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_label_options(parser)
     options.add_picture_options(parser)
+    parser.set_defaults(recipe=None)
     add("--kinds", default="", metavar="KIND,...", help="teach only these (default: all with labels enough)")
     add(
         "--detector",
@@ -58,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     out = args.out.absolute()
     _check(args, out)
-    start = load_recipe(args.recipe)
+    start = load_recipe(args.recipe or _usual_recipe(args.folders))
     if only_uncorrected_journals(args):
         print_suggestions(args, start)
     pictures, others = labelled_pictures(args)
@@ -99,6 +101,18 @@ def run(args: argparse.Namespace) -> int:
         log.warning("%s changes no cut until it has a limit; the recipe ends with an example", kind)
     print_suggestions(args, load_recipe(out / path.name), others)
     return 0
+
+
+def _usual_recipe(folders: list[Path]) -> str:
+    """The new recipe takes its limits and prices from the old, so the wrong one would change how a node cuts."""
+    for path in filter(is_journal, folders):
+        for _, record, _ in read_latest(path, 1):
+            if record.recipe not in ("", options.USUAL_RECIPE):
+                raise InputError(
+                    f"{path}: the node cuts by the recipe {record.recipe}; name its file with --recipe, so that the "
+                    f"new recipe keeps its limits and prices, or give --recipe {options.USUAL_RECIPE}"
+                )
+    return options.USUAL_RECIPE
 
 
 def _check(args: argparse.Namespace, out: Path) -> None:

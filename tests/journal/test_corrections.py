@@ -165,3 +165,22 @@ def test_export_chooses_boards(tmp_path, capsys):
         assert "".join(path.stem[5] for path in sorted((tmp_path / str(turn)).glob("*.json"))) == ids
     assert export(state, "--board", "6")[0] == 2 and "none of the 5 boards" in capsys.readouterr().err
     assert not (tmp_path / "exported").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("export node out", "no such journal; there is one in node/state"),
+        ("report node.zip", "sawline restore node.zip --to"),
+        ("report node/state --recipe node", "name the recipe in it, node/node.toml"),
+        ("teach journal.sqlite --out out", "no such journal"),
+        ("teach node/state --out out", "cuts by the recipe mill; name its file with --recipe"),
+    ],
+)
+def test_ordinary_mistakes_on_a_laptop_are_told_what_to_do(tmp_path, monkeypatch, capsys, words, advice):
+    monkeypatch.chdir(tmp_path)
+    add_corrections(add_boards(Path("node/state"), [1], recipe="mill"), 1, [REST])
+    Path("node.zip").touch()
+    Path("node/node.toml").touch()
+    assert main(words.split()) == 2 and advice in capsys.readouterr().err.replace("\\", "/")
+    assert not Path("out").exists()

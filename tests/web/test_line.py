@@ -16,7 +16,7 @@ from tests.support.waiting import eventually
 
 HOSTILE = "=<script>x</script>"
 ORDERS = f"order,grade,length_mm,quantity\n{HOSTILE},CLEAR,200,1000\n"
-TAUGHT = 'format = 1\nextends = "clear-blanks"\ndetect.crack.confidence = 0.99\n'
+TAUGHT = 'format = 1\nextends = "clear-blanks"\nmargin_mm = 11\ndetect.crack.confidence = 0.99\n'
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +36,7 @@ def test_the_status_and_the_figures_agree_with_what_was_cut(page):
     found = page.get("boards")["boards"]
     assert found[0]["number"] == status["last_board"] and status["orders"][0]["order"] == HOSTILE
     assert page.get("boards", board_id=page.first[0].board_id)["boards"][0]["value"] == page.first[0].value
+    assert "no 'id'" in page.http.get("figures", params={"id": 1}).json()["error"]
     figures = page.get("figures")
     assert figures["value"] == pytest.approx(sum(board["value"] for board in found)) and figures["value"] > 0
     assert page.get("shift", at_s=found[0]["time_s"])["figures"]["boards"] >= 1
@@ -177,7 +178,8 @@ def test_a_taught_recipe_is_tried_loaded_and_left_again(page):
     taught, old = page.upload(zipped(files | {"__MACOSX/spruce/._spruce.toml": "x"})), page.get("status")["recipe"]
     assert page.get("taught")["taught"] == [taught] and taught["name"] == "spruce"
     upload = page.get("changes")["changes"][0]
-    assert page.send("POST", "recipes/clear-blanks/taught/preview", taught)["boards"] >= 3
+    tried = page.send("POST", "recipes/clear-blanks/taught/preview", taught)
+    assert tried["boards"] >= 3 and "other rules for cutting: margin_mm." in tried["note"]
     page.send("PUT", "recipes/clear-blanks/taught", taught)
     now = page.get("status")["recipe"]
     assert (now["name"], now["taught"]) == ("clear-blanks", "spruce")

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from edge.cutting.rules import Rules
 from edge.errors import InputError
 from edge.node.page import taught
 from edge.node.page.messages import Change, NotNow, Subject
@@ -72,7 +73,14 @@ def _preview(call: Call) -> object:
     site, recipe = call.site, named_recipe(call)
     view = site.node.view
     new, orders = as_it_would_load(recipe, call.json(_Which).id, view.from_page, site.settings), view.order_list
-    return preview(site, Setup(recipe, orders), Setup(new, orders), Reinspector(site.state, new).record_of)
+    tried = preview(site, Setup(recipe, orders), Setup(new, orders), Reinspector(site.state, new).record_of)
+    return tried | {"note": f"{_other_rules(recipe, new)} {tried['note']}".strip()}
+
+
+def _other_rules(old: Rules, new: Rules) -> str:
+    """Teaching changes only detectors, so other rules often mean that it started from the wrong recipe."""
+    keys = ", ".join(key for key in Rules.__struct_fields__ if getattr(old, key) != getattr(new, key))
+    return keys and f"This recipe also has other rules for cutting: {keys}. Load it only if you want those too."
 
 
 def _load(call: Call) -> object:

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Runs systemd/make-image.sh on a stand-in for Raspberry Pi OS, and boots the result under qemu with no network.
-# It needs what those two scripts need, qemu-system-arm, and sawline in the Python on PATH. It takes some 20 minutes of a core.
+# It needs what those two scripts need, qemu-system-arm, and sawline in the Python on PATH. It takes about 12 minutes of a core.
 set -euo pipefail
 folder=$(realpath -m "${1:?usage: check-image.sh FOLDER}")
 scripts=$(dirname "$(realpath "$0")")

@@ -35,7 +35,7 @@ def preview(
     made = {progress.order.key: progress.made + progress.coming for progress in site.node.view.orders}
     before, after = _Run(old, made), _Run(new, made)
     boards: list[dict[str, Any]] = []
-    changed, note = 0, ""
+    changed, left_out, note = 0, 0, ""
     with site.planning:
         stop_s = time.monotonic() + MOST_S
         for entry in reversed(read_latest(site.state, MOST_BOARDS)):
@@ -47,6 +47,10 @@ def preview(
                 changed += _outcome(was) != _outcome(now)
                 which = {"number": entry.number, "board_id": entry.record.board_id, "time_s": entry.record.time_s}
                 boards.append(which | {"before": was.value, "after": now.value})
+            else:
+                left_out += entry.record.graded
+    if left_out:
+        note = f"{note} Boards that were left out, since the journal has no full picture of them: {left_out}.".strip()
     gains = sorted((abs(board["after"] - board["before"]), place) for place, board in enumerate(boards))
     rows = {order.key: order for order in (*new.orders, *old.orders)}
     return {
@@ -59,7 +63,7 @@ def preview(
             for key, order in rows.items()
         ],
         "largest": [boards[place] for gain, place in gains[::-1][:_MOST_LISTED] if gain],
-        "note": note if boards else "The journal has no boards to try this on yet.",
+        "note": note,
     }
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import logging
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -110,13 +109,10 @@ class EditWatcher:
         """
         files, cause = self._loaded.from_files, None
         of_recipes = [subject for subject in saved if subject.name]
-        tries = [
-            partial(self._with_usable_orders, {other: edit for other, edit in saved.items() if other not in left_out})
-            for left_out in ((), *([subject] for subject in of_recipes), of_recipes)
-        ]
-        for usable in (lambda: saved, *tries):
+        for left_out in (None, (), *([subject] for subject in of_recipes), of_recipes):
             try:
-                edit = self._take(files, edits := usable())
+                edits = saved if left_out is None else self._usable_without(left_out, saved)
+                edit = self._take(files, edits)
             except (InputError, OSError) as error:
                 cause = cause or error
                 continue
@@ -126,9 +122,11 @@ class EditWatcher:
             return edit._replace(unfit=unfit)
         raise InputError(cause)
 
-    def _with_usable_orders(self, edits: PageEdits) -> PageEdits:
+    def _usable_without(self, left_out: Sequence[Subject], saved: PageEdits) -> PageEdits:
+        """The other edits, with only those of the page's orders that can then be filled."""
+        edits = {subject: edit for subject, edit in saved.items() if subject not in left_out}
         new = lay_over(self._loaded.from_files, edits, self._loaded.settings)
-        usable = []
+        usable: list[Order] = []
         for order in new.orders:
             with contextlib.suppress(InputError):
                 self._check_orders([order], new.recipes)

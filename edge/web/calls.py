@@ -37,7 +37,7 @@ class Call(NamedTuple):
 
     def asked(self, kind: type[Checked], *others: type) -> Checked:
         """From the address, after its question mark. A misspelt key is refused, or sums would be over all boards."""
-        known = [field.name for each in (kind, *others) for field in msgspec.structs.fields(each)]  # type: ignore[arg-type]
+        known = [field.name for each in (kind, *others) for field in msgspec.structs.fields(each)]
         if unknown := [key for key in self.query if key not in known]:
             raise HTTPException(HTTPStatus.BAD_REQUEST, f"There is no {unknown[0][:60]!r}. Use {', '.join(known)}.")
         try:

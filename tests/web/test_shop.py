@@ -35,6 +35,7 @@ def shop(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shop")
     with running_page(folder, pusher=True, host="0.0.0.0", names=("saw.mill.example",)) as page:
         page.run(3)
+        page.status_when(lambda status: [board["number"] for board in status["saw"]["queue"]] == [1, 2, 3])
         yield page
 
 
@@ -189,3 +190,17 @@ def test_an_edit_of_the_order_list_is_logged_and_can_be_undone(tmp_path):
         assert (ended["who"], made["can_undo"]) == ("a file", False)
         page.send("POST", f"changes/{ended['id']}/undo")
         assert page.get("orders")["orders"][0]["order"] == "x"
+
+
+def test_a_change_that_a_start_cannot_use_is_logged_and_can_be_brought_back(page):
+    taught_id = page.upload(zipped({"spruce.toml": 'format = 1\nextends = "softwood"\n'}))["id"]
+    page.send("PUT", "recipes/softwood/taught", {"id": taught_id})
+    page.send("PUT", "batch", {"name": "kept"})
+    away = (file := page.state / f"{taught_id}.recipe").rename(page.state / "away")
+    page.do(lambda: page.shop.start_up(page.shop._mm_per_px))
+    status = page.status_when(lambda status: "bad_file" in [alarm["code"] for alarm in status["alarms"]])
+    assert status["batch"] == "kept" and page.virtual.journal.flush()
+    away.rename(file)
+    page.send("POST", f"changes/{page.get('changes')['changes'][0]['id']}/undo")
+    assert page.get("recipes")["recipes"][1]["taught_id"] == taught_id
+    page.status_when(lambda status: not status["alarms"])

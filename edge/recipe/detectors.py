@@ -32,6 +32,7 @@ class CellsSettings(DetectorSettings, tag="cells", frozen=True, kw_only=True):
     network: str = "softwood.net"
     outline: _Chance = 0.5  # the chance at which a cell belongs to a defect
     confidence: _Chance = 0.7  # the least that is reported
+    length_weight: Annotated[float, Meta(ge=0, le=3)] = 0.0  # added to the log odds for each doubling of the length
     join_mm: Annotated[float, Meta(ge=0, le=100)] = 0.0  # parts this far apart along the grain are one defect
     min_area_mm2: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
     oversize_percent: Annotated[float, Meta(ge=0, le=50)] = 0.0  # added across, against grading too high

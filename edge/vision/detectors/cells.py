@@ -14,8 +14,9 @@ from edge.vision.detectors.trace import trace_crack
 from edge.vision.evidence import CELL_MM, CELL_PX, PIXEL_MM, Evidence, Finder, Mark
 from edge.vision.weights import chance_of, level_of, load_weights, logit_of, output_of
 
-_WORSE_KIND_ODDS = 0.8  # Below 1, so that a knot in doubt is called dead: that errs toward the lower grade.
+_WORSE_KIND_ODDS = 0.9  # Below 1, so that a knot in doubt is called dead: that errs toward the lower grade.
 _NEAR_EDGE_CELLS = 3
+_USUAL_LENGTH_PX = 20 / PIXEL_MM[1]  # `length_weight` changes nothing at this length.
 
 
 def cells_finder(settings: CellsSettings, kind: str, folder: Path) -> Finder:
@@ -37,14 +38,17 @@ def cells_finder(settings: CellsSettings, kind: str, folder: Path) -> Finder:
         trace = trace_crack(evidence, box) if traits.trace else ()
         return Mark(kind, (x0 - each_side, y0, x1 + each_side, y1), area, chance_of(logit), trace)
 
+    def with_length(logit: float, box: Box) -> float:
+        return logit + settings.length_weight * math.log2(max(box[3] - box[1], 1) / _USUAL_LENGTH_PX)
+
     def find(evidence: Evidence) -> list[Mark]:
         answers = evidence.networks[network]
         if answers.peaks[output] < level:
             return []
         return [
             mark(evidence, box, area, logit)
-            for box, area, logit, member_logits in answers.candidates(output, level, reach, settings.close_up_share)
-            if logit >= least_logit
+            for box, area, peak, member_logits in answers.candidates(output, level, reach, settings.close_up_share)
+            if (logit := with_length(peak, box)) >= least_logit
             and area >= min_area_px
             and (not group or kind == members[likeliest_member(member_logits)])
             and (not traits.edge_only or at_an_edge(evidence.face, box))

@@ -11,7 +11,7 @@ from edge.kinds import ANY_DEFECT, ANY_KNOT, BLEMISH, BREAK, HARMLESS, KNOTS
 from edge.recipe import Recipe
 from edge.recipe.detectors import CellsSettings
 from edge.vision.detectors.cells import at_an_edge, likeliest_member, reach_of
-from edge.vision.detectors.dark_patches import dark_patches
+from edge.vision.detectors.dark_patches import brightness_share, dark_patches
 from edge.vision.evidence import CELL_PX, PIXEL_MM, Candidate, Evidence, Mark, NetworkAnswers
 from edge.vision.network.regions import FAINTEST
 from edge.vision.weights import chance_of, level_of, load_weights, logit_of
@@ -19,7 +19,9 @@ from edge.vision.weights import chance_of, level_of, load_weights, logit_of
 _PIXEL_MM2 = math.prod(PIXEL_MM)
 _MIN_SURE_PX, _MIN_FAINT_PX = 40 / _PIXEL_MM2, 100 / _PIXEL_MM2  # Anything smaller is the rim of a reported defect.
 _MIN_FAINT_TO_SURE = 1.5  # A familiar knot has no faint part that is this many times its own area.
-_FAINT_KNOT_LOGIT = logit_of(0.27)  # what a faint area with no sure part must reach somewhere
+# What a faint area with no sure part must reach somewhere. A swirl of grain is as pale as the wood around it.
+_DARK_KNOT_LOGIT, _PALE_KNOT_LOGIT = logit_of(0.27), logit_of(0.6)
+_DARK_KNOT_SHARE, _MIN_PALE_PX = 0.85, 400 / _PIXEL_MM2
 _NAMING_SHARE, _UNRIVALLED_SHARE = 0.5, 0.8  # of the chances of all kinds
 _OVERRULING_LOGIT = logit_of(0.95)
 _HARMLESS_SHARE = 0.8  # of a dark patch
@@ -41,7 +43,7 @@ class UnexplainedFinder:
     def completed(self, evidence: Evidence, marks: list[Mark]) -> list[Mark]:
         if ANY_DEFECT in self._outputs:
             answers = evidence.networks[self._network]
-            marks = self._with_sure_areas(evidence, answers, self._with_faint_knots(answers, marks))
+            marks = self._with_sure_areas(evidence, answers, self._with_faint_knots(evidence, answers, marks))
         for box, area in dark_patches(evidence, _boxes(marks)):
             if self._is_harmless(evidence, box, area):
                 continue
@@ -58,16 +60,18 @@ class UnexplainedFinder:
         levels = evidence.networks[self._network].values[y0:y1, x0:x1, self._outputs[HARMLESS]]
         return bool((levels >= level_of(0)).sum() * CELL_PX**2 >= _HARMLESS_SHARE * area)
 
-    def _with_faint_knots(self, answers: NetworkAnswers, marks: list[Mark]) -> list[Mark]:
+    def _with_faint_knots(self, evidence: Evidence, answers: NetworkAnswers, marks: list[Mark]) -> list[Mark]:
         output = self._outputs[ANY_KNOT]
-        if answers.peaks[output] < level_of(_FAINT_KNOT_LOGIT):
+        if answers.peaks[output] < level_of(_DARK_KNOT_LOGIT):
             return marks
         for part in answers.candidates_outside(_boxes(marks), output, FAINTEST, 1, -math.inf, _MIN_FAINT_PX):
             cores = [mark for mark in marks if mark.kind in KNOTS and _touch(mark.box, part.box)]
-            if core := max(cores, key=lambda mark: mark.area, default=None):
-                if part.area > _MIN_FAINT_TO_SURE * core.area:
-                    marks = _with_mark(marks, core._replace(box=part.box, area=part.area))
-            elif part.logit > _FAINT_KNOT_LOGIT and (kind := self._member_of(ANY_KNOT, part)) in self._detectors:
+            core = max(cores, key=lambda mark: mark.area, default=None)
+            if core and part.area <= _MIN_FAINT_TO_SURE * core.area:
+                continue
+            if core and core.kind != "knot_hole":  # The wood beside a hole is no hole.
+                marks = _with_mark(marks, core._replace(box=part.box, area=part.area))
+            elif (kind := self._member_of(ANY_KNOT, part)) in self._detectors and _is_knot(evidence, answers, part):
                 marks = [*marks, Mark(kind, part.box, part.area, chance_of(part.logit))]
         return marks
 
@@ -107,6 +111,15 @@ class UnexplainedFinder:
 def unexplained_finder(recipe: Recipe) -> UnexplainedFinder | None:
     settings = recipe.detect.get(BLEMISH)
     return UnexplainedFinder(recipe, settings) if isinstance(settings, CellsSettings) else None
+
+
+def _is_knot(evidence: Evidence, answers: NetworkAnswers, part: Candidate) -> bool:
+    if part.logit > _PALE_KNOT_LOGIT and part.area > _MIN_PALE_PX:
+        return True
+    if part.logit <= _DARK_KNOT_LOGIT:
+        return False
+    levels = answers.values[..., answers.outputs.index(ANY_KNOT)]
+    return brightness_share(evidence, levels, FAINTEST, part.box) < _DARK_KNOT_SHARE
 
 
 def _boxes(marks: list[Mark]) -> list[Box]:

@@ -13,7 +13,7 @@ from edge.vision.network.regions import FAINTEST, active_cells, keep_on_face, re
 from edge.vision.network.runner import Network
 from edge.vision.weights import Weights
 
-CLOSE_UP_KIND_WEIGHT = 0.3  # the close-up network's share in which kind of its group a defect is
+CLOSE_UP_KIND_WEIGHT = 0.5  # the close-up network's share in which kind of its group a defect is
 
 
 class NetworkOutput:

@@ -61,6 +61,18 @@ def test_a_part_of_a_knot_grows_to_the_whole(tmp_path):
     assert mark.kind == "sound_knot" and mark.box == pytest.approx(BOX, abs=2)
 
 
+@pytest.mark.parametrize(("colour", "kinds"), [(WOOD, []), ((90, 130, 160), ["dead_knot"])], ids=["swirl", "dark"])
+def test_a_faint_knot_counts_if_it_is_darker_than_the_wood(tmp_path, colour, kinds):
+    marks = completed(tmp_path, {"defect": 0.4, "knot": 0.4, "dead_knot": 0.9}, colour=colour)
+    assert [mark.kind for mark in marks] == kinds
+
+
+def test_a_knot_hole_does_not_grow_over_the_faint_knot_beside_it(tmp_path):
+    hole = Mark("knot_hole", (120, 80, 160, 160), 3200, 0.9)
+    marks = completed(tmp_path, {"defect": 0.7, "knot": 0.7, "sound_knot": 0.9}, [hole])
+    assert marks[0] == hole and [mark.kind for mark in marks[1:]] == ["sound_knot"]
+
+
 def test_a_kind_that_the_recipe_leaves_out_is_no_blemish(tmp_path):
     assert completed(tmp_path, {"resin": 0.95}, recipe='without = ["detect.resin", "limits.resin"]') == []
 

@@ -79,8 +79,9 @@ class CommandHandler:
                 case Planned():
                     self.tracker.planned(message)
         self._last_turn_mm, self._turn_mm = self._turn_mm, self.position_mm()
-        if self._turn_mm is not None:
-            self.tracker.advance(self._turn_mm, self.scanner)
+        if "belt" not in self.scanner.faults:
+            # While the scanner lags, its last position serves. Boards that waited for it would fill the memory.
+            self.tracker.advance(self.scanner.position_mm if self._turn_mm is None else self._turn_mm, self.scanner)
 
     def from_controller(self, command: c.Command) -> c.Reply:
         self._alarms.heard(Alarm.CONTROLLER_SILENT, self._turn_ns)

@@ -3,6 +3,7 @@
 import pytest
 
 from edge.board import Status
+from edge.scan.events import Sensed
 from firmware_io import commands as c
 from tests.support.node_rig import Rig
 
@@ -15,6 +16,16 @@ def orders(tmp_path):
 
 def ends(rig):
     return [(board.decision.status, board.delivery, len(board.decision.plan.cuts_mm) > 0) for board in rig.closed]
+
+
+def test_a_scanner_that_always_lags_holds_no_board_back(tmp_path):
+    rig = Rig(tmp_path, online=False, controller=None)
+    rig.lay(length_mm=1000)
+    for _ in range(6):  # Each of its turns takes half a second.
+        rig.move(1000, scan=False, poll=False)
+        rig.worker.turn(Sensed(), rig.now_ns - 500_000_000)
+        rig.step(0, scan=False)
+    assert [board.decision.status for board in rig.closed] == ["ok"]
 
 
 def test_a_node_on_its_own_numbers_and_plans_boards_and_counts_them_at_once(tmp_path, orders):

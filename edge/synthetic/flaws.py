@@ -13,9 +13,9 @@ _LABEL_PX = (5, 7)  # rows, columns: people outline a crack about a millimetre w
 
 
 def split(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray:
-    """From a hairline to an open gap, along the grain or slanting."""
+    """Up to an open gap, along the grain or slanting. Never a hairline: a slanting one is more often resin."""
     angle = rng.normal(0, 0.04) if rng.random() < 0.6 else rng.uniform(-0.55, 0.55)
-    return _crack(bgr, face, rng, angle, log_uniform(rng, 50, 700), log_uniform(rng, 0.2, 4.5), jag_mm=0.12)
+    return _crack(bgr, face, rng, angle, log_uniform(rng, 50, 700), log_uniform(rng, 0.5, 4.5), jag_mm=0.12)
 
 
 def cross_break(bgr: np.ndarray, face: np.ndarray, rng: Generator) -> np.ndarray:

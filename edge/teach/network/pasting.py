@@ -61,7 +61,7 @@ def paste(bgr: np.ndarray, face: np.ndarray, rng: Generator, defect: CutOut) -> 
         angle = rng.uniform(0, 2 * np.pi)
     else:
         stretch = np.array([log_uniform(rng, 0.85, 2.8 if kind == "pith" else 1.4), log_uniform(rng, 0.8, 1.6)])
-        angle = rng.normal(0, 0.12 if kind == "crack" else 0.04) + np.pi * rng.integers(2)
+        angle = rng.normal(0, 0.05 if kind == "crack" else 0.08) + np.pi * rng.integers(2)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * stretch
     size_px = np.array(defect.inside_mm.shape[::-1])
     x, y = spot(rng, face)

@@ -22,6 +22,7 @@ ANY_KNOT_AT = len(KNOTS)  # Training puts the kinds of knot first among the outp
 _SAME_AS = {"cracked_knot": "sound_knot"}
 _LOOK_ALIKES = ("quartzity",)  # No grade limits it, so calling it pith would cost a grade.
 _PASTE_ODDS = {"sound_knot": 5, "dead_knot": 4, "knot_hole": 0.4, "crack": 3, "resin": 1.5, "pith": 1.2}
+_EMPHASIS = {"resin": 1.6}  # It has the most forms.
 _SEE_THROUGH = ("blue_stain", "rot")  # Other defects show through these, and keep their labels.
 # Shares of the crops:
 _ON_DEFECT = 0.7  # placed on a defect; the rest fall anywhere
@@ -61,8 +62,8 @@ class Samples:
         values = np.array([spot.value for spot in self.spots], int)
         counts = np.bincount(values)[values]
         # Rare kinds are drawn more often, though not so often that the network learns them by heart.
-        self._odds = np.cumsum(np.maximum(counts, 100) ** -0.6)
         kinds = [self.outputs[value - 1] for value in values]
+        self._odds = np.cumsum(np.maximum(counts, 100) ** -0.6 * [_EMPHASIS.get(kind, 1) for kind in kinds])
         fitness = np.array([fitness_to_paste(kind, spot.box) for kind, spot in zip(kinds, self.spots, strict=True)])
         shares = fitness / np.maximum(np.bincount(values, fitness)[values], 1e-9)
         self._paste_odds = np.cumsum([_PASTE_ODDS.get(kind, 0) for kind in kinds] * shares)

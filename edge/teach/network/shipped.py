@@ -15,7 +15,7 @@ from edge.synthetic.brush import wood_colour
 from edge.teach.network.cells import Schedule, train_networks
 from edge.vision.weights import load_weights
 
-_SCHEDULE = Schedule(cell_steps=26_000, close_up_steps=10_000, paint=True, variety=0.85, seed=1)
+_SCHEDULE = Schedule(cell_steps=29_500, close_up_steps=10_000, paint=True, variety=0.85, seed=1)
 _KINDS = ("sound_knot", "dead_knot", "knot_hole", "crack", "pith", "resin", "blue_stain")
 _VSB_WOOD = np.array((122, 180, 213))  # the usual colour of clear wood in `train`
 _VSB_FACE = np.s_[:, 100:500]

@@ -23,6 +23,8 @@ from edge.vision.weights import LOGIT_STEPS, SIDES, Weights, save_weights
 _BATCHES = ((24, (320, 128), 1), (32, (256, 128), 1), (12, (384, 224), 1), (24, (320, 128), 1), (12, (256, 160), 2))
 _HAS_BFLOAT16 = any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 _LONG_RUN_STEPS, _CHECKPOINT_STEPS = 3000, 2000
+# A run ends on more natural pictures. That wins back fine distinctions, and other mills' wood is not forgotten.
+_LAST_SHARE, _LAST_VARIETY = 0.12, 0.45
 
 
 def train_cells(
@@ -44,6 +46,8 @@ def train_cells(
         if step and not step % _CHECKPOINT_STEPS:
             save_weights(trained(), checkpoint)
             model.train()
+        if step > (1 - _LAST_SHARE) * steps:
+            samples.variety = min(samples.variety, _LAST_VARIETY)
         features, shares, known = map(torch.from_numpy, samples.batch(rng, *_BATCHES[step % len(_BATCHES)]))
         return cell_loss(_logits(model, features), keep(features, shares), known)
 

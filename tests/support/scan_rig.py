@@ -41,6 +41,9 @@ class Keeper:
     def finish(self):
         return self.inspect(np.concatenate(self._strips))
 
+    def take_picture(self, found):
+        return None
+
     def inspect(self, bgr):
         self.pictures.append(bgr)
         x, y, width, height = cv2.boundingRect((bgr[:, :, 2] > 100).astype(np.uint8))

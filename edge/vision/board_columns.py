@@ -12,7 +12,7 @@ from edge.vision.outline.face import FaceNetwork
 _SECTION_ROWS = 16  # of cells
 _LAG_SECTIONS = 3  # The face network is never further behind than this.
 _FIRST_SECTIONS = 3  # with board in them. Before that, a slanting or broken end may hide its width.
-_MARGIN_CELLS = round(35 / CELL_MM[0])  # Belt that is further off moves an answer less than rounding to 8 bits does.
+_MARGIN_CELLS = round(70 / CELL_MM[0])  # Belt that is further off moves an answer less than rounding to 8 bits does.
 _MOST_SHARE = 0.85  # of the view. A wider window would save too little.
 _LEAST_MARGIN_CELLS = round(9 / CELL_MM[0])  # A row that was left with less belt beside the face is done again.
 

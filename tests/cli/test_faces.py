@@ -129,12 +129,13 @@ def test_calibrate_finds_each_cameras_place_and_takes_its_picture(filmed, tmp_pa
 
 def test_the_doctor_checks_each_camera_and_the_cores(filmed, tmp_path):
     findings = list(run_checks(load_settings(filmed), 0.2, tmp_path))
-    for part in "camera", "overlap", "speed", "deadline":
+    for part in "camera", "overlap", "speed":
         assert [each.seen.partition(":")[0] for each in findings if each.part == part] == list(Face)
     assert [each.seen.partition(":")[0] for each in findings if (each.part, each.level) == ("overlap", "warning")] == [
         "bottom"
     ]
     assert any(each.part == "cores" for each in findings)
+    assert not any(each.part == "deadline" for each in findings)  # No controller waits for this node.
 
 
 @pytest.mark.parametrize("face", Face)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec import ValidationError
 from msgspec.structs import replace
 
 from edge.cutting.products import Order
@@ -22,6 +23,7 @@ from edge.node.page.saved_edits import (
     own_files_digests,
     read_edits,
     save_edits,
+    unreadable,
 )
 from edge.node.settings import fitted_to_saw
 from edge.orders import programme
@@ -57,11 +59,11 @@ class EditWatcher:
         self._problem, self._lost_edits, self._looks = "", "", 0
 
     def resume(self) -> Edit:
-        """The page's edits from before the node started."""
-        try:
-            edit = self._take_what_fits(read_edits(self._state))
-        except (InputError, OSError) as error:
-            self._lost_edits, edit = f"the changes that were made on the page are not in use: {error}", Edit()
+        """The page's edits from before the node started. If they are not known, it raises InputError.
+
+        The files alone may name another recipe, or orders that were cancelled, so no board may be cut by them.
+        """
+        edit = self._take_what_fits(read_edits(self._state))
         if self._lost_edits:
             log.warning("%s", self._lost_edits)
         edit = self._with_problem(edit)
@@ -113,14 +115,14 @@ class EditWatcher:
             try:
                 edits = saved if left_out is None else self._usable_without(left_out, saved)
                 edit = self._take(files, edits)
-            except (InputError, OSError) as error:
+            except (InputError, OSError, ValidationError) as error:
                 cause = cause or error
                 continue
             if unfit := tuple((subject, old.value) for subject, old in saved.items() if edits.get(subject) != old):
                 self._lost_edits = f"a change that was made on the page is not in use: {cause}"
                 self._save(self.in_force.edits, must_save=False)
             return edit._replace(unfit=unfit)
-        raise InputError(cause)
+        raise unreadable(self._state, cause)
 
     def _usable_without(self, left_out: Sequence[Subject], saved: PageEdits) -> PageEdits:
         """The other edits, with only those of the page's orders that can then be filled."""

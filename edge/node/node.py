@@ -64,6 +64,8 @@ class Node:
         """`wake` is called when the worker has something to do."""
         settings = loaded.settings
         self.loaded, self._journal, self._clocks = loaded, journal, clocks
+        self.watcher = EditWatcher(loaded)  # Once the node is made, it belongs to the `Editor`.
+        from_page = self.watcher.resume()  # It may refuse the start, so no device is open yet.
         self._state_file = StateFile(Path(settings.state))
         self._scanner = FacesScanner(
             settings.cameras,
@@ -102,8 +104,7 @@ class Node:
             trimmer=handler.from_trimmer,
             unasked=handler.execute,
         )
-        self.watcher = EditWatcher(loaded)  # From here on it belongs to the `Editor`.
-        self.take_edit(self.watcher.resume())
+        self.take_edit(from_page)
         self._apply(self._edits.popleft())  # Now, so that no board is seen without the page's edits.
         self.view, self._view_due_ns = self._make_view(), 0
 

@@ -5,6 +5,7 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from edge.cli import main
+from edge.errors import InputError
 from edge.node.edits import EditWatcher
 from edge.node.loaded_recipes import LoadedRecipes
 from edge.node.page import saved_edits, taught
@@ -85,10 +86,16 @@ def test_a_change_that_cannot_be_saved_is_not_made(tmp_path, watcher):
     assert in_force(watcher) == (7, 77, 9)
 
 
-def test_damaged_edits_raise_an_alarm_that_stays(tmp_path, watcher):
-    (tmp_path / "node-state" / saved_edits.FILE_NAME).write_text("{")
-    watcher, edit = start(tmp_path)
-    assert in_force(watcher)[::2] == (1, 3) and "not in use" in edit.problem == watcher.look().problem
+@pytest.mark.parametrize(("old", "new"), [("}", ""), ('"format":1', '"format":2'), ('"quantity":9', '"quantity":"x"')])
+def test_no_node_starts_by_the_files_alone_while_its_edits_are_damaged(tmp_path, watcher, old, new):
+    path = tmp_path / "node-state" / saved_edits.FILE_NAME
+    damaged = path.read_text().replace(old, new)
+    path.write_text(damaged)
+    with pytest.raises(InputError, match=r"page-edits.json cannot be read .* delete it"):
+        start(tmp_path)
+    assert path.read_text() == damaged
+    path.unlink()
+    assert in_force(start(tmp_path)[0])[::2] == (1, 3)
 
 
 def test_a_taught_recipe_that_is_gone_takes_no_other_edit_along(tmp_path, watcher):

@@ -18,7 +18,7 @@ def check_page(settings: NodeSettings) -> Iterator[Finding]:
     try:
         edits = [f"{subject.kind} {subject.name}".strip() for subject in read_edits(state)]
     except InputError as error:
-        yield Finding("warning", "page", str(error), "If the cause is a missing right, run the doctor with sudo.")
+        yield Finding("FAULT", "page", str(error), "If the cause is a missing right, run the doctor with sudo.")
     else:
         if edits:
             yield Finding("ok", "page", f"changed on the page: {', '.join(edits)}")

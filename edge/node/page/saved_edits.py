@@ -55,7 +55,14 @@ def read_edits(state: Path) -> PageEdits:
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError, msgspec.DecodeError) as error:
-        raise InputError(f"{state / FILE_NAME} cannot be read ({error}); make the page's changes again") from None
+        raise unreadable(state, error) from None
+
+
+def unreadable(state: Path, cause: object) -> InputError:
+    return InputError(
+        f"{state / FILE_NAME} cannot be read ({cause}), so the recipe, prices and orders from the page are not known; "
+        "delete it, start the node, and make those changes again before you cut"
+    )
 
 
 def save_edits(state: Path, edits: PageEdits) -> None:

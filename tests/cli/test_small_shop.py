@@ -13,10 +13,10 @@ import pytest
 from edge.cli import main
 from edge.images import list_images, read_image
 from edge.journal.store import read_journal
-from edge.node.orders.counts_file import read_counts
 from edge.simulator.conveyor import Conveyor
 from tests.support.calibration_error import VSB_SCALE
 from tests.support.nodes import started
+from tests.support.order_counts import read_counts
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]

@@ -7,11 +7,12 @@ from edge.cutting.plan import Piece
 from edge.cutting.products import Bin, OrderKey
 from edge.cutting.sizes import Sizes
 from edge.node.boards.status_codes import STATUS_CODES
-from edge.node.orders.counts_file import FILE_NAME, MOST_UNLISTED, CountsFile, read_counts
+from edge.node.orders.counts_file import FILE_NAME, MOST_UNLISTED, CountsFile
 from edge.record import Record
 from edge.scan.settings import BeltSettings
 from firmware_io import commands as c
 from tests.support.node_rig import RECIPES, Rig
+from tests.support.order_counts import read_counts
 
 DOORS = OrderKey("doors", "B", 1180, 0, 0)
 

@@ -16,10 +16,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from edge.node.boards.tracked_board import State
-from edge.node.orders.counts_file import read_counts
 from edge.simulator.faults import FAULTS, FaultInjector
 from edge.simulator.line import Layout, Line
 from tests.support.lines import blanks, short_boards
+from tests.support.order_counts import read_counts
 
 SHARES = {100: 0.3, 140: 0.25, 210: 0.2, 330: 0.1, 450: 0.03, 60: 50}  # for each length, pieces ordered a board
 

@@ -44,12 +44,8 @@ class _Count(msgspec.Struct, omit_defaults=True):
         return OrderKey(self.order, self.grade, self.length_mm, self.width_mm, self.thickness_mm)
 
 
-def read_counts(folder: Path) -> dict[OrderKey, int]:
+def read_lines(folder: Path) -> list[_Count]:
     """Raises OSError, or ValueError if the file is damaged."""
-    return {line.key: line.made for line in _read_lines(folder)}
-
-
-def _read_lines(folder: Path) -> list[_Count]:
     try:
         data = (folder / FILE_NAME).read_bytes()
     except FileNotFoundError:
@@ -73,7 +69,7 @@ class CountsFile:
         self._unsaved: set[OrderKey] = set()
         self._syncer = ThreadPoolExecutor(1, "order counts")
         try:
-            lines = _read_lines(folder)
+            lines = read_lines(folder)
         except (OSError, ValueError) as error:
             self.damage = f"{self._path} cannot be read ({error}), so no order is cut; mend or delete it, and restart"
             log.error("%s", self.damage)

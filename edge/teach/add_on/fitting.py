@@ -18,7 +18,8 @@ _SURE_LOGIT = 5.0  # No detector asks for more.
 _KIND_MARGIN = 1.5  # between the right kind of knot and the others, each way
 _FAR = 1000.0
 _KEEP_WEIGHT = 2.5  # An answer that was right counts for more than a lesson.
-_KIND_OF_KNOT_WEIGHT = 3  # and this much more, since people often disagree on whether a knot is dead
+# And so much more for these. People often disagree on whether a knot is dead, and a faint line is much like grain.
+_KEEP_MORE = dict.fromkeys(KNOTS, 3) | dict.fromkeys(("crack", "resin", "pith"), 6)
 _IDLE_WEIGHT = 0.005  # on all activity, so that the add-on is silent on wood unlike that of its lessons
 _GAUGED_ON = 4000  # blocks
 
@@ -111,7 +112,7 @@ def _allowed_changes(blocks: Blocks, raised_to: Mapping[str, float]) -> tuple[Te
         each.view(by_position).transpose(2, 3).reshape(-1, 16, 2, len(outputs)) for each in (lowest, highest, aims)
     )
     lowest, highest = lowest.amax(2), highest.amin(2)
-    keep = torch.tensor([_KEEP_WEIGHT * (_KIND_OF_KNOT_WEIGHT if name in KNOTS else 1) for name in outputs])
+    keep = torch.tensor([_KEEP_WEIGHT * _KEEP_MORE.get(name, 1) for name in outputs])
     # The fewer positions of a block that a lesson has, the more each weighs.
     taught = (aims >= Aim.RAISE).any(2)
     return lowest, highest, torch.where(taught, (16 / taught.sum(1, keepdim=True)).sqrt(), keep)

@@ -94,7 +94,7 @@ def test_an_end_face_gives_its_pith(tmp_path, inspect):
     (tmp_path / "2.png").write_bytes(encoded(".png", np.zeros((200, 400, 3), np.uint8)))
     seen, blank = inspect(tmp_path, "--view=end", "--report", tmp_path / "end.html", scale="--mm-per-px=0.5")
     assert seen["pith_px"] == pytest.approx([220, 90], abs=3) and blank["pith_px"] is None
-    assert "<circle" in (tmp_path / "end.html").read_text("utf-8")
+    assert '"pith": [' in (tmp_path / "end.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

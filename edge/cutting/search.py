@@ -74,12 +74,15 @@ class Search:
 
     def worth_of_each(self, spans: np.ndarray, nominal_mm: np.ndarray) -> np.ndarray:
         """What each row of (start, end) would earn as a piece of its nominal length. A length of 0 earns nothing."""
-        return _best_offers(self._fit, self._offers, spans, nominal_mm, 0)[0]
+        return _best_offers(self._fit, self._offers, spans, nominal_mm, 0, len(self._offers.rows))[0]
 
-    def best_of(self, spans: np.ndarray, nominal_mm: np.ndarray, orders_only: bool = False) -> list[Choice]:
+    def best_of(
+        self, spans: np.ndarray, nominal_mm: np.ndarray, stock: bool = True, orders: bool = True
+    ) -> list[Choice]:
         """The best one of those pieces, or none."""
-        first_offer = self._offers.first_order if orders_only else 0
-        worth, offer = _best_offers(self._fit, self._offers, spans, nominal_mm, first_offer)
+        first_order = self._offers.first_order
+        among = 0 if stock else first_order, len(self._offers.rows) if orders else first_order
+        worth, offer = _best_offers(self._fit, self._offers, spans, nominal_mm, *among)
         best = worth.argmax()
         start_mm, end_mm = spans[best].tolist()
         return [Choice(start_mm, end_mm, self._copy_of[offer[best]], int(nominal_mm[best]))] if worth[best] else []
@@ -229,12 +232,12 @@ def _worth_on_grids(fit: Fit, offers: Offers, spans: np.ndarray, stride_mm: int,
 
 @kernel
 def _best_offers(
-    fit: Fit, offers: Offers, spans: np.ndarray, nominal_mm: np.ndarray, first_offer: int
+    fit: Fit, offers: Offers, spans: np.ndarray, nominal_mm: np.ndarray, first_offer: int, end_offer: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each piece alone: the most that an offer pays for it, and which offer that is."""
     rows, worth, chosen = offers.rows, np.zeros(len(spans), np.int64), np.zeros(len(spans), np.int64)
     for i, mm in enumerate(nominal_mm):
-        for offer in range(first_offer, len(rows)):
+        for offer in range(first_offer, end_offer):
             if (
                 rows[offer, SHORTEST] <= mm <= rows[offer, LONGEST]
                 and not (mm - rows[offer, SHORTEST]) % offers.step_mm

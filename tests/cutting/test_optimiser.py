@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from edge.board import Defect, Face
 from edge.cutting.optimiser import plan
 from edge.cutting.plan import Plan
+from edge.cutting.products import OpenOrder
 from edge.cutting.saws import SAWS
 from edge.errors import InputError
 from edge.recipe import load_recipe
@@ -42,6 +43,13 @@ def test_no_board_gives_an_order_more_than_it_is_owed(kind, data, owed):
     made = case.plan(False)
     assert max(made.pieces_by_order().values(), default=0) <= owed
     case.check(made, False)
+
+
+@pytest.mark.parametrize(("length_mm", "order"), [(2990, "doors"), (3015, "doors"), (3016, None), (3290, None)])
+def test_with_no_saw_only_a_board_of_an_orders_length_fills_it(softwood, length_mm, order):
+    doors = OpenOrder(number=1, name="doors", grade="A", length_mm=3000, quantity=5, owed=5, weight=3.0)
+    (piece,) = plan([], length_mm, 150, softwood.with_saw("none"), orders=[doors]).pieces
+    assert piece.order == order
 
 
 @pytest.mark.slow

@@ -26,6 +26,5 @@ class NoSaw(Saw, frozen=True, kw_only=True, tag="none"):
             longest_mm = next_mm
         near_mm = np.arange(own_mm - self.tolerance_mm, own_mm + self.tolerance_mm + 1)
         spans = np.tile((0, search.length_mm), (len(near_mm), 1))
-        return Sawing(
-            search.best_of(spans, near_mm, orders_only=True) or search.best_of(spans[:1], np.array([longest_mm]))
-        )
+        ordered = search.best_of(spans, near_mm, stock=False)
+        return Sawing(ordered or search.best_of(spans[:1], np.array([longest_mm]), orders=False))

@@ -230,7 +230,7 @@ class Node:
 
     def _make_view(self) -> NodeView:
         handler, saw, settings = self.handler, self.machines.saw, self.loaded.settings
-        counters = msgspec.structs.asdict(handler.counters())
+        counters = msgspec.structs.asdict(handler.counters()) | {"never_came": handler.tracker.never_came}
         if settings.alone:
             counters = {name: count for name, count in counters.items() if name not in _LINK_COUNTERS}
         state, alarms, saw_view = self._state(), self._alarm_log.active, saw.view() if saw else None

@@ -114,7 +114,7 @@ def test_a_new_recipe_reaches_every_face_of_a_board_or_none(tmp_path, past_mm):
     def edit(line, at_node):
         yield from until(line, at_node.span.lead_mm + past_mm)
         node, new = line.nodes[0], replace(recipe(), version="0000beef")
-        node.node.take_edit(Edit((ReplaceRecipe(0, new, node.loaded.inspectors_for_edit(recipe(), new)),), None, ""))
+        node.node.take_edit(Edit((ReplaceRecipe(0, new, node.loaded.inspectors_for_edit(recipe(), new)),)))
 
     records = run(tmp_path, boards()[:4], edit)
     assert {record.status for record in records} == {"ok"}

@@ -42,6 +42,9 @@ class _Tracing:
     def finish(self):
         return self._inspector.finish()
 
+    def take_picture(self, found):
+        return self._inspector.take_picture(found)
+
 
 def scan(picture, whole, inspector, source, seed):
     """Carry a picture past a camera of 60 frames/s whose stamps are out by 1 ms (one standard deviation).

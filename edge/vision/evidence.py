@@ -49,7 +49,6 @@ class Evidence:
 
     pixels: np.ndarray  # rows, columns, BGR
     grey: np.ndarray  # rows, columns
-    edges: np.ndarray  # rows, columns: 1 on a SUSAN edge
     colour: np.ndarray  # cell rows, cell columns, mean BGR
     face: np.ndarray  # cell rows, cell columns: 1 where the board's face is to be searched
     networks: Mapping[str, NetworkAnswers]  # by the resolved path of the network's file

@@ -1,5 +1,7 @@
 """A board's working picture and its evidence, filled in strip by strip. The arrays are kept from board to board."""
 
+import math
+import mmap
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -17,7 +19,7 @@ from edge.vision.network.output import NetworkOutput
 from edge.vision.network.runner import MIN_CELLS
 from edge.vision.ops.grey import to_grey
 from edge.vision.ops.resample import Resampler
-from edge.vision.ops.susan import susan
+from edge.vision.ops.susan import edges_of
 from edge.vision.outline.face import FaceNetwork
 from edge.vision.outline.trace import Outline, find_outline
 from edge.vision.weights import Weights
@@ -62,7 +64,7 @@ class StripPipeline:
     def _lay_out(self, cells: int) -> None:
         self._scratch = scratch_for(cells * CELL_PX)
         self.pixels = np.empty((0, cells * CELL_PX, 3), uint8)
-        self.grey, self.edges = np.empty((2, 0, cells * CELL_PX), uint8)
+        self.grey = np.empty((0, cells * CELL_PX), uint8)
         self.colour, self.face = np.empty((0, cells, 3), uint8), np.empty((0, cells), uint8)
         self.features = np.empty((0, cells, len(FEATURES)), uint8)
 
@@ -104,11 +106,11 @@ class StripPipeline:
                 network.redo(missed)
         for output in self.outputs.values():
             output.index_cells(pixels, face, self.memo)
-        return Evidence(pixels, self.grey[:rows_px], self.edges[:rows_px], colour, face, self.outputs, self.memo)
+        return Evidence(pixels, self.grey[:rows_px], colour, face, self.outputs, self.memo)
 
     def take_pixels(self) -> np.ndarray:
         """The picture that has ended, to keep. A copy would delay the board's cuts, so the next gets a new array."""
-        taken, self.pixels = self.pixels, np.empty_like(self.pixels)
+        taken, self.pixels = self.pixels, _room(self.pixels.shape)
         return taken[: self.resampler.rows, : self.resampler.width_px]
 
     def _reserve(self, cell_rows: int) -> None:
@@ -117,7 +119,7 @@ class StripPipeline:
         self._wait()
         # A picture that grows at all is a board. Room that is never written costs no memory, but each copy does.
         rows = max(cell_rows, 2 * len(self.colour), _LONG_BOARD_ROWS if len(self.colour) else 0)
-        self.pixels, self.grey, self.edges = (_grown(a, rows * CELL_PX) for a in (self.pixels, self.grey, self.edges))
+        self.pixels, self.grey = (_grown(a, rows * CELL_PX) for a in (self.pixels, self.grey))
         self.colour, self.face, self.features = (_grown(a, rows) for a in (self.colour, self.face, self.features))
         for output in self.outputs.values():
             output.attach(self.features)
@@ -135,8 +137,7 @@ class StripPipeline:
         start, stop = self.cell_rows, max(rows_px - (not ended), 0) // CELL_PX
         if stop > start:
             span = slice(start * CELL_PX, stop * CELL_PX)
-            susan(self.grey[:rows_px], self.edges[:rows_px], rows=span)
-            planes = self.pixels[span], self.grey[span], self.edges[span]
+            planes = self.pixels[span], self.grey[span], edges_of(self.grey[:rows_px], span.start, span.stop)
             describe_cells(*planes, self._cubes, self._scratch, self.colour[start:stop], self.features[start:stop])
             self.cell_rows = stop
         self._face_network.advance(self.colour[:stop], ended)
@@ -156,8 +157,13 @@ class StripPipeline:
             self._running.pop().result()
 
 
+def _room(shape: tuple[int, ...]) -> np.ndarray:
+    """It costs memory only where it is written, and only while it is held. malloc would keep such blocks for reuse."""
+    return np.ndarray(shape, uint8, mmap.mmap(-1, max(math.prod(shape), 1), access=mmap.ACCESS_COPY))
+
+
 def _grown(array: np.ndarray, rows: int) -> np.ndarray:
-    larger = np.empty((rows, *array.shape[1:]), uint8)
+    larger = _room((rows, *array.shape[1:]))
     larger[: len(array)] = array
     return larger
 

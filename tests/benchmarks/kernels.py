@@ -44,7 +44,7 @@ class Sawline:
         susan(to_grey(bgr, self.grey), self.edges)
 
     def gate(self, bgr):
-        dark_edges(self.grey, self.edges, DARKNESS, REACH, 0, 0, self.dark)
+        dark_edges(self.grey, self.edges, DARKNESS, REACH, 0, self.dark)
 
     def hough(self, bgr):
         return hough_segments(self.dark, SEARCH)

@@ -15,6 +15,7 @@ from edge.vision.detectors.trace import dark_edges
 from edge.vision.evidence import CELL_PX, PIXEL_MM, Evidence, Finder, Mark
 from edge.vision.ops.cube import load_cube
 from edge.vision.ops.hough import HoughSettings, hough_segments
+from edge.vision.ops.susan import edges_of
 
 _JOINED = np.ones((5, 3), np.uint8)  # Segments within 11 mm along and 2 mm across are one line.
 _WOOD_BETWEEN = 1.1  # Two strands are apart if what lies between them is this much brighter than both.
@@ -27,8 +28,8 @@ def line_finder(settings: LineSettings, kind: str, folder: Path) -> Finder:
     reach_px = math.ceil(settings.widest_mm / PIXEL_MM[0])
 
     def find(evidence: Evidence) -> list[Mark]:
-        dark = np.empty_like(evidence.edges)
-        dark_edges(evidence.grey, evidence.edges, settings.darkness, reach_px, 0, 0, dark)
+        dark = np.empty_like(evidence.grey)
+        dark_edges(evidence.grey, edges_of(evidence.grey, 0, len(dark)), settings.darkness, reach_px, 0, dark)
         dark &= evidence.face.repeat(CELL_PX, axis=1).repeat(CELL_PX, axis=0)
         # A wide picture holds more lines.
         search = HoughSettings(lines_a_band=max(dark.shape[1] // 64, 4))
@@ -44,7 +45,7 @@ def line_finder(settings: LineSettings, kind: str, folder: Path) -> Finder:
 
 
 def _is_pith(settings: LineSettings, strands: "_Strands", brown: np.ndarray) -> bool:
-    """Pith is brown, straight and single. A crack is grey, wanders, or runs beside itsettings."""
+    """Pith is brown, straight and single. A crack is grey, wanders, or runs beside itself."""
     return (
         brown[strands.ys // CELL_PX, strands.middles // CELL_PX].mean() >= 255 * settings.pith_density
         and strands.bend_mm() <= settings.pith_bend_mm

@@ -9,6 +9,7 @@ from edge.board import Box
 from edge.compiled import kernel
 from edge.vision.evidence import Evidence
 from edge.vision.ops.hough import HoughSettings, hough_segments
+from edge.vision.ops.susan import edges_of
 
 # Something else has already said that the box holds a crack, so the gate is wide and one line a band is enough.
 _DARKNESS = 0.93
@@ -26,28 +27,26 @@ def trace_crack(evidence: Evidence, box: Box) -> tuple[Box, ...]:
 
 def _trace(evidence: Evidence, x0: int, y0: int, x1: int, y1: int) -> tuple[Box, ...]:
     marks = np.empty((y1 - y0, x1 - x0), uint8)
-    dark_edges(evidence.grey, evidence.edges, _DARKNESS, _REACH_PX, x0, y0, marks)
+    dark_edges(evidence.grey[y0:y1], edges_of(evidence.grey, y0, y1), _DARKNESS, _REACH_PX, x0, marks)
     return tuple((a + x0, b + y0, c + x0, d + y0) for a, b, c, d in hough_segments(marks, _SEARCH).tolist())
 
 
 @kernel
-def dark_edges(
-    grey: np.ndarray, edges: np.ndarray, darkness: float, reach_px: int, x0: int, y0: int, marks: np.ndarray
-) -> None:
-    """Fill `marks`, which lies at (x0, y0), with the `edges` under `darkness` times as bright as the wood each side.
+def dark_edges(grey: np.ndarray, edges: np.ndarray, darkness: float, reach_px: int, x0: int, marks: np.ndarray) -> None:
+    """Fill `marks`, from column `x0` on, with the `edges` under `darkness` times as bright as the wood each side.
 
     The thesis gates on a fixed grey level. A share holds under any lamp, and shuts out the board's own edges.
     Each side is the brighter of the pixels `reach_px` and a third of that away, so one growth ring does not darken it.
     """
-    x1, y1 = x0 + marks.shape[1], y0 + len(marks)
+    x1 = x0 + marks.shape[1]
     near, share = max(reach_px // 3, 1), uint16(darkness * 256)
     start, stop = max(x0, reach_px), min(x1, grey.shape[1] - reach_px)
     if start >= stop:
         marks[:] = 0
         return
     marks[:, : start - x0] = marks[:, stop - x0 :] = 0
-    for y in range(y0, y1):
-        row, out, on_edge = grey[y], marks[y - y0, start - x0 : stop - x0], edges[y, start:]
+    for y in range(len(marks)):
+        row, out, on_edge = grey[y], marks[y, start - x0 : stop - x0], edges[y, start:]
         far_left, left, here = row[start - reach_px :], row[start - near :], row[start:]
         right, far_right = row[start + near :], row[start + reach_px :]
         for x in range(len(out)):

@@ -33,6 +33,13 @@ def susan(
     return out
 
 
+def edges_of(grey: np.ndarray, start: int, stop: int) -> np.ndarray:
+    """The edges in these rows. To find them again costs less than to keep those of a whole board."""
+    first = max(start - 1, 0)
+    around, rows = grey[first : stop + 1], slice(start - first, stop - first)
+    return susan(around, np.empty(around.shape, uint8), rows=rows)[rows]
+
+
 @vector_code
 def _mark_row(code: Code, grey: Array, out: Array, y: Any, brightness_step: Any, max_alike: Any) -> None:
     for x, lanes in code.each_part(code.sub(grey.shape[1], I64(2)), _LANES):

@@ -20,7 +20,7 @@ def test_the_gate_equals_its_plain_twin(width, reach, x0):
         wood = np.minimum(grey[:, [x - reach, x - near]].max(axis=1), grey[:, [x + near, x + reach]].max(axis=1))
         plain[:, x] = edges[:, x] & (grey[:, x] < np.floor(0.75 * wood))
     marks = np.ones((3, width - x0), np.uint8)
-    dark_edges(grey, edges, 0.75, reach, x0, 2, marks)
+    dark_edges(grey[2:], edges[2:], 0.75, reach, x0, marks)
     assert np.array_equal(marks, plain[2:, x0:])
 
 

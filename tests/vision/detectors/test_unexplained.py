@@ -28,7 +28,7 @@ def completed(tmp_path, chances, marks=(), recipe="", colour=WOOD):
     answers.index_cells(None, face)
     cells = np.full((*face.shape, 3), WOOD, np.uint8)
     cells[20:40, 30:60] = colour
-    evidence = Evidence(None, None, None, cells, face, {str(NETWORK.resolve()): answers})
+    evidence = Evidence(None, None, cells, face, {str(NETWORK.resolve()): answers})
     return unexplained_finder(load_recipe(tmp_path / "mill.toml")).completed(evidence, list(marks))
 
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from edge.vision.network.features import FEATURES, features_of, pack_cubes
 from edge.vision.ops.grey import to_grey
-from edge.vision.ops.susan import susan
+from edge.vision.ops.susan import edges_of, susan
 
 CUBES = np.random.default_rng(0).integers(0, 256, (4, 64, 64, 64), np.uint8)
 
@@ -76,3 +76,9 @@ def test_features_equal_their_plain_twin(seed, rows, columns, contrast):
 def test_susan_equals_its_plain_twin(seed, rows, columns, step, max_alike):
     grey = picture(seed, rows, columns, step + 1)[..., 0].copy()
     assert np.array_equal(susan(grey, np.ones_like(grey), step, max_alike), plain_susan(grey, step, max_alike))
+
+
+@given(st.integers(0, 999), st.integers(0, 9), st.integers(0, 9))
+def test_the_edges_of_some_rows_are_those_of_the_whole_picture(seed, one, other):
+    grey, (start, stop) = picture(seed, 9, 70, 20)[..., 0].copy(), sorted((one, other))
+    assert np.array_equal(edges_of(grey, start, stop), plain_susan(grey)[start:stop])

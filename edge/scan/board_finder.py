@@ -104,7 +104,7 @@ class BoardFinder:
             board.has_wood = True
             if board.hidden:
                 board.doubt, board.hidden = board.hidden, None
-        self._feed(board, pixels[:count])
+        self._feed(board, pixels[:count], near_end=board.end_row < row + count)
         if self._close_if_done(board, row + count):
             # Half of the belt after it, so that no splinter of this board is taken for the next one's end.
             kept = min(count, self._clear_rows // 2)
@@ -178,7 +178,7 @@ class BoardFinder:
             self.events.append(Began(board.first_row * self._mm_per_px[1], board.inspector))
         return count
 
-    def _feed(self, board: _Board, pixels: np.ndarray) -> None:
+    def _feed(self, board: _Board, pixels: np.ndarray, near_end: bool = False) -> None:
         if not len(pixels):
             return
         if not board.width_px:
@@ -189,7 +189,7 @@ class BoardFinder:
             return
         board.thumbnail.add(pixels)
         if board.doubt is None:
-            board.inspector.feed(pixels)
+            board.inspector.feed(pixels, near_end)
 
     def _close_if_done(self, board: _Board, row: int) -> bool:
         if board.end_row - board.first_row > self._longest_rows:

@@ -81,10 +81,11 @@ class Inspector:
         self.pipeline.begin(width_px)
         self._examined_rows = 2 * _EARLY_ROWS  # A short board is quick to conclude as it is.
 
-    def feed(self, bgr: np.ndarray) -> None:
+    def feed(self, bgr: np.ndarray, near_end: bool = False) -> None:
+        """Work that is done ahead would only delay the result of a board that is `near_end`."""
         self._add(_checked(bgr), ended=False)
         rows = self.pipeline.cell_rows
-        if rows - self._examined_rows >= max(_EARLY_ROWS, _EARLY_SHARE * rows):
+        if not near_end and rows - self._examined_rows >= max(_EARLY_ROWS, _EARLY_SHARE * rows):
             self._examined_rows = rows
             self._examine_early()
 

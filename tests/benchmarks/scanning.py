@@ -85,7 +85,7 @@ def curve(vsb):
 
 
 class _Idle(Keeper):
-    def feed(self, bgr):
+    def feed(self, bgr, near_end):
         pass
 
 

@@ -35,9 +35,9 @@ class _Tracing:
         self.numbers = []
         self._inspector.begin(width_px - 1)
 
-    def feed(self, bgr):
+    def feed(self, bgr, near_end):
         self.numbers += (bgr[:, 1] @ _DIGITS).tolist()
-        self._inspector.feed(np.delete(bgr, 1, axis=1))
+        self._inspector.feed(np.delete(bgr, 1, axis=1), near_end)
 
     def finish(self):
         return self._inspector.finish()

@@ -35,7 +35,7 @@ class Keeper:
     def begin(self, width_px):
         self._strips = []
 
-    def feed(self, bgr):
+    def feed(self, bgr, near_end):
         self._strips.append(bgr.copy())
 
     def finish(self):

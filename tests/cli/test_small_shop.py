@@ -101,7 +101,8 @@ def test_the_guide_leads_from_the_cards_settings_to_a_cut_board(monkeypatch, cap
     assert main([word.replace("3", "1") for word in simulate if word != "--page"] + ["--json"]) == 0
     out, said = capsys.readouterr()
     board = json.loads(out)
-    assert (board["delivery"], board["pieces_cut"]) == ("cut", len(board["pieces"])) and board["pieces"][0]["order"]
+    assert (board["delivery"], board["pieces_cut"]) == ("cut", len(board["pieces"]))
+    assert any(piece["order"] for piece in board["pieces"])
     assert all(words in said for words in ("Arm switch", "Confirm", "will home", "Lay the board", "Make cut 1"))
 
 

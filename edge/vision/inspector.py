@@ -13,6 +13,7 @@ from edge.recipe.detectors import CellsSettings
 from edge.turning import box_in_picture, upright
 from edge.vision.detectors.breaks import with_breaks
 from edge.vision.detectors.loading import load_finder
+from edge.vision.detectors.ring_waves import ring_waves
 from edge.vision.detectors.trace import trace_crack
 from edge.vision.detectors.unexplained import unexplained_finder
 from edge.vision.evidence import CELL_MM, CELL_PX, Mark
@@ -115,6 +116,7 @@ class Inspector:
             find(evidence)
         if self._unexplained:
             self._unexplained.completed(evidence, [])
+            ring_waves(evidence, *(slice(0, size) for size in evidence.face.shape))
         # The close-up network turns the made-up crack down, so no finder has traced one.
         trace_crack(evidence, outline.box)
 

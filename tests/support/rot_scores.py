@@ -16,7 +16,7 @@ from edge.synthetic.softwood import render_board
 from edge.teach.evidence import evidence_of
 from edge.teach.rot import teach_rot
 from edge.vision.detectors.loading import load_finder
-from edge.vision.detectors.rot.false_objects import ring_waves
+from edge.vision.detectors.ring_waves import ring_waves
 from edge.vision.evidence import PIXEL_MM
 from tests.support import paintings
 

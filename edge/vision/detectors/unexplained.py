@@ -10,6 +10,7 @@ from edge.files.shipped import find_table
 from edge.kinds import ANY_DEFECT, ANY_KNOT, BLEMISH, BREAK, HARMLESS, KNOTS
 from edge.recipe import Recipe
 from edge.recipe.detectors import CellsSettings
+from edge.vision.detectors.arches import unless_an_arch
 from edge.vision.detectors.cells import at_an_edge, likeliest_member, reach_of
 from edge.vision.detectors.dark_patches import brightness_share, dark_patches
 from edge.vision.evidence import CELL_PX, PIXEL_MM, Candidate, Evidence, Mark, NetworkAnswers
@@ -44,6 +45,7 @@ class UnexplainedFinder:
         if ANY_DEFECT in self._outputs:
             answers = evidence.networks[self._network]
             marks = self._with_sure_areas(evidence, answers, self._with_faint_knots(evidence, answers, marks))
+            marks = [unless_an_arch(evidence, mark) for mark in marks]
         for box, area in dark_patches(evidence, _boxes(marks)):
             if self._is_harmless(evidence, box, area):
                 continue

@@ -13,15 +13,15 @@ from edge.files.shipped import find_table
 from edge.files.toml import read_toml
 from edge.recipe.detectors import RotSettings
 from edge.vision.detectors.patches import Patch, dense_cells, face_votes, find_patches
-from edge.vision.detectors.rot.false_objects import is_ring_wave, sticker_border
+from edge.vision.detectors.ring_waves import RING_WAVES, is_ring_wave
 from edge.vision.detectors.rot.measures import MEASURES, measure, speckle
+from edge.vision.detectors.rot.water_stain import sticker_border
 from edge.vision.evidence import Evidence, Finder, Mark
 from edge.vision.ops.classifier import Classifier, Stump
 from edge.vision.ops.cube import load_cube, look_up
 from edge.vision.weights import level_of, logit_of, output_of
 
 _SUSPECTED = level_of(-2)  # a chance of 0.12
-RING_WAVES = "growth-ring waves"
 WATER_STAIN = "water stain: a sticker's straight border"
 UNLIKE_ROT = "its shape and texture are unlike rot"
 DOUBTED = "the cell network doubts that it is rot"
@@ -80,7 +80,7 @@ def _why_not(settings: RotSettings, evidence: Evidence, patch: Patch, confidence
         return ""
     if settings.water_stain and sticker_border(evidence, patch):
         return WATER_STAIN
-    if settings.ring_waves and is_ring_wave(evidence, patch):
+    if settings.ring_waves and is_ring_wave(evidence, patch.cells):
         return RING_WAVES
     return UNLIKE_ROT if confidence < settings.confidence else ""
 

@@ -9,8 +9,8 @@ from edge.images import list_images
 from edge.recipe.detectors import RotSettings
 from edge.synthetic.softwood import render_board
 from edge.teach.evidence import evidence_of
+from edge.vision.detectors import ring_waves
 from edge.vision.detectors.loading import load_finder
-from edge.vision.detectors.rot import false_objects
 from edge.vision.detectors.rot.detector import RING_WAVES, WATER_STAIN, load_rules, save_rules
 from edge.vision.evidence import PIXEL_MM
 from edge.vision.inspector import Inspector
@@ -78,6 +78,6 @@ def test_a_network_must_know_the_kind():
 
 def test_warming_up_reaches_the_false_objects(monkeypatch):
     traced = []
-    monkeypatch.setattr(false_objects, "_opening", lambda *tip: traced.append(tip))
+    monkeypatch.setattr(ring_waves, "_opening", lambda *tip: traced.append(tip))
     Inspector(PIXEL_MM).warm_up()
     assert traced

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from edge.synthetic.softwood import render_board
 from edge.teach.evidence import evidence_of
-from edge.vision.detectors.patches import Patch, find_patches
-from edge.vision.detectors.rot.false_objects import cheapest_path, is_ring_wave, ring_waves, sticker_border
+from edge.vision.detectors.patches import find_patches
+from edge.vision.detectors.ring_waves import cheapest_path, is_ring_wave, ring_waves
+from edge.vision.detectors.rot.water_stain import sticker_border
 from tests.support.rot_scores import EVERYWHERE, waves_found
 
 WOOD, BROWN = (120, 175, 215), (80, 125, 170)
@@ -55,13 +56,12 @@ def test_a_sticker_leaves_a_straight_border(tilt):
 
 
 def test_a_rounded_patch_is_neither_false_object():
-    assert sticker_border(*stained()) is None
-    assert not is_ring_wave(*stained())
+    evidence, patch = stained()
+    assert sticker_border(evidence, patch) is None
+    assert not is_ring_wave(evidence, patch.cells)
 
 
 def test_a_patch_in_a_row_of_waves_is_one_of_them():
     board = render_board(0, ring_waves=True, clear=True, length_mm=900)
     x0, y0, x1, y1 = (side // 4 for side in board.ring_waves[2])
-    assert is_ring_wave(
-        evidence_of(board.bgr), Patch((slice(y0, y1), slice(x0, x1)), np.ones((y1 - y0, x1 - x0), bool))
-    )
+    assert is_ring_wave(evidence_of(board.bgr), (slice(y0, y1), slice(x0, x1)))

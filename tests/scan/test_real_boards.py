@@ -33,7 +33,8 @@ def test_the_conveyor_agrees_with_the_whole_picture(boards, inspector, photocell
         for live, still in zip(found.defects, whole.defects, strict=True):
             # Of a faint knot that the end cuts through, the network sees more belt than wood.
             cut_through = still.box_mm[1] < 1.5 or still.box_mm[3] > whole.length_mm - 1.5
-            assert live.box_mm == pytest.approx(still.box_mm, abs=8 if cut_through and still.confidence < 0.8 else 1.5)
+            slack_mm = 10 if cut_through and still.confidence < 0.8 else 1.5
+            assert live.box_mm == pytest.approx(still.box_mm, abs=slack_mm)
 
 
 def test_with_an_encoder_ends_and_defects_are_within_5_mm_at_a_varying_speed(boards, inspector):

@@ -57,7 +57,7 @@ def has_joint(pixels: np.ndarray, edges_px: np.ndarray, top: int, bottom: int, m
     together = np.where(left_px * right_px > 0, np.minimum(abs(left_px), abs(right_px)), 0)
     narrow = (edges_px[first:end, 1] - edges_px[first:end, 0]).mean() < _NARROW_PX
     gap = _THIN_GAP if narrow else _GAP
-    if together.max() >= _LARGE_STEP_PX or _dark_lines(pixels, edges_px, first, end, gap, memo):
+    if _both_step_far(left_px, right_px) or _dark_lines(pixels, edges_px, first, end, gap, memo):
         return True
     shadows_px = _dark_lines(pixels, edges_px, first, end, _SHADOW, memo)
     if any(together[row_px // CELL_PX - first] >= _SMALL_STEP_PX for row_px in shadows_px):
@@ -66,6 +66,15 @@ def has_joint(pixels: np.ndarray, edges_px: np.ndarray, top: int, bottom: int, m
     shoulders_px = _middles_px(np.maximum(abs(left_px), abs(right_px)) >= _LARGE_STEP_PX, first)
     likely_px = shadows_px + [y + n * _SHOULDER_PX for y in shoulders_px for n in (-1, 0, 1)]
     return not narrow and any(_is_grain_broken(pixels, edges_px, y, memo) for y in likely_px)
+
+
+def _both_step_far(left_px: np.ndarray, right_px: np.ndarray) -> bool:
+    """The same way, but not always in the same rows: the network may round off one corner much more than the other."""
+    for sign in (1, -1):
+        lefts, rights = (np.flatnonzero(sign * each >= _LARGE_STEP_PX) for each in (left_px, right_px))
+        if (np.searchsorted(rights, lefts + _STEP_ROWS, "right") > np.searchsorted(rights, lefts - _STEP_ROWS)).any():
+            return True
+    return False
 
 
 def _middles_px(flags: np.ndarray, first: int) -> list[int]:

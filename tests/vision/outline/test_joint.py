@@ -18,6 +18,15 @@ def joint_in(pixels):
     return has_joint(pixels, np.tile(np.float32([48, 560]), (rows, 1)), 0, rows)
 
 
+@pytest.mark.parametrize(("rows_later", "is_joint"), [(8, True), (-8, True), (40, False)])
+def test_both_edges_need_not_step_in_the_same_rows(rows_later, is_joint):
+    pixels, edges_px = np.full((800, 700, 3), 180, np.uint8), np.tile(np.float32([48, 560]), (200, 1))
+    pixels[:, ::7] = 150  # grain that goes on
+    edges_px[100:, 0] += 56
+    edges_px[100 + rows_later :, 1] += 56
+    assert has_joint(pixels, edges_px, 0, 200) == is_joint
+
+
 def with_line(rows, slope=0.0, share=1.0, gain=0.2):
     grain = np.random.default_rng(0).integers(160, 180, (612, 1), np.uint8)
     pixels = np.tile(grain, (400, 1, 3))

@@ -23,7 +23,7 @@ def kinds(marks, on):
     return sorted(each.kind for each in with_breaks(marks, CRACKS, on))
 
 
-@pytest.mark.parametrize("kind", CRACKS)
+@pytest.mark.parametrize("kind", sorted(CRACKS))
 def test_a_crack_across_most_of_the_width_is_a_break_too(kind):
     assert kinds([mark(kind, 30, 500, 130, 900)], face()) == ["break", kind]
     assert kinds([mark(kind, 30, 500, 90, 900)], face()) == [kind]

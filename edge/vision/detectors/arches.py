@@ -4,21 +4,18 @@ import math
 
 import numpy as np
 
-from edge.vision.detectors.patches import grown
+from edge.vision.detectors.patches import cells_in_and_around
 from edge.vision.detectors.ring_waves import RING_WAVES, is_ring_wave
-from edge.vision.evidence import CELL_MM, CELL_PX, PIXEL_MM, Evidence, Mark
+from edge.vision.evidence import PIXEL_MM, Evidence, Mark
 
 _LEAST_AREA_PX = 250 / math.prod(PIXEL_MM)
 _SURE = 0.98  # A knot with this confidence stands, whatever lies round it.
-_AROUND_ROWS, _AROUND_COLUMNS = (round(11 / mm) for mm in CELL_MM[::-1])
 _DARKEST_PERCENT, _PALE_SHARE = 3, 0.72  # An arch is no darker than latewood. A knot's rim or eye often is.
 
 
 def unless_an_arch(evidence: Evidence, mark: Mark) -> Mark:
     if mark.kind != "sound_knot" or mark.area < _LEAST_AREA_PX or mark.confidence >= _SURE:
         return mark
-    x0, y0, x1, y1 = (max(int(side), 0) // CELL_PX for side in mark.box)
-    cells, green = (slice(y0, y1 + 1), slice(x0, x1 + 1)), evidence.colour[..., 1]
-    around = np.median(green[grown(cells, _AROUND_ROWS, _AROUND_COLUMNS)])
-    is_pale = np.percentile(green[cells], _DARKEST_PERCENT) >= _PALE_SHARE * around
+    (cells, around), green = cells_in_and_around(mark.box), evidence.colour[..., 1]
+    is_pale = np.percentile(green[cells], _DARKEST_PERCENT) >= _PALE_SHARE * np.median(green[around])
     return mark._replace(why_rejected=RING_WAVES) if is_pale and is_ring_wave(evidence, cells) else mark

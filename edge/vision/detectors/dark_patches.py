@@ -7,12 +7,12 @@ import numpy as np
 
 from edge.board import Box
 from edge.compiled import kernel
+from edge.vision.detectors.patches import cells_in_and_around
 from edge.vision.evidence import CELL_MM, CELL_PX, Evidence
 
 # Shares of the board's colour. Crayon is bright in one channel, and a shadow that leaves the wood in sight is paler.
 _DARK_BGR = (0.55, 0.46, 0.58)
 _SMALLEST = np.ones((round(14 / CELL_MM[1]) | 1, round(9 / CELL_MM[0]) | 1), np.uint8)  # broader than a stamp's strokes
-_AROUND_ROWS, _AROUND_COLUMNS = (round(11 / mm) for mm in CELL_MM[::-1])
 _ROWS_APART, _COLUMNS_APART = 3, 5  # of the cells that give the board's colour
 
 
@@ -37,11 +37,7 @@ def dark_patches(evidence: Evidence, explained: Sequence[Box]) -> list[tuple[Box
 
 def brightness_share(evidence: Evidence, levels: np.ndarray, level: int, box: Box) -> float:
     """How bright the cells in `box` whose `levels` reach `level` are, as a share of the wood around them."""
-    x0, y0, x1, y1 = (max(int(side), 0) // CELL_PX for side in box)
-    inner = np.s_[y0 : y1 + 1, x0 : x1 + 1]
-    outer = np.s_[
-        max(y0 - _AROUND_ROWS, 0) : y1 + 1 + _AROUND_ROWS, max(x0 - _AROUND_COLUMNS, 0) : x1 + 1 + _AROUND_COLUMNS
-    ]
+    inner, outer = cells_in_and_around(box)
     green, face = evidence.colour[..., 1], evidence.face.view(bool)
     inside = green[inner][face[inner] & (levels[inner] >= level)]
     around = green[outer][face[outer] & (levels[outer] < level)]

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edge.board import BoxPx
+from edge.board import Box, BoxPx
 from edge.vision.evidence import CELL_MM, CELL_PX, Evidence
 from edge.vision.ops.cube import look_up
 from edge.vision.ops.integral import integral, scan
 
 MAJORITY = 127
+_AROUND_ROWS, _AROUND_COLUMNS = (round(11 / mm) for mm in CELL_MM[::-1])
 
 
 class Patch(NamedTuple):
@@ -32,6 +33,13 @@ def grown(cells: tuple[slice, slice], rows: int, columns: int) -> tuple[slice, s
     """These cells and that many more each way. The stops may lie past the picture."""
     down, over = cells
     return slice(max(down.start - rows, 0), down.stop + rows), slice(max(over.start - columns, 0), over.stop + columns)
+
+
+def cells_in_and_around(box: Box) -> tuple[tuple[slice, slice], tuple[slice, slice]]:
+    """The cells of a box, and the same with enough wood on each side to compare them with."""
+    x0, y0, x1, y1 = (max(int(side), 0) // CELL_PX for side in box)
+    cells = slice(y0, y1 + 1), slice(x0, x1 + 1)
+    return cells, grown(cells, _AROUND_ROWS, _AROUND_COLUMNS)
 
 
 def face_votes(evidence: Evidence, cube: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import pytest
 from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 
 from edge.errors import InputError
-from edge.images import list_images, read_image
+from edge.images import list_images, read_image, read_mask
 from tests.test_images import BGR, by_pillow, encoded, read  # noqa: F401
 
 # ruff: noqa: F811
@@ -142,3 +142,12 @@ MISREAD = {
 def test_what_pillow_would_misread_is_refused_by_name(read, name):
     with pytest.raises(InputError, match=rf"board\.jpg: .*{name}"):
         read(MISREAD[name])
+
+
+@pytest.mark.parametrize("form", ["PNG", "TIFF"])
+@pytest.mark.parametrize(("orientation", "degrees"), [(3, 180), (6, 90), (8, 270)])
+def test_a_turned_mask_is_turned_back_once(tmp_path, form, orientation, degrees):
+    mask = np.arange(24, dtype=np.uint8).reshape(4, 6)
+    turned = Image.fromarray(mask).rotate(degrees, expand=True)
+    (tmp_path / "mask").write_bytes(by_pillow(turned, form, exif=exif({Tag.Orientation: orientation})))
+    assert np.array_equal(read_mask(tmp_path / "mask"), mask)

@@ -51,7 +51,7 @@ def open_mask(path: Path, data: bytes | None = None) -> Image.Image:
     """A label picture, upright, with its own values. `data` is one that lies within the file at `path`."""
     with _opened(path, _file_bytes(path) if data is None else data) as (file, data):
         layouts.check_values(file, data)
-        return _upright(file, file).copy()
+        return _upright(file.copy(), file)  # The copy loads it, which turns a TIFF.
 
 
 def read_mask(path: Path) -> np.ndarray:
@@ -98,8 +98,8 @@ def _orientation(file: Image.Image) -> int:
 
 def _upright(image: Image.Image, file: Image.Image) -> Image.Image:
     if (orientation := _orientation(file)) != 1:
-        # Pillow would write the other tags out again, and fails on those that some cameras get wrong.
         image = image.copy()  # The reader of a file may still need the `info` that it made.
+        # Pillow would write the other tags out again, and fails on those that some cameras get wrong.
         image.info = {key: value for key, value in image.info.items() if key == "transparency"}
         image.getexif()[ExifTags.Base.Orientation] = orientation
         ImageOps.exif_transpose(image, in_place=True)
